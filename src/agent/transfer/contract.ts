@@ -1,0 +1,55 @@
+/** Names one move's copy. The root service makes the secret, and tells it to the two agents alone. */
+export interface Ticket {
+  readonly migrationId: number;
+  readonly secret: string;
+}
+
+export interface Reception extends Ticket {
+  /** Exists already, and may hold part of this same move's copy from before a restart. */
+  readonly folder: string;
+  /** Called when the last round is verified and synced. The sender hears of success only after it resolves. */
+  sealed(): Promise<void>;
+  /** True when an earlier run of the agent sealed it: nothing more is written, and the sender is told that it is done. */
+  readonly alreadySealed: boolean;
+}
+
+/** Listens on the agent's address, and takes data only for the receptions that are open. */
+export interface Receiver {
+  open(reception: Reception): void;
+  /** Ends any connection of this move, and resolves once nothing more will be written to its folder. */
+  shut(migrationId: number): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface TransferProgress {
+  /** Counted from 1. */
+  readonly round: number;
+  /** Of the data to be gone through in this round. */
+  readonly doneBytes: number;
+  readonly totalBytes: number;
+  /** Over the wire, in all rounds. */
+  readonly sentBytes: number;
+  readonly bytesPerSecond: number;
+}
+
+export interface SenderOptions extends Ticket {
+  readonly folder: string;
+  /** The destination agent's address. */
+  readonly to: string;
+  /** Asked as the copy runs, so that a changed cap takes hold. Zero: no cap. */
+  maxBytesPerSecond(): number;
+  progress(progress: TransferProgress): void;
+}
+
+/**
+ * One move's copy. It keeps what it has learnt between calls, which is what makes `finish` short; a new sender for
+ * the same move, after a restart, is just as right and only slower. Calls never overlap. Each rejects with a message
+ * fit to store as the move's reason, after riding out a brief loss of the connection.
+ */
+export interface Sender {
+  /** Copies in rounds while the service runs, until what is left is small or stops shrinking. May be called again. */
+  catchUp(signal: AbortSignal): Promise<void>;
+  /** With the service dead: sends what changed, and resolves once the destination has sealed an identical copy. */
+  finish(signal: AbortSignal): Promise<void>;
+  close(): void;
+}

@@ -1,0 +1,65 @@
+import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
+
+export interface WorkloadSpec {
+  /** Never used twice, and safe as a file name. Launching an id that is already known does nothing. */
+  readonly id: string;
+  /** Names the log. A service's successive launches share one, so that its output reads on. */
+  readonly log: string;
+  readonly command: readonly string[];
+  /** The whole environment: nothing of the agent's is added. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly cwd: string;
+  /** A Unix user's name. Absent: the agent's own. */
+  readonly user?: string;
+  /** The tree is killed above this. Absent: measured only. */
+  readonly limitMb?: number;
+  /** The unit whose CPU share it draws on, where cgroups are in force. */
+  readonly unit?: { readonly id: number; readonly milliCpu: number; readonly maxMilliCpu: number };
+}
+
+export interface WorkloadStatus {
+  readonly id: string;
+  readonly startedAt: number;
+  /** The command's own process, not its wrapper, as the machine numbers it. */
+  readonly pid?: number;
+  readonly ending?: Ending;
+}
+
+export interface WorkloadUsage {
+  readonly usedMb: number;
+  readonly peakMb: number;
+}
+
+export interface WorkloadListener {
+  /** Called once for each workload that `launch` started or that was adopted while still running. */
+  ended(id: string, ending: Ending): void;
+  nearLimit(id: string, usedMb: number, limitMb: number): void;
+}
+
+/** Offsets count every byte ever written to the stream, so they hold across rotation and restarts. */
+export interface LogChunk {
+  /** Later than the offset asked for when rotation has dropped that part. */
+  readonly offset: number;
+  readonly data: Buffer;
+}
+
+/** Real process trees that outlive the agent. What it knows is on disk, and opening it again adopts them. */
+export interface Workloads {
+  readonly enforcement: Enforcement;
+  /** Every workload not yet forgotten, those that ended while no agent ran included. */
+  list(): WorkloadStatus[];
+  /** Never rejects: a failed launch is an ending. */
+  launch(spec: WorkloadSpec): Promise<WorkloadStatus>;
+  /** Signals the command's own process. */
+  signal(id: string, signal: NodeJS.Signals): void;
+  /** Kills every process of the tree. */
+  kill(id: string): void;
+  usage(id: string): WorkloadUsage | undefined;
+  /** Drops the record of a workload that has ended. Its log stays. */
+  forget(id: string): Promise<void>;
+  /** A negative offset counts back from the end. Gives no data at the end, or for an unknown log. */
+  readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk>;
+  removeLog(log: string): Promise<void>;
+  /** Stops watching, and leaves everything running. */
+  close(): void;
+}

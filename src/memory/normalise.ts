@@ -1,0 +1,21 @@
+export interface RequestRules {
+  readonly scheduler: "fair" | "capacity";
+  readonly minimumMb: number;
+  /** Used under `fair` only. */
+  readonly incrementMb: number;
+  readonly maximumMb: number;
+}
+
+export function stepMb(rules: RequestRules): number {
+  return rules.scheduler === "fair" ? rules.incrementMb : rules.minimumMb;
+}
+
+/** Raises to the minimum, rounds up to the step, caps at the maximum. Multiples count from zero; a step of 0 is none. */
+export function normaliseAmount(ask: number, minimum: number, step: number, maximum: number): number {
+  const raised = Math.max(ask, minimum);
+  return Math.min(step > 0 ? Math.ceil(raised / step) * step : raised, maximum);
+}
+
+export function grantMb(askedMb: number, rules: RequestRules): number {
+  return normaliseAmount(askedMb, rules.minimumMb, stepMb(rules), rules.maximumMb);
+}

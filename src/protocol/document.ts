@@ -1,0 +1,101 @@
+import type { Document, Node } from "yaml";
+import type { z } from "zod";
+import { InputError } from "../model/errors.js";
+import { foldKey } from "./file-schema.js";
+
+const PROBLEMS_SHOWN = 10;
+/** The YAML parser needs over a gigabyte for more. */
+const MAX_YAML_CHARACTERS = 32 * 1024 * 1024;
+/** Finding a line means parsing the file as YAML, which is slow; in a larger file the entry alone is named. */
+const MAX_LOCATED_CHARACTERS = 1024 * 1024;
+
+export interface Problem {
+  readonly path: readonly PropertyKey[];
+  readonly message: string;
+}
+
+/** `units[3].memory`. */
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`))
+    .join("")
+    .replace(/^\./, "");
+}
+
+const EXPECTED: Record<string, string> = { object: "a mapping", record: "a mapping", array: "a list", string: "text" };
+
+/** Words zod's stock complaints for people who wrote a file and never saw its schema. */
+export function plainIssueMessage(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return "is missing";
+  if (issue.code === "invalid_type") return `expected ${EXPECTED[issue.expected] ?? `a ${issue.expected}`}`;
+  if (issue.code === "invalid_value") return `expected ${issue.values.map(String).join(" or ")}`;
+  if (issue.code === "invalid_key") return issue.issues[0]?.message;
+  return undefined;
+}
+
+interface ParsedYaml {
+  readonly document: Document;
+  lineOf(path: readonly PropertyKey[]): number;
+}
+
+async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
+  if (text.length > MAX_YAML_CHARACTERS) throw new InputError(`${name}: above 32M, a file must be well-formed JSON`);
+  const yaml = await import("yaml");
+  const lineCounter = new yaml.LineCounter();
+  const document = yaml.parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const [error] = document.errors;
+  if (error) {
+    const { line, col } = lineCounter.linePos(error.pos[0]);
+    const cause = error.code === "MULTIPLE_DOCS" ? "the file holds more than one YAML document" : error.message;
+    throw new InputError(`${name}:${line}:${col}: ${cause}`);
+  }
+  const lineOf = (path: readonly PropertyKey[]): number => {
+    let node: unknown = document.contents;
+    let offset = document.contents?.range[0] ?? 0;
+    for (const key of path) {
+      const pair = yaml.isMap(node)
+        ? node.items.find((item) => foldKey(String(item.key)) === foldKey(String(key)))
+        : undefined;
+      const entry = (yaml.isSeq(node) ? node.items[Number(key)] : pair?.key) as Node | undefined;
+      if (!entry?.range) break;
+      offset = entry.range[0];
+      node = pair ? pair.value : entry;
+    }
+    return lineCounter.linePos(offset).line;
+  };
+  return { document, lineOf };
+}
+
+async function parseData(name: string, text: string): Promise<unknown> {
+  try {
+    // JSON is YAML, but JSON.parse reads a large fleet a hundred times faster.
+    return JSON.parse(text);
+  } catch {
+    const { document } = await parseYaml(name, text);
+    try {
+      return document.toJS();
+    } catch (error) {
+      throw new InputError(`${name}: ${(error as Error).message}`);
+    }
+  }
+}
+
+/** One error for all that is wrong in a file, each problem with its line and its entry. */
+export async function documentError(name: string, text: string, problems: readonly Problem[]): Promise<InputError> {
+  const yaml = text.length <= MAX_LOCATED_CHARACTERS ? await parseYaml(name, text) : undefined;
+  const lines = problems.slice(0, PROBLEMS_SHOWN).map(({ path, message }) => {
+    const place = yaml ? `${name}:${yaml.lineOf(path)}` : name;
+    return path.length > 0 ? `${place}: ${formatPath(path)}: ${message}` : `${place}: ${message}`;
+  });
+  if (problems.length > PROBLEMS_SHOWN) lines.push(`and ${problems.length - PROBLEMS_SHOWN} more`);
+  return new InputError(lines.join("\n"));
+}
+
+/** Reads JSON or YAML against a schema. `name` is how messages refer to the file. */
+export async function parseDocument<T>(name: string, text: string, schema: z.ZodType<T>): Promise<T> {
+  const data = await parseData(name, text);
+  if (data === null || data === undefined) throw new InputError(`${name}: the file is empty`);
+  const result = schema.safeParse(data, { error: plainIssueMessage });
+  if (result.success) return result.data;
+  throw await documentError(name, text, result.error.issues);
+}
