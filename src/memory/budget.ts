@@ -14,10 +14,15 @@ export const CORE_CLAIMS = {
   zk: { name: "zk", percent: 1, minMb: 256, maxMb: 1500, critical: true },
 } as const satisfies Record<string, ServiceClaim>;
 
+/** Rounded down, after the error of a fraction such as 0.57 is taken out. */
+export function percentOfMb(physicalMb: number, percent: number): number {
+  return Math.floor(Number((physicalMb * percent).toPrecision(15)) / 100);
+}
+
 /** max(min, min(max, floor(RAM x percent / 100))), so the minimum wins where the bounds cross. */
 export function budgetService(claim: ServiceClaim, physicalMb: number): ServiceBudget {
   const { percent, minMb = 0, maxMb = Number.POSITIVE_INFINITY } = claim;
-  const shareMb = Math.floor((physicalMb * (percent ?? 0)) / 100);
+  const shareMb = percentOfMb(physicalMb, percent ?? 0);
   if (Math.min(shareMb, maxMb) < minMb) return { ...claim, memoryMb: minMb, rule: "min" };
   if (shareMb > maxMb) return { ...claim, memoryMb: maxMb, rule: "max" };
   return { ...claim, memoryMb: shareMb, rule: percent === undefined ? "none" : "percent" };

@@ -19,3 +19,13 @@ export function normaliseAmount(ask: number, minimum: number, step: number, maxi
 export function grantMb(askedMb: number, rules: RequestRules): number {
   return normaliseAmount(askedMb, rules.minimumMb, stepMb(rules), rules.maximumMb);
 }
+
+/** YARN judges the raw ask, before any rounding. Zero is valid. */
+export function isValidAsk(ask: number, maximum: number): boolean {
+  return ask >= 0 && ask <= maximum;
+}
+
+/** YARN lowers the configured maximum to its largest node, once it has one. */
+export function effectiveMaximum(configured: number, nodeSizes: readonly number[]): number {
+  return nodeSizes.length === 0 ? configured : Math.min(configured, Math.max(...nodeSizes));
+}

@@ -32,3 +32,32 @@ export interface SystemServiceStatus {
   readonly detail?: string;
   readonly pid?: number;
 }
+
+/** How a system service is run. Each command is a line for `sh -c`. */
+export interface ServiceCommands {
+  /** A `daemon`'s start command returns and leaves it running; a `foreground` one is the service. */
+  readonly type: "foreground" | "daemon";
+  readonly start: string;
+  readonly stop?: string;
+  /** Exits 0 while the service is alive. */
+  readonly monitor?: string;
+  /** Part of the daemon's command line. It finds processes to measure, never to signal. */
+  readonly monitorText?: string;
+  readonly env: Readonly<Record<string, string>>;
+  readonly cwd: string;
+}
+
+/** An installed service with its share of the node. */
+export interface SystemService {
+  readonly name: string;
+  readonly memoryMb: number;
+  /** Absent: it is budgeted, and something else runs it. */
+  readonly commands?: ServiceCommands;
+  readonly dependsOn: readonly string[];
+  /** Whether a dependency that this node lacks holds it back. */
+  readonly dependsLocally: boolean;
+  /** Restarts before the alarm. */
+  readonly retries: number;
+  /** From an alarm to the next round of attempts. */
+  readonly retryIntervalMs: number;
+}
