@@ -1,3 +1,4 @@
+import type { ServerStatus } from "./cluster.js";
 import type { Resources } from "./resources.js";
 
 export type PlanRequest =
@@ -9,6 +10,8 @@ export type PlanRequest =
       readonly size: Resources;
       readonly tenant?: string;
       readonly runsOn?: readonly string[];
+      /** How many such units, each on a server of its own. Default: 1. */
+      readonly units?: number;
     }
   /** Finds new homes for the disposable units of every lost server. */
   | { readonly goal: "replace" };
@@ -33,4 +36,55 @@ export interface Plan {
   readonly moves: readonly Move[];
   /** For `room`: where the unit fits after the moves. */
   readonly server?: string;
+  /** For `room`: where each of the units fits after the moves. The first is `server`. */
+  readonly servers?: readonly string[];
+  /** For `drain` and `replace`: the units that the plan leaves where they should not be. */
+  readonly stranded?: readonly StrandedUnit[];
+}
+
+export interface StrandedUnit {
+  readonly unit: number;
+  readonly server: string;
+  readonly reason: string;
+}
+
+/** Out of reach of the band, a plan makes only moves that bring servers this many points closer to it, on average. */
+export const MINIMUM_GAIN_POINTS = 0.1;
+
+export interface PlanProgress {
+  readonly zone: string;
+  /** The share of the zone's work budget that is spent, from 0 to 1. */
+  readonly fraction: number;
+  /** The length of the best plan so far, and whether it reaches the goal. */
+  readonly moves: number;
+  readonly reached: boolean;
+}
+
+/** The sizes that an operator chose. Data sizes are measured and change by themselves, so they are left out. */
+export interface BasisSize {
+  readonly milliCpu: number;
+  readonly maxMilliCpu: number;
+  readonly memoryMb: number;
+  /** Absent for a server that declares no log disk. */
+  readonly logDiskMb?: number;
+}
+
+export interface BasisServer extends BasisSize {
+  readonly address: string;
+  readonly zone: string;
+  readonly status: ServerStatus;
+}
+
+export interface BasisUnit extends BasisSize {
+  readonly id: number;
+  readonly server: string;
+  readonly migratingTo?: string;
+  readonly pinned: boolean;
+}
+
+/** What a saved plan was made from, so that it is not run on anything else. */
+export interface PlanBasis {
+  readonly zones: readonly string[];
+  readonly servers: readonly BasisServer[];
+  readonly units: readonly BasisUnit[];
 }

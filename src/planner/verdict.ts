@@ -1,0 +1,132 @@
+import { compareAddresses } from "../model/address.js";
+import { type ClusterUnit, ownerOf } from "../model/cluster.js";
+import { MINIMUM_GAIN_POINTS, type Plan, type PlanRequest, type StrandedUnit } from "../model/plan.js";
+import { describeFailedRules } from "../model/refusal.js";
+import { formatResources } from "../model/resources.js";
+import { counted } from "../model/text.js";
+import { type EncodedZone, isReachable } from "./encode.js";
+import { measureOf } from "./faults.js";
+import { failedRules, type ServerBook } from "./fit.js";
+import { isBalanced, widestGapPoints } from "./load.js";
+import { type Proof, ROLE, type ZoneResult } from "./problem.js";
+import { withReasons } from "./reasons.js";
+import { type BareMove, demandOf, type Replay } from "./replay.js";
+import { inWaves } from "./waves.js";
+
+function describeProof(proof: Proof, { zone, items, fields }: EncodedZone): string {
+  if (proof.kind === "exhausted") return "every layout that moves could lead to was ruled out";
+  if (proof.kind === "totalRoom") {
+    return `the servers that take units have too little free ${measureOf(fields[proof.dimension]!).label} in total`;
+  }
+  if (proof.kind === "serverOutOfReach") {
+    return `no choice of the units that may move brings ${zone.servers[proof.server]!.address} inside the band`;
+  }
+  const { unit, size, owner } = items[proof.unit]!;
+  const name = `${unit ? `unit ${unit.id}` : "the new unit"} (${formatResources(size)})`;
+  if (proof.kind === "unitTooLarge") return `${name} puts any server that holds it above the band, so no move helps it`;
+  if (proof.kind === "fitsNowhere") return `${name} fits on no server, even with every movable unit out of its way`;
+  return `${unit ? owner : "the tenant"} would have more units than there are servers to hold one each`;
+}
+
+/** Why a unit cannot be moved at all, if that is so. */
+function immobility(unit: ClusterUnit, request: PlanRequest, replay: Replay): string | undefined {
+  const { server } = replay.book(unit.server);
+  if (unit.migratingTo !== undefined) return `is still moving to ${unit.migratingTo}`;
+  if (request.goal === "replace") return undefined;
+  if (unit.pinned) return "is pinned";
+  return isReachable(server) ? undefined : `cannot be copied while its server is ${server.status}`;
+}
+
+/** The server that comes nearest to taking the unit, and what it lacks. */
+function blocker(unit: ClusterUnit, books: readonly ServerBook[]): string {
+  const demand = demandOf(unit);
+  let nearest = "no other server takes units";
+  let least = Number.POSITIVE_INFINITY;
+  for (const book of books) {
+    const failed = failedRules(book, demand);
+    if (failed.length === 0) return `fits on ${book.server.address}, but the plan ends first`;
+    const lack = failed.reduce((sum, rule) => sum + ("needed" in rule ? 1 - rule.free / rule.needed : 10), 0);
+    if (lack >= least) continue;
+    [nearest, least] = [`fits nowhere; nearest is ${book.server.address} (${describeFailedRules(failed)})`, lack];
+  }
+  return nearest;
+}
+
+/** Naming the nearest server costs a pass over the zone for each unit. */
+const BLOCKERS_NAMED = 200;
+
+function strandedUnits({ zone }: EncodedZone, request: PlanRequest, moves: readonly BareMove[], replay: Replay): Stuck {
+  const drained = new Set(request.goal === "drain" ? request.servers : []);
+  const moved = new Set(moves.map((move) => move.unit));
+  const takers = replay.books.filter(({ server }) => server.status === "active" && !drained.has(server.address));
+  const stuck: Stuck = { stranded: [] };
+  for (const unit of zone.units) {
+    const server = unit.migratingTo ?? unit.server;
+    const due = request.goal === "drain" ? drained.has(server) : replay.book(server).server.status === "lost";
+    if (!due || moved.has(unit.id) || (request.goal === "replace" && unit.keepData)) continue;
+    const fixed = immobility(unit, request, replay);
+    if (fixed) stuck.proof ??= `unit ${unit.id} ${fixed}`;
+    const reason = fixed ?? (stuck.stranded.length < BLOCKERS_NAMED ? blocker(unit, takers) : "has no place");
+    stuck.stranded.push({ unit: unit.id, server, reason });
+  }
+  return stuck;
+}
+
+interface Stuck {
+  readonly stranded: StrandedUnit[];
+  /** A unit that no plan may move. */
+  proof?: string;
+}
+
+function whyStopped(result: ZoneResult, request: PlanRequest, limited: boolean): string {
+  if (result.interrupted) return "the search was interrupted";
+  if (limited) return "the limit on moves allows no more";
+  const effort = "the search ran out of effort without proving the goal impossible";
+  if (request.goal !== "balance") return effort;
+  return `no move helps by the minimum of ${MINIMUM_GAIN_POINTS} points, and ${effort}`;
+}
+
+function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: BareMove[]; roomOn: string[] } {
+  const at = new Map<number, string>();
+  const moves: BareMove[] = [];
+  const roomOn: string[] = [];
+  for (const step of result.steps) {
+    const { unit } = items[step.unit]!;
+    const to = zone.servers[step.to]!.address;
+    if (unit) moves.push({ unit: unit.id, from: at.get(step.unit) ?? unit.server, to });
+    else roomOn.push(to);
+    at.set(step.unit, to);
+  }
+  return { moves, roomOn: roomOn.sort(compareAddresses) };
+}
+
+/** Turns a search's steps into one zone's plan. Its safety and status are judged afresh, by the one fit and load rule. */
+export function zonePlan(encoded: EncodedZone, request: PlanRequest, result: ZoneResult, maxMoves: number): Plan {
+  const { zone, items } = encoded;
+  const named = namedSteps(encoded, result);
+  const { moves, replay } = withReasons(zone, request, inWaves(zone, named.moves), named.roomOn);
+  const plan = { lowerBound: result.lowerBound, moves };
+  const limited = Number.isFinite(maxMoves) && (moves.length >= maxMoves || result.lowerBound > maxMoves);
+  const unreached = (left: string, proof = result.proof && describeProof(result.proof, encoded)): Plan => ({
+    status: proof ? "impossible" : "partial",
+    reason: `${left}: ${proof ?? whyStopped(result, request, limited)}`,
+    ...plan,
+  });
+  if (request.goal === "balance") {
+    if (isBalanced(replay.books, zone.tolerancePercent)) return { status: "done", ...plan };
+    const gap = widestGapPoints(replay.books).toFixed(1);
+    return unreached(`zone ${zone.name} stays up to ${gap} points from its average`);
+  }
+  if (request.goal === "room") {
+    const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
+    const servers = [...new Set(named.roomOn)].filter((to) => failedRules(replay.book(to), demand).length === 0);
+    const wanted = items.filter((item) => item.role === ROLE.wanted).length;
+    if (servers.length === wanted) return { status: "done", ...plan, server: servers[0], servers };
+    return unreached(
+      `zone ${zone.name} has no room for ${wanted > 1 ? `${wanted} units of ` : ""}${formatResources(request.size)}`,
+    );
+  }
+  const { stranded, proof } = strandedUnits(encoded, request, moves, replay);
+  if (stranded.length === 0) return { status: "done", ...plan, stranded };
+  return { ...unreached(`zone ${zone.name} leaves ${counted(stranded.length, "unit")} stranded`, proof), stranded };
+}
