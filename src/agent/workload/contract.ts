@@ -15,6 +15,10 @@ export interface WorkloadSpec {
   readonly limitMb?: number;
   /** The unit whose CPU share it draws on, where cgroups are in force. */
   readonly unit?: { readonly id: number; readonly milliCpu: number; readonly maxMilliCpu: number };
+  /** The command may return and leave a daemon behind. The workload lasts while any process of its tree lives. */
+  readonly daemon?: boolean;
+  /** False keeps it out of a PID namespace, so that a pid it writes to a file means the same to other commands. */
+  readonly isolate?: boolean;
 }
 
 export interface WorkloadStatus {
@@ -22,6 +26,8 @@ export interface WorkloadStatus {
   readonly startedAt: number;
   /** The command's own process, not its wrapper, as the machine numbers it. */
   readonly pid?: number;
+  /** Set once the command's own process has exited, which for a daemon is long before the ending. */
+  readonly commandExitStatus?: number;
   readonly ending?: Ending;
 }
 

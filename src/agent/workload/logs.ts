@@ -1,0 +1,119 @@
+import { readFileSync, renameSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { open, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { codeOf } from "../../model/errors.js";
+import { LOG_STREAMS, type LogStream } from "../../model/workload.js";
+import type { LogChunk } from "./contract.js";
+import { succeeds } from "./host.js";
+
+/** Kept beside a stream's file once any of it has been dropped. */
+interface Extent {
+  /** The stream's offset of the file's first byte. It moves only when the file is emptied. */
+  readonly base: number;
+  /** The position in the file before which everything has been dropped. */
+  readonly start: number;
+}
+
+/** Rotation keeps this much of the cap, so that it does not run again at once. */
+const KEPT_FRACTION = 0.75;
+const TAIL_BYTES = 2048;
+const TAIL_LINES = 10;
+
+/**
+ * Workloads append to these files themselves. Rotation punches a hole over the oldest part, so the writer is never
+ * disturbed, nothing is copied, and a byte's position never changes.
+ */
+export class Logs {
+  readonly #folder: string;
+  readonly #capBytes: number;
+  readonly #fallocate: string;
+  readonly #rotating = new Set<string>();
+
+  constructor(folder: string, capBytes: number, fallocate: string) {
+    this.#folder = folder;
+    this.#capBytes = capBytes;
+    this.#fallocate = fallocate;
+  }
+
+  paths(log: string): string[] {
+    return LOG_STREAMS.map((stream) => this.#path(log, stream));
+  }
+
+  async read(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
+    const path = this.#path(log, stream);
+    const file = await open(path, "r").catch((error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+    });
+    if (!file) return { offset: Math.max(0, offset), data: Buffer.alloc(0) };
+    try {
+      for (;;) {
+        const { base, start } = readExtent(path);
+        const { size } = await file.stat();
+        const position = Math.max(start, offset < 0 ? size + offset : offset - base);
+        const buffer = Buffer.alloc(Math.max(0, Math.min(maxBytes, size - position)));
+        const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
+        // A rotation meanwhile may have turned these bytes into zeros.
+        const after = readExtent(path);
+        if (after.base === base && after.start <= position) {
+          return { offset: base + position, data: buffer.subarray(0, bytesRead) };
+        }
+      }
+    } finally {
+      await file.close();
+    }
+  }
+
+  /** The last lines of stdout, then those of stderr. */
+  async tail(log: string): Promise<string> {
+    const chunks = await Promise.all(LOG_STREAMS.map((stream) => this.read(log, stream, -TAIL_BYTES, TAIL_BYTES)));
+    const tails = chunks.map(({ data }) => data.toString().trimEnd().split("\n").slice(-TAIL_LINES).join("\n"));
+    return tails.filter(Boolean).join("\n");
+  }
+
+  async rotate(log: string): Promise<void> {
+    for (const path of this.paths(log)) {
+      const size = sizeOf(path);
+      if (size <= this.#capBytes || this.#rotating.has(path)) continue;
+      const { base, start } = readExtent(path);
+      if (size - start <= this.#capBytes) continue;
+      this.#rotating.add(path);
+      await this.#dropOldest(path, base, size).finally(() => this.#rotating.delete(path));
+    }
+  }
+
+  async remove(log: string): Promise<void> {
+    const paths = this.paths(log).flatMap((path) => [path, extentPath(path)]);
+    await Promise.all(paths.map((path) => rm(path, { force: true })));
+  }
+
+  async #dropOldest(path: string, base: number, size: number): Promise<void> {
+    const start = size - Math.floor(this.#capBytes * KEPT_FRACTION);
+    writeExtent(path, { base, start });
+    if (await succeeds([this.#fallocate, "--punch-hole", "--offset=0", `--length=${start}`, path])) return;
+    // This file system has no holes.
+    const emptiedBytes = sizeOf(path);
+    truncateSync(path);
+    writeExtent(path, { base: base + emptiedBytes, start: 0 });
+  }
+
+  #path(log: string, stream: LogStream): string {
+    return join(this.#folder, `${encodeURIComponent(log)}.${stream}`);
+  }
+}
+
+function sizeOf(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+}
+
+function extentPath(path: string): string {
+  return `${path}.extent`;
+}
+
+function readExtent(path: string): Extent {
+  return sizeOf(extentPath(path)) > 0 ? JSON.parse(readFileSync(extentPath(path), "utf8")) : { base: 0, start: 0 };
+}
+
+function writeExtent(path: string, extent: Extent): void {
+  writeFileSync(`${path}.new`, JSON.stringify(extent), { mode: 0o600 });
+  renameSync(`${path}.new`, extentPath(path));
+}

@@ -1,0 +1,284 @@
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
+import { chmodSync, type FSWatcher, mkdirSync, readdirSync, rmSync, watch } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { MAX_INTERVAL_MS } from "../../memory/breach.js";
+import { codeOf, messageOf } from "../../model/errors.js";
+import { BYTES_PER_MB } from "../../model/quantities.js";
+import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
+import { describeEnforcement } from "./caveats.js";
+import { Census } from "./census.js";
+import type { LogChunk, WorkloadListener, WorkloadSpec, WorkloadStatus, Workloads, WorkloadUsage } from "./contract.js";
+import { failedLaunch } from "./ending.js";
+import { type Host, probeHost } from "./host.js";
+import { appendEntry, flush, JOURNAL_SUFFIX, type Journal, type LaunchEntry, readJournal } from "./journal.js";
+import { Logs } from "./logs.js";
+import { Poller } from "./poller.js";
+import { CommandNotFound, preflight } from "./preflight.js";
+import { readStat } from "./proc.js";
+import { Tree } from "./tree.js";
+import { installWrapper, spawnWrapper } from "./wrapper.js";
+
+export interface WorkloadOptions {
+  /** The most that is kept of each stream of each log. */
+  readonly logCapMb?: number;
+  /** False behaves as on a machine that forbids PID namespaces. */
+  readonly namespaces?: boolean;
+  /** Told of trouble that does not stop the watching, such as a full disk. */
+  readonly onFault?: (error: unknown) => void;
+}
+
+interface Entry {
+  readonly id: string;
+  /** Without a tree, all that is known: the launch is being prepared, or the workload has ended. */
+  journal: Journal;
+  tree?: Tree;
+  /** What was asked for before there was a tree. */
+  readonly early: ((tree: Tree) => void)[];
+  /** Resolves once the command runs or has ended. */
+  readonly started: Promise<void>;
+  readonly markStarted: () => void;
+}
+
+const DEFAULT_LOG_CAP_MB = 64;
+const ROTATE_EVERY_MS = 2000;
+
+/** Adopts whatever an earlier agent left in `folder`. Only one agent may have a folder open. */
+export async function openWorkloads(
+  folder: string,
+  listener: WorkloadListener,
+  options: WorkloadOptions = {},
+): Promise<Workloads> {
+  const host = await probeHost(options.namespaces ?? true);
+  const workloads = new ProcessWorkloads(resolve(folder), host, listener, options);
+  await workloads.adopt();
+  return workloads;
+}
+
+class ProcessWorkloads implements Workloads {
+  readonly enforcement: Enforcement;
+  readonly #host: Host;
+  readonly #listener: WorkloadListener;
+  readonly #fault: (error: unknown) => void;
+  readonly #journals: string;
+  readonly #script: string;
+  readonly #logs: Logs;
+  readonly #entries = new Map<string, Entry>();
+  readonly #census = new Census();
+  readonly #poller: Poller<Entry>;
+  readonly #rotation: NodeJS.Timeout;
+  #watcher: FSWatcher | undefined;
+  #state: "adopting" | "open" | "closed" = "adopting";
+
+  constructor(folder: string, host: Host, listener: WorkloadListener, options: WorkloadOptions) {
+    this.#host = host;
+    this.#listener = listener;
+    this.#fault = options.onFault ?? ((error) => process.emitWarning(messageOf(error)));
+    this.enforcement = describeEnforcement(host);
+    this.#journals = privateFolder(join(folder, "journals"));
+    this.#script = installWrapper(folder);
+    const capBytes = (options.logCapMb ?? DEFAULT_LOG_CAP_MB) * BYTES_PER_MB;
+    this.#logs = new Logs(privateFolder(join(folder, "logs")), capBytes, host.tools.fallocate);
+    this.#poller = new Poller(
+      () => this.#guarded(() => this.#census.refresh()),
+      (entry) => this.#poll(entry),
+    );
+    this.#rotation = setInterval(() => this.#rotateLogs(), ROTATE_EVERY_MS).unref();
+  }
+
+  async adopt(): Promise<void> {
+    // Without inotify, the polls notice the same things a little later.
+    this.#guarded(() => {
+      this.#watcher = watch(this.#journals, (_, file) => this.#journalChanged(idOf(file ?? "")));
+      this.#watcher.on("error", this.#fault).unref();
+    });
+    for (const id of readdirSync(this.#journals)
+      .filter((file) => file.endsWith(JOURNAL_SUFFIX))
+      .map(idOf)) {
+      const journal = readJournal(this.#journalPath(id));
+      if (!journal) rmSync(this.#journalPath(id));
+      else if (journal.ending) this.#add(id, journal).markStarted();
+      else this.#attach(this.#add(id, journal));
+    }
+    this.#census.refreshThoroughly();
+    await Promise.all([...this.#entries.values()].map((entry) => this.#poll(entry)));
+    this.#state = "open";
+    for (const entry of this.#entries.values()) this.#wake(entry);
+  }
+
+  list(): WorkloadStatus[] {
+    return [...this.#entries.values()].map(statusOf);
+  }
+
+  async launch(spec: WorkloadSpec): Promise<WorkloadStatus> {
+    let entry = this.#entries.get(spec.id);
+    if (!entry) {
+      const { log, limitMb, daemon } = spec;
+      const launch = { bootId: this.#host.bootId, startedAt: Date.now(), log, limitMb, daemon };
+      entry = this.#add(spec.id, launch);
+      try {
+        await this.#start(entry, { ...spec, cwd: resolve(spec.cwd) }, launch);
+      } catch (error) {
+        this.#refuse(entry, error);
+      }
+    }
+    await entry.started;
+    return statusOf(entry);
+  }
+
+  signal(id: string, signal: NodeJS.Signals): void {
+    this.#withTree(id, (tree) => tree.signal(signal));
+  }
+
+  kill(id: string): void {
+    this.#withTree(id, (tree) => tree.kill());
+  }
+
+  usage(id: string): WorkloadUsage | undefined {
+    const meter = this.#entries.get(id)?.tree?.meter;
+    return meter && { usedMb: meter.usedMb, peakMb: meter.peakMb };
+  }
+
+  async forget(id: string): Promise<void> {
+    if (!this.#entries.get(id)?.journal.ending) return;
+    this.#entries.delete(id);
+    rmSync(this.#journalPath(id), { force: true });
+  }
+
+  readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
+    return this.#logs.read(log, stream, offset, maxBytes);
+  }
+
+  removeLog(log: string): Promise<void> {
+    return this.#logs.remove(log);
+  }
+
+  close(): void {
+    this.#state = "closed";
+    this.#poller.close();
+    this.#watcher?.close();
+    clearInterval(this.#rotation);
+    for (const entry of this.#entries.values()) entry.markStarted();
+  }
+
+  async #start(entry: Entry, spec: WorkloadSpec, launch: LaunchEntry): Promise<void> {
+    const user = await preflight(this.#host, spec);
+    if (this.#state === "closed") return;
+    const journalPath = this.#journalPath(spec.id);
+    const mark = this.#host.isolation && spec.isolate !== false ? undefined : randomInt(2 ** 40, 2 ** 47);
+    const plan = { spec, journalPath, logPaths: this.#logs.paths(spec.log), user, mark };
+    const child = spawnWrapper(this.#host, this.#script, plan);
+    if (child.pid === undefined) throw (await once(child, "error"))[0];
+    child.unref();
+    try {
+      const stat = readStat(child.pid);
+      if (!stat) throw new Error("its wrapper was killed");
+      entry.journal = { wrapper: { pid: stat.pid, startTicks: stat.startTicks }, ...launch, mark };
+      appendEntry(journalPath, entry.journal);
+      this.#attach(entry);
+      child.on("exit", () => this.#journalChanged(entry.id));
+      await Promise.all([flush(journalPath), flush(this.#journals)]).catch(this.#fault);
+    } finally {
+      child.stdin?.destroy();
+    }
+    this.#wake(entry);
+  }
+
+  #refuse(entry: Entry, error: unknown): void {
+    const cause = codeOf(error) === "E2BIG" ? "the command and its environment are too long" : messageOf(error);
+    const ending = { ...failedLaunch(cause, error instanceof CommandNotFound ? 127 : undefined), at: Date.now() };
+    this.#guarded(() => appendEntry(this.#journalPath(entry.id), { ...entry.journal, wrapper: undefined, ending }));
+    this.#finish(entry, ending);
+  }
+
+  #add(id: string, journal: Journal): Entry {
+    let markStarted = (): void => {};
+    const started = new Promise<void>((done) => {
+      markStarted = done;
+    });
+    const entry = { id, journal, early: [], started, markStarted };
+    this.#entries.set(id, entry);
+    return entry;
+  }
+
+  #attach(entry: Entry): void {
+    entry.tree = new Tree(this.#journalPath(entry.id), entry.journal, {
+      bootId: this.#host.bootId,
+      census: this.#census,
+      logs: this.#logs,
+      fault: this.#fault,
+      nearLimit: (usedMb, limitMb) => this.#tell(() => this.#listener.nearLimit(entry.id, usedMb, limitMb)),
+    });
+    for (const act of entry.early.splice(0)) act(entry.tree);
+  }
+
+  #withTree(id: string, act: (tree: Tree) => void): void {
+    const entry = this.#entries.get(id);
+    if (!entry || entry.journal.ending) return;
+    if (entry.tree) act(entry.tree);
+    else entry.early.push(act);
+    this.#wake(entry);
+  }
+
+  #wake(entry: Entry): void {
+    if (entry.tree && this.#state === "open") this.#poller.wake(entry);
+  }
+
+  #journalChanged(id: string): void {
+    this.#withTree(id, (tree) => tree.reload());
+  }
+
+  async #poll(entry: Entry): Promise<number> {
+    const { tree } = entry;
+    const outcome = (await tree?.poll().catch(this.#fault)) ?? MAX_INTERVAL_MS;
+    if (tree?.journal.main) entry.markStarted();
+    if (typeof outcome === "number") return outcome;
+    this.#finish(entry, outcome);
+    return MAX_INTERVAL_MS;
+  }
+
+  #finish(entry: Entry, ending: Ending): void {
+    entry.journal = { ...(entry.tree ?? entry).journal, ending };
+    entry.tree = undefined;
+    entry.markStarted();
+    this.#poller.remove(entry);
+    this.#logs.rotate(entry.journal.log).catch(this.#fault);
+    if (this.#state === "open") this.#tell(() => this.#listener.ended(entry.id, ending));
+  }
+
+  /** In a later turn, so that whoever awaits `launch` or `openWorkloads` goes on first. */
+  #tell(news: () => void): void {
+    setImmediate(() => this.#state === "closed" || news());
+  }
+
+  #rotateLogs(): void {
+    for (const { tree } of this.#entries.values()) if (tree) this.#logs.rotate(tree.journal.log).catch(this.#fault);
+  }
+
+  #guarded(act: () => void): void {
+    try {
+      act();
+    } catch (error) {
+      this.#fault(error);
+    }
+  }
+
+  #journalPath(id: string): string {
+    return join(this.#journals, encodeURIComponent(id) + JOURNAL_SUFFIX);
+  }
+}
+
+function idOf(file: string): string {
+  return decodeURIComponent(basename(file, JOURNAL_SUFFIX));
+}
+
+function privateFolder(path: string): string {
+  mkdirSync(path, { recursive: true });
+  chmodSync(path, 0o700);
+  return path;
+}
+
+function statusOf(entry: Entry): WorkloadStatus {
+  const { startedAt, main, exitStatus } = (entry.tree ?? entry).journal;
+  return { id: entry.id, startedAt, pid: main?.pid, commandExitStatus: exitStatus, ending: entry.journal.ending };
+}
