@@ -1,0 +1,31 @@
+// docs/transfer.md states each of these.
+
+export const PROTOCOL_VERSION = 1;
+
+/** Files are compared, and changes sent, in blocks. */
+export const BLOCK_BYTES = 64 * 1024;
+/** The most file data that one request carries or asks about. */
+export const CHUNK_BYTES = 16 * BLOCK_BYTES;
+export const MAX_FRAME_BYTES = 2 * CHUNK_BYTES;
+
+export const MAX_ENTRIES = 1_000_000;
+export const MAX_DEPTH = 256;
+export const MAX_NAME_BYTES = 255;
+
+export const MAX_OPEN_FILES = 16;
+export const MAX_PENDING_REQUESTS = 64;
+
+/** Connections that have not yet shown a secret. */
+export const MAX_STRANGERS = 64;
+export const MAX_HANDSHAKE_BYTES = 4096;
+
+export interface Patience {
+  /** A peer that sends nothing for this long, or does not finish the handshake, is gone. */
+  readonly silenceMs: number;
+  /** How long the sender keeps dialling. */
+  readonly reconnectMs: number;
+  /** A receiver that is alive but answers no request for this long has a stuck disk. */
+  readonly answerMs: number;
+}
+
+export const PATIENCE: Patience = { silenceMs: 10_000, reconnectMs: 20_000, answerMs: 120_000 };

@@ -1,0 +1,172 @@
+// Works out one round's changes from what the two folders hold now. It touches neither.
+import { randomUUID } from "node:crypto";
+import { setImmediate as breathe } from "node:timers/promises";
+import { parentOf } from "./beneath.js";
+import type { LocalAttributes } from "./entries.js";
+import type { Listed } from "./wire.js";
+
+export type SourceEntry = SourceFile | SourceFolder | SourceSymlink;
+
+interface SourceFile {
+  readonly kind: "file";
+  readonly path: string;
+  readonly stamp: string;
+  readonly inode: string;
+  readonly sizeBytes: number;
+}
+
+export interface SourceFolder {
+  readonly kind: "folder";
+  readonly path: string;
+  readonly stamp: string;
+  readonly attributes: LocalAttributes;
+}
+
+export interface SourceSymlink extends Omit<SourceFolder, "kind"> {
+  readonly kind: "symlink";
+  readonly target: string;
+}
+
+/** What the destination answered when it had stored and synced an entry. */
+interface Receipt {
+  readonly inode: string;
+  readonly look?: string;
+  /** The source's stamp, if an unchanged stamp proves that the copy is still right. */
+  readonly stamp?: string;
+}
+
+/** All that a sender remembers between rounds. */
+export interface Receipts {
+  /** By the source's inode, so that a file keeps its copy when it is renamed. */
+  readonly files: Map<string, Receipt>;
+  /** Folders and symbolic links, by path. */
+  readonly others: Map<string, Receipt>;
+}
+
+export interface FileJob {
+  readonly source: SourceFile;
+  /** Where its copy is, or is to be made. */
+  readonly home: string;
+  readonly isNew: boolean;
+  readonly needsReading: boolean;
+  /** Further names to give the copy. */
+  readonly links: readonly string[];
+}
+
+/** In the order in which it is carried out. */
+export interface Plan {
+  /** A folder that keeps the copies of renamed files alive while their old names are removed. */
+  readonly shelter: string;
+  readonly sheltered: { existing: string; path: string }[];
+  readonly removals: Listed[];
+  readonly newFolders: SourceFolder[];
+  readonly files: FileJob[];
+  readonly symlinks: SourceSymlink[];
+  readonly unsettledFolders: SourceFolder[];
+  /** Those that hold wherever the round is cut short. */
+  readonly receipts: Receipts;
+}
+
+interface Group {
+  readonly source: SourceFile;
+  readonly paths: string[];
+  copy?: Listed;
+}
+
+type Source = ReadonlyMap<string, SourceEntry>;
+type Listing = ReadonlyMap<string, Listed>;
+
+export async function planRound(source: Source, listing: Listing, earlier: Receipts): Promise<Plan> {
+  const plan: Plan = {
+    shelter: `.ballast-${randomUUID()}`,
+    sheltered: [],
+    removals: [],
+    newFolders: [],
+    files: [],
+    symlinks: [],
+    unsettledFolders: [],
+    receipts: { files: new Map(), others: new Map() },
+  };
+  const kept = new Set<string>();
+  await forEach((await pairFiles(source, listing, earlier)).values(), (group) => {
+    for (const path of group.paths) if (group.copy && listing.get(path)?.inode === group.copy.inode) kept.add(path);
+    planFile(plan, group, kept, earlier.files.get(group.source.inode));
+  });
+  const changedFolders = new Set(plan.sheltered.length > 0 ? [""] : []);
+  await forEach(source.values(), (entry) => {
+    const [listed, receipt] = [listing.get(entry.path), earlier.others.get(entry.path)];
+    if (entry.kind !== "file" && holds(receipt, entry, listed)) {
+      plan.receipts.others.set(entry.path, receipt);
+      kept.add(entry.path);
+    } else if (entry.kind === "symlink") plan.symlinks.push(entry);
+    else if (entry.kind === "folder") {
+      changedFolders.add(entry.path);
+      if (listed?.kind === "folder") kept.add(entry.path);
+      else plan.newFolders.push(entry);
+    }
+    if (!kept.has(entry.path)) changedFolders.add(parentOf(entry.path));
+  });
+  await forEach(listing.values(), (listed) => {
+    if (kept.has(listed.path)) return;
+    plan.removals.push(listed);
+    changedFolders.add(parentOf(listed.path));
+  });
+  await forEach(changedFolders, (path) => {
+    const entry = source.get(path);
+    if (entry?.kind !== "folder") return;
+    plan.receipts.others.delete(path);
+    plan.unsettledFolders.push(entry);
+  });
+  return plan;
+}
+
+/** Gives each file a copy to build on, and no two the same one: its earlier copy, or else one under its name. */
+async function pairFiles(source: Source, listing: Listing, earlier: Receipts): Promise<Map<string, Group>> {
+  const unclaimed = new Map<string, Listed>();
+  await forEach(listing.values(), (listed) => {
+    if (listed.kind === "file") unclaimed.set(listed.inode, listed);
+  });
+  const claim = (group: Group, inode: string | undefined): void => {
+    if (group.copy || inode === undefined) return;
+    group.copy = unclaimed.get(inode);
+    unclaimed.delete(inode);
+  };
+  const groups = new Map<string, Group>();
+  await forEach(source.values(), (entry) => {
+    if (entry.kind !== "file") return;
+    const group = groups.get(entry.inode) ?? { source: entry, paths: [] };
+    groups.set(entry.inode, group);
+    group.paths.push(entry.path);
+    claim(group, earlier.files.get(entry.inode)?.inode);
+  });
+  await forEach(groups.values(), (group) => {
+    for (const path of group.paths) claim(group, listing.get(path)?.inode);
+  });
+  return groups;
+}
+
+function planFile(plan: Plan, { source, paths, copy }: Group, kept: Set<string>, receipt: Receipt | undefined): void {
+  let home = paths.find((path) => kept.has(path));
+  if (copy && home === undefined) {
+    home = `${plan.shelter}/${plan.sheltered.length}`;
+    plan.sheltered.push({ existing: copy.path, path: home });
+  }
+  home ??= source.path;
+  const isCurrent = holds(receipt, source, copy);
+  if (copy) plan.receipts.files.set(source.inode, isCurrent ? receipt : { inode: copy.inode });
+  const links = paths.filter((path) => path !== home && !kept.has(path));
+  if (!isCurrent || links.length > 0) plan.files.push({ source, home, isNew: !copy, needsReading: !isCurrent, links });
+}
+
+function holds(receipt: Receipt | undefined, entry: SourceEntry, listed: Listed | undefined): receipt is Receipt {
+  return receipt?.stamp === entry.stamp && receipt.inode === listed?.inode && receipt.look === listed.look;
+}
+
+/** A loop that lets the agent's other work run, however many files there are. */
+export async function forEach<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
+  let count = 0;
+  for (const item of items) {
+    visit(item);
+    if (++count % 2048 === 0) await breathe();
+  }
+}

@@ -1,0 +1,111 @@
+import type { WebSocket } from "ws";
+import { OperationError } from "../../model/errors.js";
+import { showPath } from "./beneath.js";
+import { Copy } from "./copy.js";
+import { causeOf } from "./failures.js";
+import { MAX_FRAME_BYTES, MAX_PENDING_REQUESTS } from "./limits.js";
+import { decodeFrame, encodeFrame, type Request, requestSchema } from "./wire.js";
+
+/** Whether a copy is sealed, across all connections of its move. */
+export interface Seal {
+  /** Set from the moment that sealing starts. */
+  outcome: Promise<void> | undefined;
+  start(): Promise<void>;
+}
+
+/** Serves one authorised connection. After the first request that fails, it carries out no other. */
+export class Session {
+  private readonly copy: Copy;
+  private readonly running = new Set<Promise<unknown>>();
+  private pendingCount = 0;
+  private failure: string | undefined;
+  private ended: Promise<void> | undefined;
+
+  /** `earlierEnded` resolves when the move's earlier connections can write no more. */
+  constructor(
+    private readonly peer: WebSocket,
+    folder: string,
+    private readonly seal: Seal,
+    private readonly earlierEnded: Promise<void>,
+  ) {
+    this.copy = new Copy(folder);
+    peer.on("message", (frame) => this.answer(frame).catch(() => this.end()));
+    peer.on("error", () => this.end());
+    peer.on("close", () => this.end());
+  }
+
+  /** Resolves once nothing more will be written. */
+  end(): Promise<void> {
+    this.peer.terminate();
+    this.ended ??= Promise.allSettled([this.earlierEnded, ...this.running]).then(() => this.copy.release());
+    return this.ended;
+  }
+
+  private async answer(frame: unknown): Promise<void> {
+    const { message, data } = decodeFrame(frame);
+    if (++this.pendingCount > MAX_PENDING_REQUESTS || this.peer.bufferedAmount > MAX_FRAME_BYTES) return this.end();
+    await this.earlierEnded;
+    if (this.ended) return;
+    const result = this.failure === undefined ? await this.attempt(message, data) : undefined;
+    this.pendingCount--;
+    const reply = this.failure === undefined ? { result: result ?? {} } : { error: this.failure };
+    this.peer.send(encodeFrame({ id: message.id, ...reply }));
+  }
+
+  private async attempt(message: unknown, data: Buffer): Promise<unknown> {
+    const { data: request, error } = requestSchema.safeParse(message);
+    if (!request) {
+      const [issue] = error.issues;
+      this.failure ??= `refused a request: ${issue?.path.join(".")}: ${issue?.message}`;
+      return undefined;
+    }
+    try {
+      return await this.carryOut(request, data);
+    } catch (error) {
+      this.failure ??= `cannot store ${showPath(this.copy.pathOf(request))}: ${causeOf(error)}`;
+      return undefined;
+    }
+  }
+
+  private async carryOut(request: Request, data: Buffer): Promise<unknown> {
+    if (request.type === "begin") {
+      await this.seal.outcome;
+      return { sealed: this.seal.outcome !== undefined };
+    }
+    if (request.type === "seal") {
+      if (this.running.size > 0 || this.copy.hasOpenFiles) throw new OperationError("it is still being written");
+      // Not among `running`: it writes nothing to the folder, and the agent may call `shut` while it is under way.
+      this.seal.outcome ??= this.seal.start();
+      return this.seal.outcome;
+    }
+    if (this.seal.outcome) throw new OperationError("the copy is sealed");
+    const work = this.change(request, data);
+    this.running.add(work);
+    return work.finally(() => this.running.delete(work));
+  }
+
+  private change(request: Exclude<Request, { type: "begin" | "seal" }>, data: Buffer): Promise<unknown> {
+    switch (request.type) {
+      case "list":
+        return this.copy.list();
+      case "remove":
+        return this.copy.remove(request.path);
+      case "makeFolder":
+        return this.copy.makeFolder(request.path);
+      case "settleFolder":
+        return this.copy.settleFolder(request);
+      case "symlink":
+        return this.copy.symlink(request);
+      case "link":
+        return this.copy.link(request);
+      case "open":
+        return this.copy.open(request);
+      case "hash":
+        return this.copy.hash(request);
+      case "write":
+        return this.copy.write(request, data);
+      case "close":
+        return this.copy.close(request);
+    }
+  }
+}
