@@ -14,19 +14,18 @@ export function jvmSizeMb(text: string): number | undefined {
   return Math.floor((Number(digits) * (BYTES_PER_UNIT[unit] ?? 1)) / BYTES_PER_MB);
 }
 
-/** The words that the JVM itself reads. Whatever follows the main class, jar or module is the program's. */
-function jvmOptionsOf(args: readonly string[]): string[] {
-  const options: string[] = [];
-  for (let index = /(^|\/)java$/.test(args[0] ?? "") ? 1 : 0; index < args.length; index++) {
+/** Drops what follows a `java` command's main class, jar or module: that is the program's, not the JVM's. */
+function jvmOptionsOf(args: readonly string[]): readonly string[] {
+  const launcher = args.findIndex((word) => /(^|\/)java$/.test(word));
+  for (let index = launcher + 1; launcher >= 0 && index < args.length; index++) {
     const word = args[index] ?? "";
-    if (!/^[-@]/.test(word) || word.startsWith("--module=")) break;
     if (TAKES_VALUE.test(word)) index++;
-    else options.push(word);
+    else if (/^([^-@]|--module=)/.test(word)) return args.slice(0, index);
   }
-  return options;
+  return args;
 }
 
-/** The heap that a `java` command line sets, with or without its first word. The last setting wins. */
+/** The heap that a list of JVM options, or a whole command line, sets. The last setting wins. */
 export function maxHeapMbOf(args: readonly string[]): number | undefined {
   const sizes = jvmOptionsOf(args).flatMap((option) => MAX_HEAP_OPTION.exec(option)?.[1] ?? []);
   const last = sizes.at(-1);

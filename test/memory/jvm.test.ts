@@ -12,6 +12,7 @@ test.each([
   ["java -Xmx1g -XX:MaxHeapSize=256m Main", 256],
   ["/usr/bin/java -XX:MaxHeapSize=256m -cp lib -Xmx1g Main", 1024],
   ["java -Xmx1g -jar app.jar -Xmx2g", 1024],
+  ["-Xmx1g nice java -Xmx2g Main", 2048],
   ["java Main -Xmx2g", undefined],
   ["java --module=app/Main -Xmx2g", undefined],
   ["-Xmx1.5g", undefined],
