@@ -5,8 +5,8 @@ import { type FileHandle, open, statfs } from "node:fs/promises";
 import { placeOf } from "./beneath.js";
 import { limitSyncs } from "./blocks.js";
 
-const EXT4 = 0xef53;
-const XFS = 0x58465342;
+/** The file systems, by their magic numbers, on which the steps below are known to work. */
+const TRUSTED_TYPES = Object.values({ ext4: 0xef53, xfs: 0x58465342, btrfs: 0x9123683e });
 
 /** Far longer than the kernel's clock tick, and than a direct write takes to land. */
 export const SETTLING_MS = 1000;
@@ -24,7 +24,7 @@ export function settlesAtMs({ ctimeNs, ctimeMs }: BigIntStats): number {
 export async function armStamp(file: FileHandle): Promise<boolean> {
   try {
     const { type } = await statfs(placeOf(file));
-    if (type !== EXT4 && type !== XFS) return false;
+    if (!TRUSTED_TYPES.includes(type)) return false;
     await awaitWriteInProgress(file);
     // A dirty page of a shared mapping takes stores unnoticed. Writing it back makes the next store fault.
     await limitSyncs(() => file.datasync());
@@ -35,7 +35,10 @@ export async function armStamp(file: FileHandle): Promise<boolean> {
   }
 }
 
-/** write() sets the ctime first and copies afterwards, under the inode's lock. A direct read waits for that lock. */
+/**
+ * write() sets the ctime first and copies afterwards, under the inode's lock. On ext4 a direct read waits for that
+ * lock; on XFS any read does, and on Btrfs a sync.
+ */
 async function awaitWriteInProgress(file: FileHandle): Promise<void> {
   const direct = await open(placeOf(file), constants.O_RDONLY | constants.O_DIRECT);
   // The read itself is refused, for not being aligned, but only once it has the lock.

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { codeOf } from "../../../src/model/errors.js";
-import { never, settle, snapshot, startMove } from "./support.js";
+import { running, settle, snapshot, startMove } from "./support.js";
 
 // Few names, so that changes often meet: a file becomes a folder, a rename lands on a hard link, and so on.
 const path = fc.array(fc.constantFrom("a", "b", "\xff\n"), { minLength: 1, maxLength: 3, size: "small" });
@@ -114,7 +114,7 @@ async function play({ start, steps, last }: typeof story extends fc.Arbitrary<in
     sender = move.newSender({ maxBytesPerSecond });
   }
   applyAll(last);
-  await sender.finish(never);
+  await sender.finish(running());
   expect(snapshot(move.copy)).toEqual(snapshot(move.source));
   expect(move.sealed).toHaveBeenCalledOnce();
 }

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
@@ -6,6 +6,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, vi } from "vitest";
 import type { Reception, SenderOptions, TransferProgress } from "../../../src/agent/transfer/contract.js";
 import { PATIENCE, type Patience } from "../../../src/agent/transfer/limits.js";
@@ -14,7 +15,7 @@ import { createSender } from "../../../src/agent/transfer/sender.js";
 import { SETTLING_MS } from "../../../src/agent/transfer/vouch.js";
 
 export const MB = 1024 * 1024;
-export const never = new AbortController().signal;
+export const running = () => new AbortController().signal;
 
 export function scratch(parent = tmpdir()) {
   const folder = mkdtempSync(join(parent, "ballast-transfer-"));
@@ -98,4 +99,20 @@ export async function startMove({ parent = tmpdir(), patience = {} as Partial<Pa
     sentBytes,
     expectIdentical,
   };
+}
+
+/** Starts the built receiver in a process of its own, for the move of `startMove`. `wrapper` is a command to run it. */
+export async function spawnReceiver(port: number, folder: string, { wrapper = [] as string[], uid = "" } = {}) {
+  const script = fileURLToPath(new URL("receiver-process.js", import.meta.url));
+  const [program, ...rest] = [...wrapper, process.execPath, script, String(port), folder, uid];
+  const child = spawn(program!, rest, { stdio: ["pipe", "pipe", "inherit"] });
+  const exited = once(child, "exit");
+  const kill = async () => {
+    child.kill("SIGKILL");
+    await exited;
+  };
+  onTestFinished(kill);
+  await Promise.race([once(child.stdout, "data"), exited]);
+  expect(child.exitCode).toBeNull();
+  return { child, kill };
 }

@@ -1,0 +1,135 @@
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
+import { MAX_FRAME_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/transfer/limits.js";
+import { authorizationOf, decodeFrame, encodeFrame, VERSION_HEADER } from "../../../src/agent/transfer/wire.js";
+import { running, snapshot, startMove } from "./support.js";
+
+const attributes = { mode: 0o777, user: process.getuid!(), group: process.getgid!(), mtimeMicros: 5 };
+
+async function dial(port: number, version = "1") {
+  const headers = { authorization: authorizationOf("open sesame"), [VERSION_HEADER]: version };
+  const peer = new WebSocket(`ws://127.0.0.1:${port}/transfers/7`, { headers });
+  onTestFinished(() => peer.terminate());
+  await once(peer, "open");
+  const closed = new Promise((resolve) => peer.on("close", resolve).on("error", resolve));
+  const ask = async (request: object) => {
+    peer.send(encodeFrame({ id: 1, ...request }));
+    return decodeFrame((await once(peer, "message"))[0]).message;
+  };
+  return { peer, ask, closed };
+}
+
+test("no request reaches outside the folder", async () => {
+  const move = await startMove();
+  const outside = move.source;
+  fs.writeFileSync(join(outside, "file"), "untouched");
+  const before = snapshot(outside);
+  const first = await dial(move.port);
+  await first.ask({ type: "symlink", path: "door", target: outside, attributes });
+  await first.ask({ type: "symlink", path: "alias", target: join(outside, "file"), attributes });
+  const paths = ["../source/file", join(outside, "file"), "door/file", "door/new", "..", "\u012e\u012e/source/file"];
+  const requests = [
+    ...paths.flatMap((path) => [
+      { type: "open", path, sparse: false },
+      { type: "remove", path },
+      { type: "makeFolder", path },
+      { type: "settleFolder", path, attributes },
+      { type: "symlink", path, target: "x", attributes },
+      { type: "link", path, existing: "alias" },
+      { type: "link", path: "taken", existing: path },
+    ]),
+    { type: "open", path: "alias", sparse: false },
+    { type: "settleFolder", path: "door", attributes },
+    { type: "remove", path: "" },
+  ];
+  for (const request of requests) {
+    const answer = await (await dial(move.port)).ask(request);
+    expect(answer.error, JSON.stringify(request)).toMatch(/^(refused a request|cannot store)/);
+  }
+  expect(snapshot(outside)).toEqual(before);
+  expect(fs.readdirSync(move.copy)).toEqual(["alias", "door"]);
+});
+
+test("the sender does not follow a folder or file that becomes a link in mid-round", async () => {
+  const move = await startMove();
+  const outside = join(move.base, "outside");
+  for (const folder of [outside, join(move.source, "folder")]) fs.mkdirSync(folder);
+  fs.writeFileSync(join(outside, "file"), "private");
+  for (const path of ["folder/file", "file"]) fs.writeFileSync(join(move.source, path), "public");
+  const stop = new AbortController();
+  const progress = ({ doneBytes }: { doneBytes: number }) => {
+    if (doneBytes > 0) return stop.abort();
+    for (const [path, target] of Object.entries({ folder: outside, file: join(outside, "file") })) {
+      fs.rmSync(join(move.source, path), { recursive: true });
+      fs.symlinkSync(target, join(move.source, path));
+    }
+  };
+  await move
+    .newSender({ progress })
+    .catchUp(stop.signal)
+    .catch((error) => expect(error).toBe(stop.signal.reason));
+  expect(Object.keys(snapshot(move.copy))).toEqual(["", "/folder"]);
+});
+
+test("a wrong secret or version is refused, and leaves the rightful connection alone", async () => {
+  const move = await startMove();
+  const rightful = await dial(move.port);
+  await expect(move.newSender({ secret: "guess" }).finish(running())).rejects.toThrow("refused this move's secret");
+  await expect(dial(move.port, "2")).rejects.toThrow("426");
+  expect(await rightful.ask({ type: "begin" })).toMatchObject({ result: { sealed: false } });
+});
+
+test("a new connection of the move supersedes the old one, and shut ends that", async () => {
+  const move = await startMove();
+  const [older, newer] = [await dial(move.port), await dial(move.port)];
+  await older.closed;
+  expect(await newer.ask({ type: "makeFolder", path: "new" })).toMatchObject({ result: {} });
+  await move.receiver.shut(7);
+  await newer.closed;
+  await expect(dial(move.port)).rejects.toThrow("404");
+});
+
+test.each([
+  ["too large", encodeFrame({ id: 1, type: "begin" }, Buffer.alloc(MAX_FRAME_BYTES))],
+  ["not a frame", Buffer.from("hello, agent")],
+  ["without a number", encodeFrame({ type: "begin" })],
+])("a message that is %s ends its connection, and no other", async (_, frame) => {
+  const move = await startMove();
+  const { peer, closed } = await dial(move.port);
+  peer.send(frame);
+  await closed;
+  await move.newSender().finish(running());
+  expect(move.sealed).toHaveBeenCalledOnce();
+});
+
+test("open files are limited, and prevent the seal", async () => {
+  const move = await startMove();
+  const { ask } = await dial(move.port);
+  for (let count = 0; count < MAX_OPEN_FILES; count++) await ask({ type: "open", path: "file", sparse: false });
+  expect((await ask({ type: "open", path: "file", sparse: false })).error).toContain("more than 16 files are open");
+  const next = await dial(move.port);
+  await next.ask({ type: "open", path: "file", sparse: false });
+  expect((await next.ask({ type: "seal" })).error).toContain("still being written");
+  expect(move.sealed).not.toHaveBeenCalled();
+});
+
+test("idle connections are limited in number, and do not lock a sender out", async () => {
+  const move = await startMove({ patience: { silenceMs: 600_000 } });
+  const idle = Array.from({ length: MAX_STRANGERS + 10 }, () => connect(move.port, "127.0.0.1").resume());
+  await expect.poll(() => idle.filter((socket) => socket.closed).length).toBe(10);
+  await move.newSender().finish(running());
+  expect(move.sealed).toHaveBeenCalledOnce();
+});
+
+test("a peer that stays silent is dropped, before the handshake or after", async () => {
+  const move = await startMove({ patience: { silenceMs: 1000 } });
+  const stranger = once(connect(move.port, "127.0.0.1").resume(), "close");
+  const headers = { authorization: authorizationOf("open sesame"), [VERSION_HEADER]: "1" };
+  const mute = new WebSocket(`ws://127.0.0.1:${move.port}/transfers/7`, { headers, autoPong: false });
+  const [[status]] = await Promise.all([once(mute, "close"), stranger]);
+  expect(status).toBe(1006);
+});
