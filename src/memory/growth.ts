@@ -3,6 +3,8 @@ import type { MemorySample } from "../model/workload.js";
 const MAX_SAMPLES = 30;
 const LEVEL_SPAN_MS = 10_000;
 const LEVEL_FRACTION = 0.95;
+const LAST_STEP_MS = 1000;
+const MAX_LAST_STEP_MB = 2;
 const SPARE_FACTOR = 1.25;
 const SIZE_STEP_MB = 64;
 
@@ -19,7 +21,8 @@ export function withSample(samples: readonly MemorySample[], sample: MemorySampl
 
 /**
  * A size that would have been enough, if the tree had levelled off: it was within 5% of its peak for the later half
- * of the time watched, and for 10 s at least. A steady leak from a small start never is.
+ * of the time watched, and for 10 s at least. A steady leak from a small start never is. Nor may it have
+ * been caught at the start of a burst.
  */
 export function enoughMb(samples: readonly MemorySample[], peakMb: number): number | undefined {
   const [first, last] = [samples[0], samples.at(-1)];
@@ -27,5 +30,7 @@ export function enoughMb(samples: readonly MemorySample[], peakMb: number): numb
   const since = last.at - Math.max(LEVEL_SPAN_MS, (last.at - first.at) / 2);
   const from = samples.findLastIndex(({ at }) => at <= since);
   if (from < 0 || samples.slice(from).some(({ usedMb }) => usedMb < LEVEL_FRACTION * peakMb)) return undefined;
+  const justBefore = samples.findLast(({ at }) => at <= last.at - LAST_STEP_MS) ?? first;
+  if (last.usedMb - justBefore.usedMb > MAX_LAST_STEP_MB) return undefined;
   return Math.ceil((peakMb * SPARE_FACTOR) / SIZE_STEP_MB) * SIZE_STEP_MB;
 }

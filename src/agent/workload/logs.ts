@@ -27,6 +27,9 @@ export class Logs {
   readonly #folder: string;
   readonly #capBytes: number;
   readonly #fallocate: string;
+  readonly #sizes = new Map<string, number>();
+  /** The size at which rotation last looked. */
+  readonly #rotatedAt = new Map<string, number>();
   readonly #rotating = new Set<string>();
 
   constructor(folder: string, capBytes: number, fallocate: string) {
@@ -47,8 +50,7 @@ export class Logs {
     if (!file) return { offset: Math.max(0, offset), data: Buffer.alloc(0) };
     try {
       for (;;) {
-        const { base, start } = readExtent(path);
-        const { size } = await file.stat();
+        const { base, start, size } = this.#measure(path);
         const position = Math.max(start, offset < 0 ? size + offset : offset - base);
         const buffer = Buffer.alloc(Math.max(0, Math.min(maxBytes, size - position)));
         const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
@@ -72,9 +74,9 @@ export class Logs {
 
   async rotate(log: string): Promise<void> {
     for (const path of this.paths(log)) {
-      const size = sizeOf(path);
-      if (size <= this.#capBytes || this.#rotating.has(path)) continue;
-      const { base, start } = readExtent(path);
+      if (this.#rotating.has(path) || sizeOf(path) === (this.#rotatedAt.get(path) ?? 0)) continue;
+      const { base, start, size } = this.#measure(path);
+      this.#rotatedAt.set(path, size);
       if (size - start <= this.#capBytes) continue;
       this.#rotating.add(path);
       await this.#dropOldest(path, base, size).finally(() => this.#rotating.delete(path));
@@ -82,8 +84,26 @@ export class Logs {
   }
 
   async remove(log: string): Promise<void> {
+    for (const path of this.paths(log)) {
+      this.#sizes.delete(path);
+      this.#rotatedAt.delete(path);
+    }
     const paths = this.paths(log).flatMap((path) => [path, extentPath(path)]);
     await Promise.all(paths.map((path) => rm(path, { force: true })));
+  }
+
+  /** A workload that opens /dev/stdout afresh empties the file. Offsets then go on from the last size seen. */
+  #measure(path: string): Extent & { size: number } {
+    let extent = readExtent(path);
+    const size = sizeOf(path);
+    const before = Math.max(extent.start, this.#sizes.get(path) ?? 0);
+    if (size < before) {
+      extent = { base: extent.base + before, start: 0 };
+      writeExtent(path, extent);
+    }
+    if (size > 0) this.#sizes.set(path, size);
+    else this.#sizes.delete(path);
+    return { ...extent, size };
   }
 
   async #dropOldest(path: string, base: number, size: number): Promise<void> {
@@ -91,9 +111,9 @@ export class Logs {
     writeExtent(path, { base, start });
     if (await succeeds([this.#fallocate, "--punch-hole", "--offset=0", `--length=${start}`, path])) return;
     // This file system has no holes.
-    const emptiedBytes = sizeOf(path);
+    if (this.#measure(path).size < size) return;
     truncateSync(path);
-    writeExtent(path, { base: base + emptiedBytes, start: 0 });
+    this.#measure(path);
   }
 
   #path(log: string, stream: LogStream): string {

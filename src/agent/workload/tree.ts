@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { isBreach, isNearLimit } from "../../memory/breach.js";
-import { enoughMb } from "../../memory/growth.js";
+import { enoughMb, withSample } from "../../memory/growth.js";
 import type { Ending, MemoryKill, ProcessRow } from "../../model/workload.js";
 import type { Census, Family } from "./census.js";
+import { isPopulated, killGroup, removeGroup, wasKilledAtLimit } from "./cgroup.js";
 import { verdictOf } from "./ending.js";
 import { appendEntry, flush, type Journal, readJournal } from "./journal.js";
 import type { Logs } from "./logs.js";
@@ -84,9 +85,12 @@ export class Tree {
     if (kill || killOrdered) return this.#clear();
 
     let processes = this.#processes();
-    if (daemon && processes.length === 0) processes = this.#everyProcess();
-    const running = daemon ? processes.length > 0 : processes.some(({ pid }) => pid === main.pid);
-    if (!running) return this.#clear();
+    if (!processes.some(({ pid }) => pid === main.pid) && !readLiving(main)) {
+      if (!daemon) return this.#clear();
+      if (this.journal.exitStatus === undefined) this.reload();
+      if (processes.length === 0) processes = this.#everyProcess();
+      if (processes.length === 0 && !this.#fillsGroup()) return this.#clear();
+    }
     this.#seenRunning = true;
     if (this.meter.look(processes)) {
       await this.meter.count(processes);
@@ -117,6 +121,10 @@ export class Tree {
     return this.#processes();
   }
 
+  #fillsGroup(): boolean {
+    return this.journal.cgroup !== undefined && isPopulated(this.journal.cgroup);
+  }
+
   #awaitStart(): Promise<Ending | number> | number {
     const wrapperLives = readLiving(this.journal.wrapper) !== undefined;
     this.reload();
@@ -134,8 +142,8 @@ export class Tree {
   /** Acts on a fresh count. True if the tree must die. */
   async #judge(): Promise<boolean> {
     const { usedMb, peakMb } = this.meter;
-    const { limitMb } = this.journal;
-    if (limitMb !== undefined && isBreach(usedMb, limitMb)) {
+    const { limitMb, cgroup } = this.journal;
+    if (limitMb !== undefined && !cgroup && isBreach(usedMb, limitMb)) {
       await this.#condemn(limitMb);
       return true;
     }
@@ -171,7 +179,8 @@ export class Tree {
   }
 
   #evidence(by: MemoryKill["by"], limitMb: number, processes: readonly ProcessRow[], logTail: string): MemoryKill {
-    const { samples } = this.meter;
+    const atLimit = { at: Date.now(), usedMb: limitMb };
+    const samples = by === "cgroup" ? withSample(this.meter.samples, atLimit) : this.meter.samples;
     const peakMb = Math.max(limitMb, this.meter.peakMb);
     return { by, limitMb, peakMb, samples, processes, logTail, enoughMb: enoughMb(samples, peakMb) };
   }
@@ -181,11 +190,22 @@ export class Tree {
     this.reload();
     const left = this.#everyProcess();
     for (const stat of left) signalProcess(stat, "SIGKILL");
-    const { holder, wrapper, init } = this.journal;
+    const { holder, wrapper, init, cgroup, limitMb } = this.journal;
+    if (cgroup) killGroup(cgroup);
     signalProcess(holder, "SIGKILL");
-    if (left.length > 0 || readLiving(wrapper) || readLiving(init)) return this.#backOff();
+    if (left.length > 0 || readLiving(wrapper) || readLiving(init) || this.#fillsGroup()) return this.#backOff();
     this.reload();
-    return this.#end();
+    if (!cgroup) return this.#end();
+    if (limitMb !== undefined && wasKilledAtLimit(cgroup)) {
+      this.record({ kill: this.#evidence("cgroup", limitMb, this.meter.rows, await this.#logTail()) });
+    }
+    const ending = this.#end();
+    try {
+      removeGroup(cgroup);
+    } catch (error) {
+      this.#around.fault(error);
+    }
+    return ending;
   }
 
   #end(): Ending {

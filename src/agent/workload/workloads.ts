@@ -8,6 +8,7 @@ import { BYTES_PER_MB } from "../../model/quantities.js";
 import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
 import { describeEnforcement } from "./caveats.js";
 import { Census } from "./census.js";
+import { type Cgroups, createGroup, openCgroups, removeGroup, removeStrayGroups } from "./cgroup.js";
 import type { LogChunk, WorkloadListener, WorkloadSpec, WorkloadStatus, Workloads, WorkloadUsage } from "./contract.js";
 import { failedLaunch } from "./ending.js";
 import { type Host, probeHost } from "./host.js";
@@ -22,6 +23,8 @@ import { installWrapper, spawnWrapper } from "./wrapper.js";
 export interface WorkloadOptions {
   /** The most that is kept of each stream of each log. */
   readonly logCapMb?: number;
+  /** A cgroup v2 folder that is this agent's alone. Absent: the agent's own cgroup, if systemd delegated it. */
+  readonly cgroup?: string;
   /** False behaves as on a machine that forbids PID namespaces. */
   readonly namespaces?: boolean;
   /** Told of trouble that does not stop the watching, such as a full disk. */
@@ -49,8 +52,10 @@ export async function openWorkloads(
   listener: WorkloadListener,
   options: WorkloadOptions = {},
 ): Promise<Workloads> {
+  // First, because it needs the agent to have no child process.
+  const cgroups = await openCgroups(options.cgroup);
   const host = await probeHost(options.namespaces ?? true);
-  const workloads = new ProcessWorkloads(resolve(folder), host, listener, options);
+  const workloads = new ProcessWorkloads(resolve(folder), host, cgroups, listener, options);
   await workloads.adopt();
   return workloads;
 }
@@ -58,6 +63,7 @@ export async function openWorkloads(
 class ProcessWorkloads implements Workloads {
   readonly enforcement: Enforcement;
   readonly #host: Host;
+  readonly #cgroups: Cgroups;
   readonly #listener: WorkloadListener;
   readonly #fault: (error: unknown) => void;
   readonly #journals: string;
@@ -70,11 +76,12 @@ class ProcessWorkloads implements Workloads {
   #watcher: FSWatcher | undefined;
   #state: "adopting" | "open" | "closed" = "adopting";
 
-  constructor(folder: string, host: Host, listener: WorkloadListener, options: WorkloadOptions) {
+  constructor(folder: string, host: Host, cgroups: Cgroups, listener: WorkloadListener, options: WorkloadOptions) {
     this.#host = host;
+    this.#cgroups = cgroups;
     this.#listener = listener;
     this.#fault = options.onFault ?? ((error) => process.emitWarning(messageOf(error)));
-    this.enforcement = describeEnforcement(host);
+    this.enforcement = describeEnforcement(host, cgroups);
     this.#journals = privateFolder(join(folder, "journals"));
     this.#script = installWrapper(folder);
     const capBytes = (options.logCapMb ?? DEFAULT_LOG_CAP_MB) * BYTES_PER_MB;
@@ -100,6 +107,8 @@ class ProcessWorkloads implements Workloads {
       else if (journal.ending) this.#add(id, journal).markStarted();
       else this.#attach(this.#add(id, journal));
     }
+    const groups = new Set([...this.#entries.values()].map(({ tree }) => tree?.journal.cgroup));
+    this.#guarded(() => "root" in this.#cgroups && removeStrayGroups(this.#cgroups.root, groups));
     this.#census.refreshThoroughly();
     await Promise.all([...this.#entries.values()].map((entry) => this.#poll(entry)));
     this.#state = "open";
@@ -166,14 +175,16 @@ class ProcessWorkloads implements Workloads {
     if (this.#state === "closed") return;
     const journalPath = this.#journalPath(spec.id);
     const mark = this.#host.isolation && spec.isolate !== false ? undefined : randomInt(2 ** 40, 2 ** 47);
-    const plan = { spec, journalPath, logPaths: this.#logs.paths(spec.log), user, mark };
+    const cgroup = "root" in this.#cgroups ? createGroup(this.#cgroups, spec) : undefined;
+    entry.journal = { ...launch, mark, cgroup };
+    const plan = { spec, journalPath, logPaths: this.#logs.paths(spec.log), user, mark, cgroup };
     const child = spawnWrapper(this.#host, this.#script, plan);
     if (child.pid === undefined) throw (await once(child, "error"))[0];
     child.unref();
     try {
       const stat = readStat(child.pid);
       if (!stat) throw new Error("its wrapper was killed");
-      entry.journal = { wrapper: { pid: stat.pid, startTicks: stat.startTicks }, ...launch, mark };
+      entry.journal = { wrapper: { pid: stat.pid, startTicks: stat.startTicks }, ...entry.journal };
       appendEntry(journalPath, entry.journal);
       this.#attach(entry);
       child.on("exit", () => this.#journalChanged(entry.id));
@@ -188,6 +199,7 @@ class ProcessWorkloads implements Workloads {
     const cause = codeOf(error) === "E2BIG" ? "the command and its environment are too long" : messageOf(error);
     const ending = { ...failedLaunch(cause, error instanceof CommandNotFound ? 127 : undefined), at: Date.now() };
     this.#guarded(() => appendEntry(this.#journalPath(entry.id), { ...entry.journal, wrapper: undefined, ending }));
+    this.#guarded(() => entry.journal.cgroup && removeGroup(entry.journal.cgroup));
     this.#finish(entry, ending);
   }
 
@@ -243,6 +255,8 @@ class ProcessWorkloads implements Workloads {
     entry.markStarted();
     this.#poller.remove(entry);
     this.#logs.rotate(entry.journal.log).catch(this.#fault);
+    // A daemon's end raises no event, but often follows that of its stop command.
+    for (const other of this.#entries.values()) if (other.journal.daemon) this.#wake(other);
     if (this.#state === "open") this.#tell(() => this.#listener.ended(entry.id, ending));
   }
 

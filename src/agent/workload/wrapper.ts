@@ -30,12 +30,16 @@ note init
 # In the foreground, because a background job would ignore SIGINT and SIGQUIT.
 (
   [ -z "$CGROUP" ] || echo 0 >"$CGROUP/cgroup.procs" || exit
+  # An agent that is shielded from the kernel's OOM killer must not pass that on.
+  read -r shield <self/oom_score_adj
+  [ "$shield" -ge 0 ] || echo 0 >self/oom_score_adj
   note main
   exec >&3 2>&4 3>&- 4>&-
   eval "exec $RUN"
 )
 status=$?
 echo "{\\"exitStatus\\":$status}"
+exec 2>/dev/null
 [ -z "$HOLD" ] || (note holder; exec "$HOLD" 2147483647)
 exit $status
 `;

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { MODES, node, openHarness, sh } from "./harness.js";
@@ -26,14 +26,17 @@ describe.each(MODES)("$mode", ({ options }) => {
     expect(await output("a")).toBe([folder, ...words].map((word) => `[${word}]`).join(""));
   });
 
-  test("starts with default signals, an empty stdin and no other descriptor", async () => {
+  test("starts with default signals, an empty stdin and no way into its journal", async () => {
     const { launch, run, output } = await openHarness(options);
     await run("a", ["grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"]);
     expect(await output("a")).toMatch(/^SigBlk:\t0+\nSigIgn:\t0+\n$/);
     await run("b", ["readlink", "/proc/self/fd/0"]);
     expect(await output("b")).toBe("/dev/null\n");
     const { pid } = await launch("c", ["sleep", "600"]);
-    await expect.poll(() => readdirSync(`/proc/${pid}/fd`)).toEqual(["0", "1", "2"]);
+    await expect.poll(() => readFileSync(`/proc/${pid}/comm`, "utf8")).toBe("sleep\n");
+    const ballastsFiles = () =>
+      readdirSync(`/proc/${pid}/fd`).filter((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`).includes("/workloads/"));
+    await expect.poll(ballastsFiles).toEqual(["1", "2"]);
   });
 
   test.each(["SIGTERM", "SIGINT", "SIGQUIT"])("the command can catch %s", async (signal) => {
