@@ -1,12 +1,12 @@
 import { hash } from "node:crypto";
 import type { FileHandle } from "node:fs/promises";
 import pLimit from "p-limit";
-import { BLOCK_BYTES, CHUNK_BYTES } from "./limits.js";
+import { BLOCK_BYTES, MAX_FRAME_BYTES } from "./limits.js";
 
 const ZEROS = Buffer.alloc(BLOCK_BYTES);
 const HASH_OF_ZEROS = hash("sha256", ZEROS, "base64");
-const MAX_SPARE_BUFFERS = 8;
-const spareBuffers: Buffer[] = [];
+/** Fresh buffers cost more in page faults and collections than the copying does. Weak, so that an idle agent has none. */
+const spareBuffers: WeakRef<Buffer>[] = [];
 
 /** Node has four threads for all file work. Syncs can be slow, so they leave one for the rest of the agent. */
 export const limitSyncs = pLimit(3);
@@ -25,23 +25,32 @@ export function hashOf(block: Buffer): string {
   return block.equals(ZEROS) ? HASH_OF_ZEROS : hash("sha256", block, "base64");
 }
 
+/** Lends a buffer that holds any frame. After a failure it is not lent again, since a socket may still be reading it. */
+export async function withBuffer<T>(use: (buffer: Buffer) => Promise<T>): Promise<T> {
+  let buffer: Buffer | undefined;
+  while (!buffer && spareBuffers.length > 0) buffer = spareBuffers.pop()?.deref();
+  buffer ??= Buffer.allocUnsafeSlow(MAX_FRAME_BYTES);
+  const result = await use(buffer);
+  spareBuffers.push(new WeakRef(buffer));
+  return result;
+}
+
 /** Lends `use` up to a chunk of the file: less than `length` only where the file ends. */
-export async function withChunk<T>(
+export function withChunk<T>(
   file: FileHandle,
   offset: number,
   length: number,
   use: (data: Buffer) => T | Promise<T>,
 ): Promise<T> {
-  const buffer = spareBuffers.pop() ?? Buffer.allocUnsafeSlow(CHUNK_BYTES);
-  let filled = 0;
-  while (filled < length) {
-    const { bytesRead } = await file.read(buffer, filled, length - filled, offset + filled);
-    if (bytesRead === 0) break;
-    filled += bytesRead;
-  }
-  const result = await use(buffer.subarray(0, filled));
-  if (spareBuffers.length < MAX_SPARE_BUFFERS) spareBuffers.push(buffer);
-  return result;
+  return withBuffer(async (buffer) => {
+    let filled = 0;
+    while (filled < length) {
+      const { bytesRead } = await file.read(buffer, filled, length - filled, offset + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return use(buffer.subarray(0, filled));
+  });
 }
 
 /** The stretches of `data`, as start and end, that are made of neighbouring wanted blocks. */

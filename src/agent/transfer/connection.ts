@@ -3,6 +3,7 @@ import { WebSocket } from "ws";
 import { OperationError } from "../../model/errors.js";
 import { formatDuration } from "../../model/quantities.js";
 import { printable } from "../../model/text.js";
+import { withBuffer } from "./blocks.js";
 import type { SenderOptions } from "./contract.js";
 import { ConnectionLost, causeOf } from "./failures.js";
 import { MAX_FRAME_BYTES, type Patience, PROTOCOL_VERSION } from "./limits.js";
@@ -70,15 +71,9 @@ export class Connection {
 
   async ask<Asked extends Request>(request: Asked, data?: Buffer): Promise<ResultOf<Asked["type"]>> {
     const id = ++this.lastId;
-    const frame = encodeFrame({ id, ...request }, data);
-    await this.opened;
-    await this.meter.spend(frame.length, this.signal);
-    const result = await new Promise((resolve, reject) => {
-      this.signal.throwIfAborted();
-      this.pending.set(id, { resolve, reject });
-      if (this.pending.size === 1) this.awaitAnswer();
-      this.peer.send(frame);
-    });
+    const exchange = (room?: Buffer): Promise<unknown> =>
+      this.exchange(id, encodeFrame({ id, ...request }, data, room));
+    const result = await (data ? withBuffer(exchange) : exchange());
     const parsed = resultSchemas[request.type].safeParse(result);
     if (!parsed.success) throw this.failure(`gave an answer to "${request.type}" that cannot be understood`);
     if (request.type === "write" || request.type === "close") this.hasStored = true;
@@ -91,6 +86,17 @@ export class Connection {
     clearTimeout(this.answerTimer);
     for (const { reject } of this.pending.values()) reject(this.signal.reason);
     this.pending.clear();
+  }
+
+  private async exchange(id: number, frame: Buffer): Promise<unknown> {
+    await this.opened;
+    await this.meter.spend(frame.length, this.signal);
+    return new Promise((resolve, reject) => {
+      this.signal.throwIfAborted();
+      this.pending.set(id, { resolve, reject });
+      if (this.pending.size === 1) this.awaitAnswer();
+      this.peer.send(frame);
+    });
   }
 
   private receive(frame: unknown): void {

@@ -119,8 +119,7 @@ export class Copy {
 
   async close({ file, sizeBytes, attributes }: RequestOf<"close">): Promise<Stored> {
     const { handle } = this.fileOf(file);
-    if ((await handle.stat()).size !== sizeBytes) await handle.truncate(sizeBytes);
-    const stored = await this.settle(handle, attributes);
+    const stored = await this.settle(handle, attributes, sizeBytes);
     await handle.close();
     if (this.files.delete(file)) this.openCount--;
     return stored;
@@ -138,8 +137,13 @@ export class Copy {
   }
 
   /** Sets only what differs, since syncing an untouched file is nearly free. */
-  private async settle(handle: FileHandle, wanted: Attributes): Promise<Stored> {
-    const present = attributesOf(await handle.stat({ bigint: true }));
+  private async settle(handle: FileHandle, wanted: Attributes, sizeBytes?: number): Promise<Stored> {
+    let stats = await handle.stat({ bigint: true });
+    if (sizeBytes !== undefined && sizeBytes !== Number(stats.size)) {
+      await handle.truncate(sizeBytes);
+      stats = await handle.stat({ bigint: true });
+    }
+    const present = attributesOf(stats);
     const { uid, gid } = this.isRoot ? await this.owners.toNumbers(wanted) : present;
     const changesOwner = uid !== present.uid || gid !== present.gid;
     if (changesOwner) await handle.chown(uid, gid);

@@ -74,9 +74,10 @@ export class Round {
 
   private async scanSource(): Promise<Map<string, SourceEntry>> {
     const entries = new Map<string, SourceEntry>();
+    const inodes = new Set<string>();
     for await (const batch of walk(this.move.folder)) {
       this.connection.signal.throwIfAborted();
-      for (const entry of batch.map(entryOf)) if (entry) entries.set(entry.path, entry);
+      for (const entry of batch.map((found) => entryOf(found, inodes))) if (entry) entries.set(entry.path, entry);
       if (entries.size > MAX_ENTRIES) {
         throw new OperationError(`the data folder holds more than ${MAX_ENTRIES} files, folders and links`);
       }
@@ -135,9 +136,13 @@ export class Round {
   }
 }
 
-function entryOf({ path, stats, target }: Found): SourceEntry | undefined {
+function entryOf({ path, stats, target }: Found, seenInodes: Set<string>): SourceEntry | undefined {
   if (stats.isFile()) {
-    return { kind: "file", path, stamp: stampOf(stats), inode: inodeOf(stats), sizeBytes: Number(stats.size) };
+    let inode = inodeOf(stats);
+    // Some file systems give different files one number. Those must not be taken for hard links.
+    if (stats.nlink === 1n && seenInodes.has(inode)) inode += `:${path}`;
+    seenInodes.add(inode);
+    return { kind: "file", path, stamp: stampOf(stats), inode, sizeBytes: Number(stats.size) };
   }
   // These two are compared by value, so their ctime plays no part.
   const [stamp, attributes] = [lookOf(stats), attributesOf(stats)];

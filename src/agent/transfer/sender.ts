@@ -18,6 +18,7 @@ const MAX_LIVE_ROUNDS = 10;
 const REDIAL_MS = 200;
 /** Connections in a row that open, and are lost before anything is stored. */
 const MAX_FRUITLESS_CONNECTIONS = 5;
+const MAX_LOSSES_IN_ROUND = 50;
 
 export function createSender(options: SenderOptions, patience: Patience = PATIENCE): Sender {
   return new RoundSender(options, patience);
@@ -62,7 +63,7 @@ class RoundSender implements Sender {
   private async runRound(isLast: boolean, signal: AbortSignal): Promise<Round | undefined> {
     const { to } = this.options;
     const { reconnectMs } = this.patience;
-    let [reachedAtMs, fruitless] = [performance.now(), 0];
+    let [reachedAtMs, losses, fruitless] = [performance.now(), 0, 0];
     for (;;) {
       this.throwIfStopped(signal);
       if (!this.connection || this.connection.signal.aborted) {
@@ -75,9 +76,12 @@ class RoundSender implements Sender {
         connection.end(error);
         this.throwIfStopped(signal);
         if (!(error instanceof ConnectionLost)) throw error;
-        if (connection.wasOpened)
-          [reachedAtMs, fruitless] = [performance.now(), connection.hasStored ? 0 : fruitless + 1];
-        if (fruitless >= MAX_FRUITLESS_CONNECTIONS) {
+        if (connection.wasOpened) {
+          reachedAtMs = performance.now();
+          losses++;
+          fruitless = connection.hasStored ? 0 : fruitless + 1;
+        }
+        if (fruitless >= MAX_FRUITLESS_CONNECTIONS || losses >= MAX_LOSSES_IN_ROUND) {
           throw new OperationError(`the connection to the destination ${to} keeps failing: ${error.message}`);
         }
         if (performance.now() - reachedAtMs >= reconnectMs) {

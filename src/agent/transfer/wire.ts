@@ -77,9 +77,13 @@ export type ResultOf<Type extends Request["type"]> = z.infer<(typeof resultSchem
 
 const PREFIX_BYTES = 8;
 
-export function encodeFrame(message: object, data: Buffer = Buffer.alloc(0)): Buffer {
+/** Builds the frame at the start of `room`, if that is given. */
+export function encodeFrame(message: object, data: Buffer = Buffer.alloc(0), room?: Buffer): Buffer {
   const json = Buffer.from(JSON.stringify(message));
-  const frame = Buffer.concat([Buffer.alloc(PREFIX_BYTES), json, data]);
+  const sizeBytes = PREFIX_BYTES + json.length + data.length;
+  const frame = room?.subarray(0, sizeBytes) ?? Buffer.allocUnsafe(sizeBytes);
+  frame.set(json, PREFIX_BYTES);
+  frame.set(data, PREFIX_BYTES + json.length);
   frame.writeUInt32BE(json.length, 4);
   frame.writeUInt32BE(crc32(frame.subarray(4)), 0);
   return frame;
