@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { FileHandle } from "node:fs/promises";
 import pLimit from "p-limit";
-import { BLOCK_BYTES, MAX_FRAME_BYTES } from "./limits.js";
+import { BLOCK_BYTES, CHUNK_BYTES } from "./limits.js";
 
 const ZEROS = Buffer.alloc(BLOCK_BYTES);
 const HASH_OF_ZEROS = hash("sha256", ZEROS, "base64");
@@ -25,32 +25,26 @@ export function hashOf(block: Buffer): string {
   return block.equals(ZEROS) ? HASH_OF_ZEROS : hash("sha256", block, "base64");
 }
 
-/** Lends a buffer that holds any frame. After a failure it is not lent again, since a socket may still be reading it. */
-export async function withBuffer<T>(use: (buffer: Buffer) => Promise<T>): Promise<T> {
-  let buffer: Buffer | undefined;
-  while (!buffer && spareBuffers.length > 0) buffer = spareBuffers.pop()?.deref();
-  buffer ??= Buffer.allocUnsafeSlow(MAX_FRAME_BYTES);
-  const result = await use(buffer);
-  spareBuffers.push(new WeakRef(buffer));
-  return result;
-}
-
 /** Lends `use` up to a chunk of the file: less than `length` only where the file ends. */
-export function withChunk<T>(
+export async function withChunk<T>(
   file: FileHandle,
   offset: number,
   length: number,
   use: (data: Buffer) => T | Promise<T>,
 ): Promise<T> {
-  return withBuffer(async (buffer) => {
-    let filled = 0;
-    while (filled < length) {
-      const { bytesRead } = await file.read(buffer, filled, length - filled, offset + filled);
-      if (bytesRead === 0) break;
-      filled += bytesRead;
-    }
-    return use(buffer.subarray(0, filled));
-  });
+  let buffer: Buffer | undefined;
+  while (!buffer && spareBuffers.length > 0) buffer = spareBuffers.pop()?.deref();
+  buffer ??= Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  let filled = 0;
+  while (filled < length) {
+    const { bytesRead } = await file.read(buffer, filled, length - filled, offset + filled);
+    if (bytesRead === 0) break;
+    filled += bytesRead;
+  }
+  const result = await use(buffer.subarray(0, filled));
+  // After a failure it is not lent again, since a socket may still be reading it.
+  spareBuffers.push(new WeakRef(buffer));
+  return result;
 }
 
 /** The stretches of `data`, as start and end, that are made of neighbouring wanted blocks. */

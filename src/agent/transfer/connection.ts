@@ -1,35 +1,32 @@
-import type { IncomingMessage } from "node:http";
-import { WebSocket } from "ws";
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { splitAddress } from "../../model/address.js";
 import { OperationError } from "../../model/errors.js";
 import { formatDuration } from "../../model/quantities.js";
 import { printable } from "../../model/text.js";
-import { withBuffer } from "./blocks.js";
+import { bytesIn, Channel, frameOf } from "./channel.js";
 import type { SenderOptions } from "./contract.js";
 import { ConnectionLost, causeOf } from "./failures.js";
-import { MAX_FRAME_BYTES, type Patience, PROTOCOL_VERSION } from "./limits.js";
+import { type Patience, PROTOCOL_VERSION } from "./limits.js";
 import type { Meter } from "./meter.js";
 import {
   authorizationOf,
-  decodeFrame,
-  encodeFrame,
+  type Envelope,
+  PROTOCOL_NAME,
   type Request,
   type ResultOf,
   resultSchemas,
   urlPathOf,
   VERSION_HEADER,
-  watchForSilence,
 } from "./wire.js";
 
 type Destination = Pick<SenderOptions, "to" | "migrationId" | "secret">;
 
 /** The sender's end of one connection. Any failure ends it, and fails every request with the same reason. */
 export class Connection {
-  /** Whether the handshake was ever completed. */
-  wasOpened = false;
   /** Whether the destination has stored any data that came this way. */
   hasStored = false;
   private readonly ending = new AbortController();
-  private readonly peer: WebSocket;
+  private channel: Channel | undefined;
   private readonly opened: Promise<void>;
   private readonly pending = new Map<number, { resolve(result: unknown): void; reject(reason: unknown): void }>();
   private answerTimer: NodeJS.Timeout | undefined;
@@ -41,27 +38,34 @@ export class Connection {
     private readonly patience: Patience,
   ) {
     const { to, migrationId, secret } = destination;
-    this.peer = new WebSocket(`ws://${to}${urlPathOf(migrationId)}`, {
-      headers: { authorization: authorizationOf(secret), [VERSION_HEADER]: String(PROTOCOL_VERSION) },
-      handshakeTimeout: patience.silenceMs,
-      maxPayload: MAX_FRAME_BYTES,
-      perMessageDeflate: false,
-      // Masks protect proxies from scripts in browsers. With a mask of zeros, both ends skip a pass over the data.
-      generateMask: (mask) => mask.fill(0),
-    });
-    this.opened = new Promise((resolve) => {
-      this.peer.once("open", resolve);
-      this.signal.addEventListener("abort", () => resolve());
-    });
-    this.peer.on("upgrade", ({ socket }) => {
-      this.wasOpened = true;
-      const silence = new ConnectionLost(`it was silent for ${formatDuration(patience.silenceMs)}`);
-      watchForSilence(this.peer, socket, patience.silenceMs, () => this.end(silence));
-    });
-    this.peer.on("unexpected-response", (_request, response) => this.end(refusalOf(destination, response)));
-    this.peer.on("message", (frame) => this.receive(frame));
-    this.peer.on("error", (error) => this.end(new ConnectionLost(causeOf(error))));
-    this.peer.on("close", () => this.end(new ConnectionLost("the connection was closed")));
+    const headers = {
+      connection: "upgrade",
+      upgrade: PROTOCOL_NAME,
+      authorization: authorizationOf(secret),
+      [VERSION_HEADER]: PROTOCOL_VERSION,
+    };
+    const handshake = httpRequest({ ...splitAddress(to), path: urlPathOf(migrationId), headers, agent: false }).end();
+    const deadline = setTimeout(() => this.end(new ConnectionLost("the handshake timed out")), patience.silenceMs);
+    handshake.on("error", (error) => this.end(new ConnectionLost(causeOf(error))));
+    handshake.on("response", (response) => this.end(refusalOf(destination, response)));
+    this.opened = new Promise<void>((resolve) => {
+      handshake.on("upgrade", (_response, socket, head) => {
+        this.channel = new Channel(socket, head, patience.silenceMs, {
+          message: (answer) => this.receive(answer),
+          lost: (reason) => this.end(reason),
+        });
+        resolve();
+      });
+      this.signal.addEventListener("abort", () => {
+        handshake.destroy();
+        resolve();
+      });
+    }).then(() => clearTimeout(deadline));
+  }
+
+  /** Whether the handshake was ever completed. */
+  get wasOpened(): boolean {
+    return this.channel !== undefined;
   }
 
   /** Aborted, with the reason, when the connection ends. */
@@ -71,9 +75,7 @@ export class Connection {
 
   async ask<Asked extends Request>(request: Asked, data?: Buffer): Promise<ResultOf<Asked["type"]>> {
     const id = ++this.lastId;
-    const exchange = (room?: Buffer): Promise<unknown> =>
-      this.exchange(id, encodeFrame({ id, ...request }, data, room));
-    const result = await (data ? withBuffer(exchange) : exchange());
+    const result = await this.exchange(id, frameOf({ id, ...request }, data));
     const parsed = resultSchemas[request.type].safeParse(result);
     if (!parsed.success) throw this.failure(`gave an answer to "${request.type}" that cannot be understood`);
     if (request.type === "write" || request.type === "close") this.hasStored = true;
@@ -82,33 +84,28 @@ export class Connection {
 
   end(reason: unknown): void {
     this.ending.abort(reason);
-    this.peer.terminate();
+    this.channel?.close();
     clearTimeout(this.answerTimer);
     for (const { reject } of this.pending.values()) reject(this.signal.reason);
     this.pending.clear();
   }
 
-  private async exchange(id: number, frame: Buffer): Promise<unknown> {
+  private async exchange(id: number, frame: Buffer[]): Promise<unknown> {
     await this.opened;
-    await this.meter.spend(frame.length, this.signal);
+    await this.meter.spend(bytesIn(frame), this.signal);
     return new Promise((resolve, reject) => {
       this.signal.throwIfAborted();
       this.pending.set(id, { resolve, reject });
       if (this.pending.size === 1) this.awaitAnswer();
-      this.peer.send(frame);
+      this.channel?.send(frame);
     });
   }
 
-  private receive(frame: unknown): void {
-    try {
-      const { id, error, result } = decodeFrame(frame).message;
-      if (error !== undefined) this.end(this.failure(printable(error.slice(0, 2000))));
-      this.pending.get(id)?.resolve(result);
-      this.pending.delete(id);
-      this.awaitAnswer();
-    } catch {
-      this.end(new ConnectionLost("an answer was damaged on the way"));
-    }
+  private receive({ id, error, result }: Envelope): void {
+    if (error !== undefined) this.end(this.failure(printable(error.slice(0, 2000))));
+    this.pending.get(id)?.resolve(result);
+    this.pending.delete(id);
+    this.awaitAnswer();
   }
 
   private awaitAnswer(): void {

@@ -15,8 +15,9 @@ import {
 import { codeOf, OperationError } from "../../model/errors.js";
 import { FILE_FLAGS, inFolder, inParent } from "./beneath.js";
 import { blocksOf, hashOf, isZeros, limitSyncs, runsOf, withChunk } from "./blocks.js";
+import { bytesIn, takeBytes } from "./channel.js";
 import { attributesOf, inodeOf, kindOf, lookOf } from "./entries.js";
-import { CHUNK_BYTES, MAX_OPEN_FILES } from "./limits.js";
+import { MAX_OPEN_FILES } from "./limits.js";
 import { Owners } from "./owners.js";
 import { walk } from "./walk.js";
 import type { Attributes, Listed, Request, RequestOf, ResultOf, Stored } from "./wire.js";
@@ -103,15 +104,11 @@ export class Copy {
     return withChunk(this.fileOf(file).handle, offset, length, (data) => ({ hashes: blocksOf(data).map(hashOf) }));
   }
 
-  async write({ file, offset }: RequestOf<"write">, data: Buffer): Promise<void> {
-    if (data.length > CHUNK_BYTES) throw new OperationError(`a write holds more than ${CHUNK_BYTES} bytes`);
+  async write({ file, offset }: RequestOf<"write">, data: Buffer[]): Promise<void> {
     const target = this.fileOf(file);
     const { handle } = target;
-    const runs = target.sparse ? await runsAroundHoles(handle, offset, data) : [[0, data.length] as const];
-    for (const [start, end] of runs) {
-      for (let at = start; at < end; ) at += (await handle.write(data, at, end - at, offset + at)).bytesWritten;
-    }
-    target.unsyncedBytes += data.length;
+    target.unsyncedBytes += bytesIn(data);
+    await (target.sparse ? writeAroundHoles(handle, offset, Buffer.concat(data)) : writeAll(handle, offset, data));
     if (target.unsyncedBytes < SYNC_EVERY_BYTES) return;
     target.unsyncedBytes = 0;
     await limitSyncs(() => handle.datasync());
@@ -185,14 +182,24 @@ function openForWriting(place: Buffer, parent: FileHandle): Promise<FileHandle> 
   );
 }
 
+/** A write that fills the disk is cut short without an error. The next one fails. */
+async function writeAll(handle: FileHandle, offset: number, parts: Buffer[]): Promise<void> {
+  for (let at = offset; parts.length > 0; ) {
+    const { bytesWritten } = await handle.writev(parts, at);
+    takeBytes(parts, bytesWritten);
+    at += bytesWritten;
+  }
+}
+
 /** Leaves out pages of zeros where the file reads as zeros already, so that holes stay holes. */
-function runsAroundHoles(handle: FileHandle, offset: number, data: Buffer): Promise<[number, number][]> {
-  return withChunk(handle, offset, data.length, (present) =>
+async function writeAroundHoles(handle: FileHandle, offset: number, data: Buffer): Promise<void> {
+  const runs = await withChunk(handle, offset, data.length, (present) =>
     runsOf(data, PAGE_BYTES, (page, index) => {
       const start = index * PAGE_BYTES;
       return !isZeros(page) || !isZeros(present.subarray(start, start + page.length));
     }),
   );
+  for (const [start, end] of runs) await writeAll(handle, offset + start, [data.subarray(start, end)]);
 }
 
 async function* pagesOf(top: string): AsyncGenerator<Listed[], void> {

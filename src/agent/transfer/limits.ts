@@ -6,7 +6,7 @@ export const PROTOCOL_VERSION = 1;
 export const BLOCK_BYTES = 64 * 1024;
 /** The most file data that one request carries or asks about. */
 export const CHUNK_BYTES = 16 * BLOCK_BYTES;
-export const MAX_FRAME_BYTES = 2 * CHUNK_BYTES;
+export const MAX_JSON_BYTES = 1024 * 1024;
 
 export const MAX_ENTRIES = 1_000_000;
 export const MAX_DEPTH = 256;

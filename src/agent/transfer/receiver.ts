@@ -2,21 +2,13 @@ import { hash, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
-import { WebSocketServer } from "ws";
 import { joinAddress } from "../../model/address.js";
 import { codeOf, OperationError } from "../../model/errors.js";
 import type { Receiver, Reception } from "./contract.js";
 import { causeOf } from "./failures.js";
-import {
-  MAX_FRAME_BYTES,
-  MAX_HANDSHAKE_BYTES,
-  MAX_STRANGERS,
-  PATIENCE,
-  type Patience,
-  PROTOCOL_VERSION,
-} from "./limits.js";
+import { MAX_HANDSHAKE_BYTES, MAX_STRANGERS, PATIENCE, type Patience, PROTOCOL_VERSION } from "./limits.js";
 import { type Seal, Session } from "./session.js";
-import { authorizationOf, urlPathOf, VERSION_HEADER, watchForSilence } from "./wire.js";
+import { authorizationOf, PROTOCOL_NAME, urlPathOf, VERSION_HEADER } from "./wire.js";
 
 export async function listenForTransfers(host: string, port: number, patience: Patience = PATIENCE): Promise<Receiver> {
   const receiver = new Listener(patience);
@@ -31,7 +23,6 @@ export async function listenForTransfers(host: string, port: number, patience: P
 
 class Listener implements Receiver {
   readonly server = createServer({ maxHeaderSize: MAX_HANDSHAKE_BYTES });
-  private readonly upgrader = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
   /** This and `sessions` are keyed by the move's URL path. */
   private readonly receptions = new Map<string, { reception: Reception; seal: Seal }>();
   private readonly sessions = new Map<string, Session>();
@@ -99,12 +90,11 @@ class Listener implements Receiver {
     else if (!open) turnAway(socket, 404);
     else if (!isSameSecret(headers.authorization ?? "", authorizationOf(open.reception.secret))) turnAway(socket, 401);
     else {
-      this.upgrader.handleUpgrade(request, socket, head, (peer) => {
-        this.forget(socket);
-        const earlierEnded = this.sessions.get(key)?.end() ?? Promise.resolve();
-        this.sessions.set(key, new Session(peer, open.reception.folder, open.seal, earlierEnded));
-        watchForSilence(peer, socket, this.patience.silenceMs, () => peer.terminate());
-      });
+      this.forget(socket);
+      socket.write(`HTTP/1.1 101 ${STATUS_CODES[101]}\r\nconnection: upgrade\r\nupgrade: ${PROTOCOL_NAME}\r\n\r\n`);
+      const earlierEnded = this.sessions.get(key)?.end() ?? Promise.resolve();
+      const link = { socket, head, silenceMs: this.patience.silenceMs };
+      this.sessions.set(key, new Session(link, open.reception.folder, open.seal, earlierEnded));
     }
   }
 }

@@ -1,10 +1,11 @@
-import type { WebSocket } from "ws";
+import type { Socket } from "node:net";
 import { OperationError } from "../../model/errors.js";
 import { showPath } from "./beneath.js";
+import { Channel, frameOf } from "./channel.js";
 import { Copy } from "./copy.js";
 import { causeOf } from "./failures.js";
-import { MAX_FRAME_BYTES, MAX_PENDING_REQUESTS } from "./limits.js";
-import { decodeFrame, encodeFrame, type Request, requestSchema } from "./wire.js";
+import { MAX_JSON_BYTES, MAX_PENDING_REQUESTS } from "./limits.js";
+import { type Envelope, type Request, requestSchema } from "./wire.js";
 
 /** Whether a copy is sealed, across all connections of its move. */
 export interface Seal {
@@ -16,6 +17,7 @@ export interface Seal {
 /** Serves one authorised connection. After the first request that fails, it carries out no other. */
 export class Session {
   private readonly copy: Copy;
+  private readonly channel: Channel;
   private readonly running = new Set<Promise<unknown>>();
   private pendingCount = 0;
   private failure: string | undefined;
@@ -23,36 +25,36 @@ export class Session {
 
   /** `earlierEnded` resolves when the move's earlier connections can write no more. */
   constructor(
-    private readonly peer: WebSocket,
+    { socket, head, silenceMs }: { socket: Socket; head: Buffer; silenceMs: number },
     folder: string,
     private readonly seal: Seal,
     private readonly earlierEnded: Promise<void>,
   ) {
     this.copy = new Copy(folder);
-    peer.on("message", (frame) => this.answer(frame).catch(() => this.end()));
-    peer.on("error", () => this.end());
-    peer.on("close", () => this.end());
+    this.channel = new Channel(socket, head, silenceMs, {
+      message: (message, data) => void this.answer(message, data).catch(() => this.end()),
+      lost: () => void this.end(),
+    });
   }
 
   /** Resolves once nothing more will be written. */
   end(): Promise<void> {
-    this.peer.terminate();
     this.ended ??= Promise.allSettled([this.earlierEnded, ...this.running]).then(() => this.copy.release());
+    this.channel.close();
     return this.ended;
   }
 
-  private async answer(frame: unknown): Promise<void> {
-    const { message, data } = decodeFrame(frame);
-    if (++this.pendingCount > MAX_PENDING_REQUESTS || this.peer.bufferedAmount > MAX_FRAME_BYTES) return this.end();
+  private async answer(message: Envelope, data: Buffer[]): Promise<void> {
+    if (++this.pendingCount > MAX_PENDING_REQUESTS || this.channel.backlogBytes > MAX_JSON_BYTES) return this.end();
     await this.earlierEnded;
     if (this.ended) return;
     const result = this.failure === undefined ? await this.attempt(message, data) : undefined;
     this.pendingCount--;
     const reply = this.failure === undefined ? { result: result ?? {} } : { error: this.failure };
-    this.peer.send(encodeFrame({ id: message.id, ...reply }));
+    this.channel.send(frameOf({ id: message.id, ...reply }));
   }
 
-  private async attempt(message: unknown, data: Buffer): Promise<unknown> {
+  private async attempt(message: unknown, data: Buffer[]): Promise<unknown> {
     const { data: request, error } = requestSchema.safeParse(message);
     if (!request) {
       const [issue] = error.issues;
@@ -67,7 +69,7 @@ export class Session {
     }
   }
 
-  private async carryOut(request: Request, data: Buffer): Promise<unknown> {
+  private async carryOut(request: Request, data: Buffer[]): Promise<unknown> {
     if (request.type === "begin") {
       await this.seal.outcome;
       return { sealed: this.seal.outcome !== undefined };
@@ -84,7 +86,7 @@ export class Session {
     return work.finally(() => this.running.delete(work));
   }
 
-  private change(request: Exclude<Request, { type: "begin" | "seal" }>, data: Buffer): Promise<unknown> {
+  private change(request: Exclude<Request, { type: "begin" | "seal" }>, data: Buffer[]): Promise<unknown> {
     switch (request.type) {
       case "list":
         return this.copy.list();

@@ -1,13 +1,10 @@
 // The messages of a transfer. docs/transfer.md describes them.
-import type { Socket } from "node:net";
-import { crc32 } from "node:zlib";
-import type { WebSocket } from "ws";
 import { z } from "zod";
 import { namesOf } from "./beneath.js";
 import { KINDS } from "./entries.js";
-import { ConnectionLost } from "./failures.js";
 import { CHUNK_BYTES, MAX_DEPTH, MAX_NAME_BYTES } from "./limits.js";
 
+export const PROTOCOL_NAME = "ballast-transfer";
 export const VERSION_HEADER = "ballast-transfer-version";
 
 export function urlPathOf(migrationId: number): string {
@@ -68,46 +65,10 @@ export const resultSchemas = {
 /** Every message, either way, has the number of its request. An answer has `result` or `error`. */
 export const envelopeSchema = z.looseObject({ id: count, error: z.string().optional() });
 
+export type Envelope = z.infer<typeof envelopeSchema>;
 export type Attributes = z.infer<typeof attributes>;
 export type Listed = z.infer<typeof listed>;
 export type Stored = z.infer<typeof stored>;
 export type Request = z.infer<typeof requestSchema>;
 export type RequestOf<Type extends Request["type"]> = Extract<Request, { type: Type }>;
 export type ResultOf<Type extends Request["type"]> = z.infer<(typeof resultSchemas)[Type]>;
-
-const PREFIX_BYTES = 8;
-
-/** Builds the frame at the start of `room`, if that is given. */
-export function encodeFrame(message: object, data: Buffer = Buffer.alloc(0), room?: Buffer): Buffer {
-  const json = Buffer.from(JSON.stringify(message));
-  const sizeBytes = PREFIX_BYTES + json.length + data.length;
-  const frame = room?.subarray(0, sizeBytes) ?? Buffer.allocUnsafe(sizeBytes);
-  frame.set(json, PREFIX_BYTES);
-  frame.set(data, PREFIX_BYTES + json.length);
-  frame.writeUInt32BE(json.length, 4);
-  frame.writeUInt32BE(crc32(frame.subarray(4)), 0);
-  return frame;
-}
-
-export function decodeFrame(frame: unknown): { message: z.infer<typeof envelopeSchema>; data: Buffer } {
-  if (!Buffer.isBuffer(frame) || frame.length < PREFIX_BYTES || frame.readUInt32BE(0) !== crc32(frame.subarray(4))) {
-    throw new ConnectionLost("a message was damaged on the way");
-  }
-  const jsonEnd = PREFIX_BYTES + frame.readUInt32BE(4);
-  const message = envelopeSchema.parse(JSON.parse(frame.toString("utf8", PREFIX_BYTES, jsonEnd)));
-  return { message, data: frame.subarray(jsonEnd) };
-}
-
-const BEATS_OF_SILENCE = 5;
-
-/** Pings the peer, and calls `silent` when no byte comes. It counts beats, so a stall of this process blames nobody. */
-export function watchForSilence(peer: WebSocket, socket: Socket, silenceMs: number, silent: () => void): void {
-  let [bytesRead, silentBeats] = [socket.bytesRead, 0];
-  const timer = setInterval(() => {
-    silentBeats = socket.bytesRead === bytesRead ? silentBeats + 1 : 0;
-    bytesRead = socket.bytesRead;
-    if (silentBeats >= BEATS_OF_SILENCE) silent();
-    else peer.ping();
-  }, silenceMs / BEATS_OF_SILENCE);
-  peer.once("close", () => clearInterval(timer));
-}

@@ -1,26 +1,37 @@
-import { once } from "node:events";
 import * as fs from "node:fs";
-import { connect } from "node:net";
+import { request } from "node:http";
+import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { WebSocket } from "ws";
-import { MAX_FRAME_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/transfer/limits.js";
-import { authorizationOf, decodeFrame, encodeFrame, VERSION_HEADER } from "../../../src/agent/transfer/wire.js";
+import { Channel, frameOf } from "../../../src/agent/transfer/channel.js";
+import { CHUNK_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/transfer/limits.js";
+import { authorizationOf, type Envelope, PROTOCOL_NAME, VERSION_HEADER } from "../../../src/agent/transfer/wire.js";
 import { running, snapshot, startMove } from "./support.js";
 
 const attributes = { mode: 0o777, user: process.getuid!(), group: process.getgid!(), mtimeMicros: 5 };
 
+function shakeHands(port: number, version = "1") {
+  const proof = { authorization: authorizationOf("open sesame"), [VERSION_HEADER]: version };
+  const headers = { connection: "upgrade", upgrade: PROTOCOL_NAME, ...proof };
+  return new Promise<[Socket, Buffer]>((resolve, reject) => {
+    request({ host: "127.0.0.1", port, path: "/transfers/7", headers, agent: false })
+      .on("upgrade", (_, socket, head) => resolve([socket, head]))
+      .on("response", ({ statusCode }) => reject(new Error(`HTTP ${statusCode}`)))
+      .end();
+  });
+}
+
 async function dial(port: number, version = "1") {
-  const headers = { authorization: authorizationOf("open sesame"), [VERSION_HEADER]: version };
-  const peer = new WebSocket(`ws://127.0.0.1:${port}/transfers/7`, { headers });
-  onTestFinished(() => peer.terminate());
-  await once(peer, "open");
-  const closed = new Promise((resolve) => peer.on("close", resolve).on("error", resolve));
-  const ask = async (request: object) => {
-    peer.send(encodeFrame({ id: 1, ...request }));
-    return decodeFrame((await once(peer, "message"))[0]).message;
+  const [socket, head] = await shakeHands(port, version);
+  let answer = (_: Envelope) => {};
+  const channel = new Channel(socket, head, 10_000, { message: (message) => answer(message), lost: () => {} });
+  onTestFinished(() => channel.close());
+  const closed = new Promise((resolve) => socket.on("close", resolve));
+  const ask = (fields: object) => {
+    channel.send(frameOf({ id: 1, ...fields }));
+    return new Promise<Envelope>((resolve) => (answer = resolve));
   };
-  return { peer, ask, closed };
+  return { channel, ask, closed };
 }
 
 test("no request reaches outside the folder", async () => {
@@ -94,13 +105,13 @@ test("a new connection of the move supersedes the old one, and shut ends that", 
 });
 
 test.each([
-  ["too large", encodeFrame({ id: 1, type: "begin" }, Buffer.alloc(MAX_FRAME_BYTES))],
-  ["not a frame", Buffer.from("hello, agent")],
-  ["without a number", encodeFrame({ type: "begin" })],
+  ["too large", frameOf({ id: 1, type: "begin" }, Buffer.alloc(CHUNK_BYTES + 1))],
+  ["not a frame", [Buffer.from("hello there, agent")]],
+  ["without a number", frameOf({ type: "begin" })],
 ])("a message that is %s ends its connection, and no other", async (_, frame) => {
   const move = await startMove();
-  const { peer, closed } = await dial(move.port);
-  peer.send(frame);
+  const { channel, closed } = await dial(move.port);
+  channel.send(frame);
   await closed;
   await move.newSender().finish(running());
   expect(move.sealed).toHaveBeenCalledOnce();
@@ -127,9 +138,7 @@ test("idle connections are limited in number, and do not lock a sender out", asy
 
 test("a peer that stays silent is dropped, before the handshake or after", async () => {
   const move = await startMove({ patience: { silenceMs: 1000 } });
-  const stranger = once(connect(move.port, "127.0.0.1").resume(), "close");
-  const headers = { authorization: authorizationOf("open sesame"), [VERSION_HEADER]: "1" };
-  const mute = new WebSocket(`ws://127.0.0.1:${move.port}/transfers/7`, { headers, autoPong: false });
-  const [[status]] = await Promise.all([once(mute, "close"), stranger]);
-  expect(status).toBe(1006);
+  const [mute] = await shakeHands(move.port);
+  const sockets = [mute.resume(), connect(move.port, "127.0.0.1").resume()];
+  await expect.poll(() => sockets.map((socket) => socket.readableEnded)).toEqual([true, true]);
 });
