@@ -49,6 +49,13 @@ async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
     const cause = error.code === "MULTIPLE_DOCS" ? "the file holds more than one YAML document" : error.message;
     throw new InputError(`${name}:${line}:${col}: ${cause}`);
   }
+  // In a command or an environment, 007 and 1.10 must not turn into 7 and 1.1.
+  yaml.visit(document, {
+    Scalar(_, scalar) {
+      const isRespelt = ["number", "boolean"].includes(typeof scalar.value) && String(scalar.value) !== scalar.source;
+      if (isRespelt) scalar.value = scalar.source;
+    },
+  });
   const lineOf = (path: readonly PropertyKey[]): number => {
     let node: unknown = document.contents;
     let offset = document.contents?.range[0] ?? 0;

@@ -1,0 +1,112 @@
+import type { ServiceSpec, StopRule } from "./tenant.js";
+
+/** What the root service tells an agent. Absence is no order: a unit that is not listed is left as it is. */
+export interface Orders {
+  readonly clusterId: string;
+  /** Rises with each start of a root service. An agent ignores anything older than it has seen. */
+  readonly epoch: number;
+  /** Rises within an epoch whenever this server's `assignment` changes. */
+  readonly version: number;
+  /** The agent's latest status, all of which is now durable. */
+  readonly answers: StatusId;
+  /** Left out when the agent already has this version. */
+  readonly assignment?: Assignment;
+}
+
+export interface StatusId {
+  /** Rises with each start of the agent. */
+  readonly incarnation: number;
+  readonly sequence: number;
+}
+
+export function isLater(a: StatusId, b: StatusId): boolean {
+  return a.incarnation === b.incarnation ? a.sequence > b.sequence : a.incarnation > b.incarnation;
+}
+
+export interface Assignment {
+  readonly units: readonly UnitOrder[];
+  readonly tasks: readonly TaskOrder[];
+  /** All that is reserved here, which lets an agent see that a smaller capacity would strand units. */
+  readonly reserved: { readonly milliCpu: number; readonly memoryMb: number };
+  readonly leaseMs: number;
+  readonly trashRetentionMs: number;
+  readonly bandwidthMbPerSecond: number;
+}
+
+export type UnitOrder = HostOrder | DiscardOrder;
+
+/** Stop whatever runs, and take the unit's folder away. */
+export interface DiscardOrder {
+  readonly intent: "discard";
+  readonly unitId: number;
+  readonly generation: number;
+  readonly stop: StopRule;
+  readonly toTrash: boolean;
+  readonly reason: string;
+}
+
+export interface HostOrder {
+  /**
+   * `run`: keep the service running; with `move`, also copy its data ahead. `stop`: keep it stopped.
+   * `handOver`: stop it without force if it has data to move, then send the rest. `receive`: be a move's destination.
+   */
+  readonly intent: "run" | "stop" | "handOver" | "receive";
+  readonly unitId: number;
+  /** Rises with every change to the unit's orders. A report counts only for the generation that it names. */
+  readonly generation: number;
+  readonly tenant: string;
+  readonly unitIndex: number;
+  /** Rises when the service must start afresh. */
+  readonly revision: number;
+  readonly service: ServiceSpec;
+  readonly memoryMb: number;
+  readonly heapMb: number;
+  readonly cpu: CpuShare;
+  /** The service starts only on a folder that is stamped with this. */
+  readonly dataId: string;
+  /** What to do without such a folder: make it, report the data as missing, or nothing. */
+  readonly ifNoData: "create" | "alarm" | "ignore";
+  /** A trash entry that is to replace the unit's data. */
+  readonly restore?: string | undefined;
+  readonly move?: MoveOrder | undefined;
+}
+
+export interface CpuShare {
+  readonly milliCpu: number;
+  readonly maxMilliCpu: number;
+}
+
+export interface MoveOrder {
+  readonly migrationId: number;
+  readonly secret: string;
+  readonly to: string;
+  readonly copiesData: boolean;
+  readonly dataMb: number;
+}
+
+export interface TaskOrder {
+  readonly taskId: number;
+  readonly unitId: number;
+  readonly tenant: string;
+  readonly unitIndex: number;
+  readonly command: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly user?: string | undefined;
+  readonly memoryMb: number;
+  readonly heapMb: number;
+  readonly cpu: CpuShare;
+  /** True when it gets the service's HOST, PORT, DATA_DIR and environment. */
+  readonly besideService: boolean;
+  /** Present once it is to end: the signal first, then force. */
+  readonly stop?: StopRule | undefined;
+}
+
+/** The log that a unit's service or a task writes to. */
+export function logName(of: { readonly unitId: number } | { readonly taskId: number }): string {
+  return "taskId" in of ? `task-${of.taskId}` : `unit-${of.unitId}`;
+}
+
+/** Five heartbeats fit in a lease, so that one or two may be late. */
+export function heartbeatMs(leaseMs: number): number {
+  return Math.min(leaseMs / 5, 10_000);
+}

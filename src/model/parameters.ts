@@ -1,0 +1,120 @@
+import { DEFAULT_TOLERANCE_PERCENT } from "./cluster.js";
+import { InputError, inputAt } from "./errors.js";
+import {
+  formatDuration,
+  parseDurationMs,
+  parsePositiveSizeMb,
+  parseSizeMb,
+  parseSwitch,
+  parseWholeNumber,
+} from "./quantities.js";
+import { didYouMean } from "./text.js";
+import { parseWindow } from "./window.js";
+
+export interface Parameter<Value> {
+  readonly default: string;
+  readonly about: string;
+  /** True where a tenant may have a value of its own. */
+  readonly perTenant: boolean;
+  parse(text: string): Value;
+}
+
+function parameter<Value>(parse: (text: string) => Value, initial: string, about: string): Parameter<Value> {
+  return { parse, default: initial, about, perTenant: false };
+}
+
+function taskParameter<Value>(parse: (text: string) => Value, initial: string, about: string): Parameter<Value> {
+  return { parse, default: initial, about, perTenant: true };
+}
+
+function whole(min: number, max: number): (text: string) => number {
+  return (text) => parseWholeNumber(text, min, max);
+}
+
+function duration(min: string, max: string): (text: string) => number {
+  return (text) => {
+    const durationMs = parseDurationMs(text);
+    if (durationMs >= parseDurationMs(min) && durationMs <= parseDurationMs(max)) return durationMs;
+    throw new InputError(`${formatDuration(durationMs)} is outside the range ${min} to ${max}`);
+  };
+}
+
+function oneOf<const Word extends string>(...words: Word[]): (text: string) => Word {
+  return (text) => {
+    const word = words.find((candidate) => candidate === text.trim().toLowerCase());
+    if (word === undefined) throw new InputError(`"${text}" is not ${words.join(" or ")}`);
+    return word;
+  };
+}
+
+export const PARAMETERS = {
+  enable_rebalance: parameter(parseSwitch, "true", "Whether the balancer moves units by itself."),
+  server_balance_cpu_mem_tolerance_percent: parameter(
+    whole(1, 100),
+    String(DEFAULT_TOLERANCE_PERCENT),
+    "How many percentage points a server's load may be from its zone's average.",
+  ),
+  balancer_idle_time: parameter(duration("0s", "1d"), "5s", "How long a zone must be unchanged before it is balanced."),
+  balance_cool_down: parameter(
+    duration("0s", "365d"),
+    "30m",
+    "How long the balancer leaves a unit alone after a manual, cancelled or failed move.",
+  ),
+  balance_window: parameter(parseWindow, "always", "When the balancer may start moves, like 22:00-06:00 Asia/Tokyo."),
+  resource_hard_limit: parameter(whole(100, 10_000), "100", "The most MAX_CPU on a server, in percent of its cores."),
+  lease_time: parameter(duration("1s", "5m"), "10s", "How long a server may be silent before it is inactive."),
+  server_permanent_offline_time: parameter(
+    duration("1s", "3650d"),
+    "1h",
+    "How long a server may be silent before it is lost.",
+  ),
+  enable_rereplication: parameter(parseSwitch, "true", "Whether a lost server's disposable units start elsewhere."),
+  max_migrations: parameter(whole(1, 1000), "4", "The most moves in flight in one zone."),
+  max_migrations_per_server: parameter(whole(1, 1000), "2", "The most moves in flight to or from one server."),
+  max_migrations_per_tenant: parameter(whole(1, 1000), "1", "The most moves in flight of one tenant's units."),
+  migration_bandwidth: parameter(parseSizeMb, "0", "The most data that one server sends each second; 0 is no cap."),
+  migration_task_deadline: parameter(
+    duration("0s", "30d"),
+    "5m",
+    "How long a move waits for the unit's running tasks before it stops them.",
+  ),
+  trash_retention: parameter(duration("0s", "3650d"), "3d", "How long old copies and dropped data stay in the trash."),
+  gateway_first_port: parameter(whole(1024, 60_000), "16000", "The lowest port given to units on the gateway."),
+  task_scheduler: taskParameter(
+    oneOf("fair", "capacity"),
+    "fair",
+    "Requests round up to the increment under fair, and to the minimum under capacity.",
+  ),
+  task_minimum_memory: taskParameter(parsePositiveSizeMb, "1024M", "The least memory that a task is granted."),
+  task_increment_memory: taskParameter(parsePositiveSizeMb, "1024M", "The step that requests round up to under fair."),
+  task_maximum_memory: taskParameter(parsePositiveSizeMb, "8192M", "The most memory that a task is granted."),
+  task_over_maximum: taskParameter(
+    oneOf("lower", "refuse"),
+    "lower",
+    "What becomes of a request above the maximum: lower it with a warning, or refuse it.",
+  ),
+  heap_percent: taskParameter(whole(10, 100), "80", "HEAP_MB, in percent of a task's or a service's memory."),
+} as const;
+
+export type ParameterName = keyof typeof PARAMETERS;
+export type ParameterValues = { readonly [Name in ParameterName]: ReturnType<(typeof PARAMETERS)[Name]["parse"]> };
+export const PARAMETER_NAMES = Object.keys(PARAMETERS) as ParameterName[];
+
+/** Checks a setting as a person typed it, and gives the parameter's proper name. */
+export function checkSetting(typedName: string, text: string): ParameterName {
+  const name = PARAMETER_NAMES.find((known) => known === typedName.trim().toLowerCase());
+  if (name === undefined) {
+    const hint = didYouMean(typedName, PARAMETER_NAMES) || "; `ballast set` lists them";
+    throw new InputError(`there is no parameter ${typedName}${hint}`);
+  }
+  inputAt(name, () => PARAMETERS[name].parse(text));
+  return name;
+}
+
+export function parameterValues(textOf: (name: ParameterName) => string | undefined): ParameterValues {
+  const entries = PARAMETER_NAMES.map((name) => [
+    name,
+    PARAMETERS[name].parse(textOf(name) ?? PARAMETERS[name].default),
+  ]);
+  return Object.fromEntries(entries) as ParameterValues;
+}

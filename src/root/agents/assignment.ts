@@ -1,0 +1,99 @@
+// A server's orders are derived from the records, never stored, so they cannot disagree with them.
+import { isCommitted } from "../../model/migration.js";
+import type { Assignment, HostOrder, MoveOrder, Orders, TaskOrder, UnitOrder } from "../../model/orders.js";
+import { bookAt, measuredDataMb, unitsTouching } from "../state/ledger.js";
+import { holdsData, serviceOf, tenantOf } from "../state/look-up.js";
+import type { MigrationRecord, TaskRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { leftoverKey } from "../state/tables.js";
+
+type Role = Pick<HostOrder, "intent" | "move">;
+
+function roleInMove(
+  state: RootState,
+  unit: UnitRecord,
+  move: MigrationRecord,
+  address: string,
+  atRest: Role,
+): Role | undefined {
+  const { id: migrationId, secret, to, copiesData, phase } = move;
+  const order: MoveOrder = { migrationId, secret, to, copiesData, dataMb: measuredDataMb(state, unit) };
+  if (address !== unit.server) {
+    if (isCommitted(phase)) return { intent: "stop" };
+    return phase === "queued" || phase === "undoing" ? undefined : { intent: "receive", move: order };
+  }
+  if (phase === "pausing") return { intent: "handOver", move: order };
+  if (phase === "copying") return { ...atRest, move: order };
+  const goingBack = phase === "turning" || (move.cause === "return" && (phase === "preparing" || phase === "waiting"));
+  return goingBack ? { intent: "stop" } : atRest;
+}
+
+function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrder | undefined {
+  const service = serviceOf(state, unit);
+  if (!service || !unit.deployment) return undefined;
+  const move = state.activeMigrationOfUnit.first(unit.id);
+  // A service that keeps data starts only once its folder is on record, or a lost folder would be made again, empty.
+  const held = unit.stopped || state.servers.get(address).maintenance || (service.keepData && !unit.created);
+  const atRest: Role = { intent: held ? "stop" : "run" };
+  const role = move ? roleInMove(state, unit, move, address, atRest) : atRest;
+  if (move?.phase === "releasing" && address !== unit.server) return undefined;
+  const { memoryMb, heapMb, cpu } = unit.deployment;
+  return (
+    role && {
+      ...role,
+      unitId: unit.id,
+      generation: unit.generation,
+      tenant: tenantOf(state, unit)?.name ?? "",
+      unitIndex: unit.index,
+      revision: unit.revision,
+      service,
+      memoryMb,
+      heapMb,
+      cpu,
+      dataId: unit.dataId,
+      ifNoData: address === unit.server && holdsData(state, unit) ? "alarm" : role === atRest ? "create" : "ignore",
+      restore: unit.restore,
+    }
+  );
+}
+
+function unitOrders(state: RootState, address: string): UnitOrder[] {
+  const discards = state.leftoversOnServer
+    .get(address)
+    .map(({ unitId, generation, stop, toTrash, reason }): UnitOrder => {
+      return { intent: "discard", unitId, generation, stop, toTrash, reason };
+    });
+  const hosted = unitsTouching(state, address)
+    .filter((unit) => !state.leftovers.find(leftoverKey(unit.id, address)))
+    .flatMap((unit) => hostOrder(state, unit, address) ?? []);
+  return [...discards, ...hosted];
+}
+
+function taskOrder(task: TaskRecord): TaskOrder[] {
+  if (!task.placement) return [];
+  const { id: taskId, tenant, command, env, grantedMb: memoryMb, heapMb } = task;
+  const { unitId, unitIndex, cpu, user } = task.placement;
+  const stop = task.unconfirmed ? { signal: "SIGKILL", timeoutMs: 0 } : task.stop;
+  const besideService = task.besideUnit !== undefined;
+  return [{ taskId, unitId, tenant, unitIndex, command, env, user, memoryMb, heapMb, cpu, besideService, stop }];
+}
+
+function assignmentOf(state: RootState, address: string): Assignment {
+  const { milliCpu, memoryMb } = bookAt(state, address).used;
+  return {
+    units: unitOrders(state, address),
+    tasks: state.orderedTasksOnServer.get(address).flatMap(taskOrder),
+    reserved: { milliCpu, memoryMb },
+    leaseMs: state.settings.lease_time,
+    trashRetentionMs: state.settings.trash_retention,
+    bandwidthMbPerSecond: state.settings.migration_bandwidth,
+  };
+}
+
+/** Nothing for an agent that has not spoken to this root service yet. */
+export function ordersFor(state: RootState, address: string): Orders | undefined {
+  const { status, version, seenVersion, connected } = state.presenceOf(address);
+  if (!status || !connected || !state.servers.find(address)) return undefined;
+  const head = { clusterId: state.cluster.get("cluster").id, epoch: state.epoch, version, answers: status };
+  return seenVersion === version ? head : { ...head, assignment: assignmentOf(state, address) };
+}

@@ -1,0 +1,38 @@
+import { Refused } from "../../model/refused.js";
+import { unitsOfTenant } from "../state/look-up.js";
+import type { InertOptions, PoolRecord, TenantRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { endQueuedTask } from "../tasks/lifecycle.js";
+import { requireIdle } from "../units/placement.js";
+import { undeploy } from "../units/rollout.js";
+import { removePool } from "./pools.js";
+
+export function createTenant(state: RootState, name: string, options: InertOptions): TenantRecord {
+  if (state.tenantsNamed.count(name) > 0) throw new Refused("tenant_exists", `tenant ${name} exists already`);
+  state.record({ kind: "create_tenant", message: `created tenant ${name}`, tenant: name });
+  const id = state.nextId("tenant");
+  return state.tenants.put({ ...state.dated, id, name, parameters: {}, pinned: false, restarts: 0, options });
+}
+
+/** Takes a pool from its tenant. Its units stay and keep their room; their services stop, and their data is trashed. */
+export function revokePool(state: RootState, pool: PoolRecord, reason: string): void {
+  for (const unit of state.unitsOfPool.get(pool.id)) {
+    requireIdle(state, unit);
+    undeploy(state, unit, reason);
+    state.units.update(unit.id, { stopped: false });
+  }
+  state.pools.update(pool.id, { tenantId: undefined, modifiedAt: state.now });
+}
+
+/** OceanBase's DROP TENANT keeps the pools; `ballast drop` removes them too. */
+export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep" | "remove"): { units: number[] } {
+  const reason = `tenant ${tenant.name} was dropped`;
+  const units = unitsOfTenant(state, tenant.id).map((unit) => unit.id);
+  for (const pool of state.poolsOfTenant.get(tenant.id))
+    (pools === "keep" ? revokePool : removePool)(state, pool, reason);
+  for (const task of state.queuedTasksOfTenant.get(tenant.id)) endQueuedTask(state, task, reason);
+  for (const service of state.servicesOfTenant.get(tenant.id)) state.services.delete(service.id);
+  state.tenants.delete(tenant.id);
+  state.record({ kind: "drop_tenant", message: `dropped tenant ${tenant.name}`, tenant: tenant.name });
+  return { units };
+}

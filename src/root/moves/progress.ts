@@ -1,0 +1,121 @@
+// When a migration goes on: on what its two agents report, and on the state of its servers and tasks.
+import { formatDuration } from "../../model/quantities.js";
+import type { UnitReport } from "../../model/reports.js";
+import { statusOf } from "../state/ledger.js";
+import { currentHealth, isAlive } from "../state/look-up.js";
+import type { MigrationRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { leftoverKey } from "../state/tables.js";
+import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
+import { noteFailedArrival } from "./blame.js";
+import { abort, beginMigration, commit, enter, finish, leaveQueue, release } from "./migration.js";
+
+/** The cap that keeps one more move from starting, if any. A move to a silent server holds up no other. */
+export function capReached(
+  state: RootState,
+  move: Pick<MigrationRecord, "zone" | "from" | "to" | "tenantId">,
+): string | undefined {
+  const flying = state.migrationsByProgress
+    .get("active")
+    .filter((other) => other.phase !== "queued" && isAlive(state, other.to));
+  const count = (matches: (other: MigrationRecord) => boolean): number => flying.filter(matches).length;
+  const onServer = (address: string): number => count((other) => other.from === address || other.to === address);
+  const { max_migrations, max_migrations_per_server, max_migrations_per_tenant } = state.settings;
+  if (count((other) => other.zone === move.zone) >= max_migrations) return "max_migrations";
+  if (Math.max(onServer(move.from), onServer(move.to)) >= max_migrations_per_server) return "max_migrations_per_server";
+  const ofTenant = move.tenantId === undefined ? 0 : count((other) => other.tenantId === move.tenantId);
+  return ofTenant >= max_migrations_per_tenant ? "max_migrations_per_tenant" : undefined;
+}
+
+/** Takes in a report that answers the unit's present orders. */
+export function hearMoveReport(state: RootState, move: MigrationRecord, server: string, report: UnitReport): void {
+  const step = report.move?.step;
+  const [atSource, atDestination] = [server === move.from, server === move.to];
+  if (step === "failed") {
+    if (atDestination && move.phase === "preparing") noteFailedArrival(state, move, report.move?.error ?? "");
+    abort(state, move, "failed", `${server}: ${report.move?.error}`);
+  } else if (move.phase === "preparing" && atDestination && step === "prepared") {
+    enter(state, move, "waiting");
+  } else if (move.phase === "copying" && atSource && step === "caughtUp") {
+    enter(state, move, "pausing");
+  } else if (move.phase === "pausing" && atSource && step === "handedOver" && !move.handedOver) {
+    state.migrations.update(move.id, { handedOver: true });
+  } else if (move.phase === "pausing" && atDestination && step === "sealed" && !move.sealed) {
+    state.migrations.update(move.id, { sealed: true });
+  }
+}
+
+function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): void {
+  const tasks = state.runningTasksOfUnit.get(unit.id);
+  const deadlineMs = state.settings.migration_task_deadline;
+  if (tasks.length === 0) {
+    if (!unit.deployment) commit(state, move);
+    else enter(state, move, move.copiesData && unit.health?.state === "running" ? "copying" : "pausing");
+  } else if (state.now >= (move.history.at(-1)?.at ?? 0) + deadlineMs) {
+    const reason = `its unit is moving, and migration_task_deadline, ${formatDuration(deadlineMs)}, has passed`;
+    for (const task of tasks) if (!task.stop) stopTask(state, task, TASK_STOP, reason);
+  }
+}
+
+function awaitStart(state: RootState, move: MigrationRecord, unit: UnitRecord): void {
+  const health = currentHealth(unit);
+  if (!unit.deployment) release(state, move);
+  // Missing data is the operator's to decide on, and the source's copy must stay until they have.
+  else if (!health || health.state === "dataMissing") return;
+  else if (!move.mustBeReady || health.state === "running") release(state, move);
+  else if (health.failedStarts > 0) {
+    noteFailedArrival(state, move, health.detail ?? "");
+    abort(state, move, "failed", `the service did not start on ${move.to}: ${health.detail}`);
+  }
+}
+
+/** The way back opens only when the destination has confirmed that its copy is dead. */
+function awaitTurn(state: RootState, move: MigrationRecord, unit: UnitRecord): void {
+  if (unit.deployment && currentHealth(unit)?.state !== "stopped") return;
+  finish(state, move);
+  const back = beginMigration(state, state.units.get(unit.id), move.from, {
+    cause: "return",
+    reason: move.abort?.reason ?? "",
+  });
+  state.migrations.update(move.id, { returnId: back.id });
+  leaveQueue(state, back);
+}
+
+function isCleared(state: RootState, move: MigrationRecord, server: string): boolean {
+  return !state.leftovers.find(leftoverKey(move.unitId, server)) || !isAlive(state, server);
+}
+
+/** An undone move lasts until its service is back, so that the cap per tenant keeps another from stopping meanwhile. */
+function isBackUp(state: RootState, unit: UnitRecord): boolean {
+  if (!unit.deployment || !isAlive(state, unit.server)) return true;
+  const health = currentHealth(unit);
+  return health !== undefined && (!["starting", "stopping"].includes(health.state) || health.failedStarts > 0);
+}
+
+function troubleBeforeCommit(state: RootState, move: MigrationRecord): string | undefined {
+  const silent = [move.from, move.to].find((address) => !isAlive(state, address));
+  if (silent !== undefined) return `${silent} went silent`;
+  const status = statusOf(state.servers.get(move.to));
+  return status === "active" || move.cause === "return" ? undefined : `${move.to} is now ${status}`;
+}
+
+function step(state: RootState, move: MigrationRecord): void {
+  const unit = state.units.get(move.unitId);
+  if (move.phase === "starting") awaitStart(state, move, unit);
+  else if (move.phase === "turning") awaitTurn(state, move, unit);
+  else if (move.phase === "releasing") {
+    if (isCleared(state, move, move.from)) finish(state, move);
+  } else if (move.phase === "undoing") {
+    if (isCleared(state, move, move.to) && isBackUp(state, unit)) finish(state, move);
+  } else {
+    const trouble = troubleBeforeCommit(state, move);
+    if (trouble !== undefined) abort(state, move, "failed", trouble);
+    else if (move.phase === "queued" && !capReached(state, move)) leaveQueue(state, move);
+    else if (move.phase === "waiting") awaitTasks(state, move, unit);
+    else if (move.phase === "pausing" && move.handedOver && (move.sealed || !move.copiesData)) commit(state, move);
+  }
+}
+
+export function advanceMigrations(state: RootState): void {
+  for (const move of state.migrationsByProgress.get("active")) step(state, move);
+}

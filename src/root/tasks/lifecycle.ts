@@ -1,0 +1,38 @@
+import type { StopRule } from "../../model/tenant.js";
+import type { Ending } from "../../model/workload.js";
+import type { TaskRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+
+export const ENDED_TASKS_KEPT = 2000;
+export const TASK_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 10_000 };
+/** What a shell gives for a command that Ctrl-C ended. */
+const INTERRUPTED = 130;
+const UNKNOWN_STATUS = 255;
+
+export function endTask(state: RootState, task: TaskRecord, ending: Ending, unconfirmed: boolean = false): void {
+  const { id, tenant, placement, stop } = task;
+  const reason = stop && ending.cause !== "memory" ? `${ending.reason} (${stop.reason})` : ending.reason;
+  state.tasks.update(id, { state: "ended", env: {}, ending: { ...ending, reason }, unconfirmed });
+  const about = { tenant, task: id, unit: placement?.unitId, server: placement?.server };
+  const message = `task ${id} of ${tenant}: ${reason}`;
+  if (ending.cause === "memory")
+    state.record({ kind: "memory_kill", severity: "warning", message, ...about, kill: ending.kill });
+  else if (ending.cause === "lost") state.record({ kind: "task_lost", severity: "warning", message, ...about });
+  else if (stop || ending.cause !== "exit") state.record({ kind: "task_ended", message, ...about });
+  while (state.tasksByState.count("ended") > ENDED_TASKS_KEPT)
+    state.tasks.delete(state.tasksByState.first("ended")?.id ?? 0);
+}
+
+export function endQueuedTask(state: RootState, task: TaskRecord, why: string): void {
+  endTask(state, task, { cause: "launch", exitStatus: INTERRUPTED, at: state.now, reason: `never started: ${why}` });
+}
+
+/** Gives up on a running task. Should its server return, it is told to kill what is left. */
+export function loseTask(state: RootState, task: TaskRecord, why: string): void {
+  endTask(state, task, { cause: "lost", exitStatus: UNKNOWN_STATUS, at: state.now, reason: `lost: ${why}` }, true);
+}
+
+export function stopTask(state: RootState, task: TaskRecord, rule: StopRule, reason: string): void {
+  if (task.state === "queued") endQueuedTask(state, task, reason);
+  if (task.state === "running") state.tasks.update(task.id, { stop: { ...rule, reason } });
+}

@@ -1,0 +1,132 @@
+// When a zone needs a plan. Replacing a lost server's units comes before draining, and draining before balancing.
+import type { Cluster } from "../../model/cluster.js";
+import { heartbeatMs } from "../../model/orders.js";
+import type { Plan, PlanRequest } from "../../model/plan.js";
+import { needsBalancing } from "../../planner/load.js";
+import { booksIn, snapshot, statusOf } from "../state/ledger.js";
+import { keepsData } from "../state/look-up.js";
+import type { ServerRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { isBalanceTime, isResting, startPlan, stopPlan } from "./plans.js";
+
+/** After this many plans in a row have stopped short, a zone waits for an operator or a server to change something. */
+export const MAX_FAILED_PLANS = 3;
+
+type Goal = "replace" | "drain" | "balance";
+
+/** Work for a planner, to be done off the main thread and handed back with its answer. */
+export interface PlanJob {
+  readonly zone: string;
+  readonly goal: Goal;
+  readonly changes: number;
+  readonly cluster: Cluster;
+  readonly request: PlanRequest;
+}
+
+function serversToDrain(state: RootState, zone: string): string[] {
+  const occupied = (server: ServerRecord): boolean => state.unitsOnServer.count(server.address) > 0;
+  return state.serversInZone
+    .get(zone)
+    .filter((server) => statusOf(server) === "draining" && occupied(server))
+    .map((server) => server.address);
+}
+
+function hasUnitsToReplace(state: RootState, zone: string): boolean {
+  if (state.massSilence || !state.settings.enable_rereplication) return false;
+  return state.serversByLiveness
+    .get("lost")
+    .filter((server) => server.node.zone === zone && !server.maintenance)
+    .some((server) => state.unitsOnServer.get(server.address).some((unit) => !keepsData(state, unit)));
+}
+
+function isInDoubt(state: RootState, server: ServerRecord): boolean {
+  if (server.liveness !== "alive" || server.maintenance) return statusOf(server) === "inactive";
+  const { connected, lastHeardAt } = state.presenceOf(server.address);
+  return !connected || state.now - lastHeardAt > 3 * heartbeatMs(state.settings.lease_time);
+}
+
+function isMigrating(state: RootState, zone: string): boolean {
+  return state.migrationsByProgress
+    .get("active")
+    .some((move) => move.zone === zone && state.servers.get(move.to).liveness !== "lost");
+}
+
+/** Why the balancer is not planning in this zone, or nothing if it should. */
+export function balancerIdleReason(state: RootState, zone: string): string | undefined {
+  const { settings } = state;
+  const watch = state.watchOf(zone);
+  if (!settings.enable_rebalance) return "enable_rebalance is false";
+  if (!needsBalancing(booksIn(state, zone), settings.server_balance_cpu_mem_tolerance_percent))
+    return "every server is within the band";
+  const doubtful = state.serversInZone.get(zone).find((server) => isInDoubt(state, server));
+  if (doubtful) return `${doubtful.address} is ${doubtful.maintenance ? "in maintenance" : "silent, but not yet lost"}`;
+  if (state.massSilence) return "most servers are silent";
+  if (isMigrating(state, zone)) return "waiting for the moves in flight";
+  if (watch.failedPlans >= MAX_FAILED_PLANS)
+    return `${watch.failedPlans} plans in a row stopped short; see \`ballast events\``;
+  if (watch.considered.get("balance") === watch.changes)
+    return watch.shortfall.get("balance") ?? "nothing has changed since its last plan";
+  if (!isBalanceTime(state)) return "outside balance_window";
+  return state.now - watch.changedAt < settings.balancer_idle_time ? "waiting for the zone to settle" : undefined;
+}
+
+/** True while the zone's drained servers may still get emptier with no further command. */
+export function isDrainAlive(state: RootState, zone: string): boolean {
+  const watch = state.watchOf(zone);
+  if (watch.planning || state.runningPlanOfZone.count(zone) > 0 || isMigrating(state, zone)) return true;
+  return watch.considered.get("drain") !== watch.changes && watch.failedPlans < MAX_FAILED_PLANS;
+}
+
+function neededGoal(state: RootState, zone: string): Goal | undefined {
+  const watch = state.watchOf(zone);
+  if (watch.failedPlans >= MAX_FAILED_PLANS) return undefined;
+  const isNew = (goal: Goal): boolean => watch.considered.get(goal) !== watch.changes;
+  if (isNew("replace") && hasUnitsToReplace(state, zone)) return "replace";
+  if (isNew("drain") && serversToDrain(state, zone).length > 0) return "drain";
+  const settled = state.now - watch.changedAt >= state.settings.balancer_idle_time;
+  return settled && isNew("balance") && balancerIdleReason(state, zone) === undefined ? "balance" : undefined;
+}
+
+function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
+  const cluster = snapshot(state, zone);
+  const servers = serversToDrain(state, zone);
+  // A drain does not redo a move that was cancelled or failed since it was asked for; the balancer undoes nothing.
+  const stays = (id: number, server: string): boolean =>
+    isResting(state, state.units.get(id)) && (goal === "balance" || servers.includes(server));
+  const units = cluster.units.map((unit) => (stays(unit.id, unit.server) ? { ...unit, pinned: true } : unit));
+  const request: PlanRequest = goal === "drain" ? { goal, servers } : { goal };
+  return { zone, goal, changes: state.watchOf(zone).changes, cluster: { ...cluster, units }, request };
+}
+
+export function takePlanJobs(state: RootState): PlanJob[] {
+  const jobs: PlanJob[] = [];
+  for (const { name: zone } of state.zones.values()) {
+    const watch = state.watchOf(zone);
+    const goal = watch.planning ? undefined : neededGoal(state, zone);
+    const running = state.runningPlanOfZone.first(zone);
+    if (running?.cause === "balance" && (goal === "drain" || goal === "replace")) {
+      stopPlan(state, running, `a ${goal === "drain" ? "drain" : "lost server"} comes first`);
+    }
+    if (goal === undefined || running || isMigrating(state, zone)) continue;
+    watch.planning = true;
+    jobs.push(jobFor(state, zone, goal));
+  }
+  return jobs;
+}
+
+/** A planner only proposes. A balance plan for a zone that has changed meanwhile is dropped; the others are urgent. */
+export function hearPlan(state: RootState, job: PlanJob, plan: Pick<Plan, "moves" | "status" | "reason">): void {
+  const { zone, goal } = job;
+  const watch = state.watchOf(zone);
+  watch.planning = false;
+  if (state.runningPlanOfZone.count(zone) > 0 || (goal === "balance" && watch.changes !== job.changes)) return;
+  watch.considered.set(goal, job.changes);
+  const shortfall = plan.status === "done" ? undefined : (plan.reason ?? "no plan was found");
+  if (shortfall === undefined) watch.shortfall.delete(goal);
+  else if (shortfall !== watch.shortfall.get(goal)) {
+    watch.shortfall.set(goal, shortfall);
+    const severity = goal === "balance" ? "info" : "warning";
+    state.record({ kind: "plan_short", severity, message: `zone ${zone} cannot fully ${goal}: ${shortfall}` });
+  }
+  if (plan.moves.length > 0) startPlan(state, zone, goal, plan.moves);
+}
