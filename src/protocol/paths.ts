@@ -1,0 +1,38 @@
+/** Where each route is. Apart from the schemas, so that a client starts without loading them. */
+export const PATHS = {
+  health: ["GET", "/v1/health"],
+  status: ["GET", "/v1/status"],
+  events: ["GET", "/v1/events"],
+  logs: ["GET", "/v1/logs"],
+  exportCluster: ["GET", "/v1/export"],
+  exportTenants: ["GET", "/v1/tenants"],
+  apply: ["POST", "/v1/apply"],
+  dropTenant: ["DELETE", "/v1/tenants/:tenant"],
+  controlTenant: ["POST", "/v1/tenants/:tenant/actions/:action"],
+  controlUnit: ["POST", "/v1/units/:unit/actions/:action"],
+  giveUp: ["POST", "/v1/units/:unit/give-up"],
+  migrate: ["POST", "/v1/units/:unit/migration"],
+  cancelMigration: ["DELETE", "/v1/units/:unit/migration"],
+  migrations: ["GET", "/v1/migrations"],
+  migration: ["GET", "/v1/migrations/:id"],
+  applyPlan: ["POST", "/v1/plans"],
+  plan: ["GET", "/v1/plans/:id"],
+  drain: ["POST", "/v1/drain"],
+  undrain: ["POST", "/v1/undrain"],
+  maintain: ["POST", "/v1/servers/:address/maintenance"],
+  removeServer: ["DELETE", "/v1/servers/:address"],
+  parameters: ["GET", "/v1/parameters"],
+  setParameters: ["POST", "/v1/parameters"],
+  submitTask: ["POST", "/v1/tasks"],
+  tasks: ["GET", "/v1/tasks"],
+  task: ["GET", "/v1/tasks/:id"],
+  killTask: ["POST", "/v1/tasks/:id/kill"],
+  trash: ["GET", "/v1/trash"],
+  restoreTrash: ["POST", "/v1/trash/:entry/restore"],
+  gatewayRoutes: ["GET", "/v1/gateway"],
+} as const;
+
+export type RouteName = keyof typeof PATHS;
+
+/** The longest that a read may wait for something to happen. */
+export const MAX_WAIT_MS = 30_000;

@@ -1,0 +1,159 @@
+// Each route's input and output. An input field goes in the path if the path names it, else in the query or the body.
+import { z } from "zod";
+import { parseAddress } from "../model/address.js";
+import { parsePositiveSizeMb } from "../model/quantities.js";
+import { parseSignal } from "../model/tenant.js";
+import { LOG_STREAMS } from "../model/workload.js";
+import { parsedWith } from "./file-schema.js";
+import { list } from "./model-schemas.js";
+import { MAX_WAIT_MS, type RouteName } from "./paths.js";
+import { planFileSchema } from "./plan-file.js";
+import { commandSchema, envSchema, tenantsSchema } from "./tenants-file.js";
+import * as View from "./views.js";
+
+export interface Route<Shape extends z.ZodRawShape = z.ZodRawShape, Output extends z.ZodType = z.ZodType> {
+  readonly summary: string;
+  readonly input: z.ZodObject<Shape, z.core.$strict>;
+  readonly output: Output;
+}
+
+function route<Shape extends z.ZodRawShape, Output extends z.ZodType>(
+  summary: string,
+  input: Shape,
+  output: Output,
+): Route<Shape, Output> {
+  return { summary, input: z.strictObject(input), output };
+}
+
+const integer = z.coerce.number<number>().int();
+const id = integer.nonnegative();
+const limit = integer.min(1).max(10_000).default(100);
+const waitMs = integer.min(0).max(MAX_WAIT_MS).default(0);
+const flag = z.boolean().default(false);
+const address = parsedWith(parseAddress);
+const addresses = z.array(address).min(1);
+const action = z.enum(["stop", "start", "restart", "pin", "unpin"]);
+const unitsDone = z.object({ units: list(z.number()) });
+const serversDone = z.object({ servers: list(z.string()) });
+const parameters = z.object({ parameters: list(View.parameterView) });
+
+export const ROUTES = {
+  health: route("Answers while the root service is up. Needs no token.", {}, z.object({ ok: z.literal(true) })),
+  status: route("Zones, servers, tenants, units and moves in flight.", {}, View.statusView),
+  events: route(
+    "The history, oldest first: the latest events, or with `after` the next ones, waiting up to `waitMs` for one.",
+    {
+      after: id.optional(),
+      limit,
+      waitMs,
+      kind: z.string().optional(),
+      tenant: z.string().optional(),
+      server: z.string().optional(),
+      unit: id.optional(),
+      task: id.optional(),
+    },
+    z.object({ events: list(View.eventView) }),
+  ),
+  logs: route(
+    "Up to 1 MiB of a service's or a task's output, from its agent. A negative offset counts from the end.",
+    { unit: id.optional(), task: id.optional(), stream: z.enum(LOG_STREAMS), offset: integer.default(0) },
+    z.object({ server: z.string().optional(), offset: z.number(), nextOffset: z.number(), base64: z.string() }),
+  ),
+  exportCluster: route("A cluster file with all that a plan depends on.", {}, z.record(z.string(), z.unknown())),
+  exportTenants: route(
+    "A tenants file that applies as no change. It holds the services' environments.",
+    {},
+    z.object({ tenants: z.record(z.string(), z.unknown()) }),
+  ),
+  apply: route(
+    "Creates and changes tenants, all or none. `tenants` is as in a tenants file.",
+    { tenants: tenantsSchema, dryRun: flag, makeRoom: flag, trashData: flag, overwrite: flag },
+    View.applyView,
+  ),
+  dropTenant: route("Drops a tenant and its units. Their data goes to the trash.", { tenant: z.string() }, unitsDone),
+  controlTenant: route(
+    "Stops, starts, restarts, pins or unpins all of a tenant's units.",
+    { tenant: z.string(), action },
+    unitsDone,
+  ),
+  controlUnit: route("Stops, starts, restarts, pins or unpins a unit.", { unit: id, action }, unitsDone),
+  giveUp: route(
+    "Starts a unit without the data that it is waiting for.",
+    { unit: id },
+    z.object({ server: z.string(), message: z.string() }),
+  ),
+  migrate: route(
+    "Starts moving a unit. There is no migration if the unit is there already.",
+    { unit: id, to: address },
+    z.object({ migration: View.migrationView.nullable() }),
+  ),
+  cancelMigration: route("Cancels a unit's move.", { unit: id }, z.object({ migration: View.migrationView })),
+  migrations: route("The latest moves, oldest first.", { limit }, z.object({ migrations: list(View.migrationView) })),
+  migration: route("One move, waiting up to `waitMs` for its next phase.", { id, waitMs }, View.migrationView),
+  applyPlan: route(
+    "Runs exactly the moves of a saved plan, or refuses and names what has changed.",
+    { plan: planFileSchema },
+    z.object({ plans: list(View.planView) }),
+  ),
+  plan: route("A running or recent plan.", { id }, View.planView),
+  drain: route(
+    "Closes servers and moves their units away. Refused if a unit would have nowhere to go, unless `partial`.",
+    { servers: addresses, partial: flag },
+    serversDone,
+  ),
+  undrain: route(
+    "Opens servers that are drained, set aside, in maintenance or removed.",
+    { servers: addresses },
+    serversDone,
+  ),
+  maintain: route("Stops a server's services in place, and keeps it from being called lost.", { address }, serversDone),
+  removeServer: route("Forgets an empty server.", { address }, serversDone),
+  parameters: route("Every parameter.", {}, parameters),
+  setParameters: route(
+    "Sets parameters, all or none.",
+    { values: z.record(z.string(), z.coerce.string<string>()) },
+    parameters,
+  ),
+  submitTask: route(
+    "Queues a task in a tenant, or beside the service of one unit.",
+    {
+      tenant: z.string().optional(),
+      unit: id.optional(),
+      command: commandSchema,
+      env: envSchema.default({}),
+      memory: parsedWith(parsePositiveSizeMb).optional(),
+      heapPercent: z.int().min(10).max(100).optional(),
+    },
+    View.taskView,
+  ),
+  tasks: route(
+    "Unfinished tasks and the latest ended ones.",
+    { tenant: z.string().optional(), limit },
+    z.object({ tasks: list(View.taskView) }),
+  ),
+  task: route("One task, waiting up to `waitMs` for it to start or end.", { id, waitMs }, View.taskView),
+  killTask: route(
+    "Signals a task, and kills its tree if it has not ended 10 s later.",
+    { id, signal: parsedWith(parseSignal).optional() },
+    View.taskView,
+  ),
+  trash: route(
+    "Old copies and dropped data that can still be restored.",
+    {},
+    z.object({ entries: list(View.trashView) }),
+  ),
+  restoreTrash: route(
+    "Swaps a unit's data for a trash entry on its server.",
+    { entry: z.string(), unit: id },
+    unitsDone,
+  ),
+  gatewayRoutes: route(
+    "Where each gateway port leads, waiting up to `waitMs` for the answer to differ from `version`.",
+    { version: z.string().optional(), waitMs },
+    z.object({ version: z.string(), routes: list(View.gatewayRouteView) }),
+  ),
+} satisfies Record<RouteName, Route>;
+
+export type RouteRequest<Name extends RouteName> = z.input<(typeof ROUTES)[Name]["input"]>;
+export type RouteInput<Name extends RouteName> = z.output<(typeof ROUTES)[Name]["input"]>;
+export type RouteOutput<Name extends RouteName> = z.output<(typeof ROUTES)[Name]["output"]>;

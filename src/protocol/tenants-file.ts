@@ -1,0 +1,198 @@
+import { z } from "zod";
+import { InputError } from "../model/errors.js";
+import { checkSetting, PARAMETERS } from "../model/parameters.js";
+import {
+  formatDuration,
+  formatSize,
+  parseDurationMs,
+  parsePositiveMilliCpu,
+  parsePositiveSizeMb,
+  parseSizeMb,
+  parseWholeNumber,
+} from "../model/quantities.js";
+import type { Resources } from "../model/resources.js";
+import {
+  MAX_UNITS_PER_ZONE,
+  NAME_PATTERN,
+  NAME_RULE,
+  parseSignal,
+  type ServiceSpec,
+  type TenantSpec,
+} from "../model/tenant.js";
+import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
+
+export const MAX_TENANTS_FILE_MB = 16;
+/** Linux takes no longer argument or variable. */
+const MAX_ARGUMENT_LENGTH = 131_071;
+const DEFAULT_READY_TIMEOUT = "2m";
+const DEFAULT_STOP_TIMEOUT = "30s";
+const GIVEN_BY_BALLAST = /^(HOST|PORT|DATA_DIR|MEMORY_MB|HEAP_MB|UNIT_ID|UNIT_INDEX|TASK_ID)$/;
+
+const text = z
+  .union([z.string(), z.number(), z.boolean()], { error: 'expected text; in YAML, put quotes around "${NAME}"' })
+  .transform(String)
+  .refine((value) => !value.includes("\0"), "holds a NUL character")
+  .refine((value) => value.length <= MAX_ARGUMENT_LENGTH, `is longer than ${MAX_ARGUMENT_LENGTH} characters`);
+
+export const nameSchema = text.refine((name) => NAME_PATTERN.test(name), NAME_RULE);
+const userSchema = text.refine((name) => /^[\w.][\w.$-]{0,31}$/.test(name), "is not the name of a Unix user");
+
+export const commandSchema = z
+  .array(text, {
+    error: ({ input }) => (typeof input === "string" ? 'write it as a list, like [sh, -c, "..."]' : undefined),
+  })
+  .min(1, "needs at least the program's name")
+  .max(4096, "has more than 4096 arguments")
+  .refine(([program]) => program !== "", "the program's name is empty");
+
+export const envSchema = z
+  .record(
+    z
+      .string()
+      .regex(/^[A-Za-z_]\w*$/, "is not the name of a variable")
+      .refine((name) => !GIVEN_BY_BALLAST.test(name), "is set by Ballast"),
+    text,
+  )
+  .refine((env) => Object.keys(env).length <= 1024, "has more than 1024 variables");
+
+/** A list of names, or a single one. */
+function listOf(item: z.ZodType<string>): z.ZodType<string[]> {
+  const list = z
+    .array(item)
+    .min(1, "is empty; leave it out instead")
+    .refine((names) => new Set(names).size === names.length, "lists a name twice");
+  return z.preprocess((input) => (typeof input === "string" ? input.split(/\s*[,;]\s*/) : input), list);
+}
+
+function positiveDuration(input: string): number {
+  const durationMs = parseDurationMs(input);
+  if (durationMs === 0 || durationMs > parseDurationMs("1d"))
+    throw new InputError(`${input} is outside the range 1ms to 1d`);
+  return durationMs;
+}
+
+const unitSchema = typedMapping({
+  cpu: parsedWith(parsePositiveMilliCpu),
+  maxCpu: parsedWith(parsePositiveMilliCpu).optional(),
+  memory: parsedWith(parsePositiveSizeMb),
+  logDisk: parsedWith(parseSizeMb).optional(),
+  dataDisk: parsedWith(parseSizeMb).optional(),
+})
+  .refine(({ cpu, maxCpu = cpu }) => maxCpu >= cpu, { path: ["maxCpu"], error: "is under cpu" })
+  .transform(({ cpu, maxCpu = cpu, memory, logDisk = 0, dataDisk = 0 }): Resources => {
+    return { milliCpu: cpu, maxMilliCpu: maxCpu, memoryMb: memory, logDiskMb: logDisk, dataDiskMb: dataDisk };
+  });
+
+const portName = text.refine(
+  (name) => /^[a-z]\w{0,31}$/.test(name) && name !== "main",
+  "expected a lower-case word other than main",
+);
+
+const serviceSchema = typedMapping({
+  command: commandSchema,
+  memory: parsedWith(parsePositiveSizeMb).optional(),
+  keepData: typedBoolean.optional(),
+  env: envSchema.optional(),
+  user: userSchema.optional(),
+  init: commandSchema.optional(),
+  ready: commandSchema.optional(),
+  readyTimeout: parsedWith(positiveDuration).optional(),
+  stop: typedMapping({
+    signal: parsedWith(parseSignal).optional(),
+    timeout: parsedWith(positiveDuration).optional(),
+  }).optional(),
+  ports: listOf(portName)
+    .refine((names) => names.length <= 32, "has more than 32 ports")
+    .optional(),
+}).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }): ServiceSpec => {
+  return {
+    ...rest,
+    memoryMb: memory,
+    keepData,
+    env,
+    readyTimeoutMs: readyTimeout ?? parseDurationMs(DEFAULT_READY_TIMEOUT),
+    stop: { signal: stop?.signal ?? "SIGTERM", timeoutMs: stop?.timeout ?? parseDurationMs(DEFAULT_STOP_TIMEOUT) },
+    ports,
+  };
+});
+
+const parametersSchema = z.record(z.string(), text).transform((typed, context) => {
+  const parameters: Record<string, string> = {};
+  for (const [typedName, value] of Object.entries(typed)) {
+    try {
+      const name = checkSetting(typedName, value);
+      if (!PARAMETERS[name].perTenant) throw new InputError("is set for the whole cluster, with `ballast set`");
+      parameters[name] = value;
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      context.addIssue({ code: "custom", path: [typedName], message: error.message.replace(`${typedName}: `, "") });
+    }
+  }
+  return parameters;
+});
+
+const tenantSchema = typedMapping({
+  unit: unitSchema.optional(),
+  units: parsedWith((count) => parseWholeNumber(count, 1, MAX_UNITS_PER_ZONE)).optional(),
+  zones: listOf(nameSchema).optional(),
+  service: serviceSchema.optional(),
+  user: userSchema.optional(),
+  parameters: parametersSchema.optional(),
+  pinned: typedBoolean.optional(),
+  servers: listOf(text).optional(),
+}).refine(({ unit, service }) => !unit || (service?.memoryMb ?? 0) <= unit.memoryMb, {
+  path: ["service", "memory"],
+  error: "is more than the unit's memory",
+});
+
+export const tenantsSchema = z.record(z.string().regex(NAME_PATTERN, NAME_RULE), tenantSchema).transform((tenants) =>
+  Object.entries(tenants).map(([name, { unit, servers, parameters = {}, pinned = false, ...rest }]): TenantSpec => {
+    return { ...rest, name, size: unit, runsOn: servers, parameters, pinned };
+  }),
+);
+
+export const tenantsFileSchema = typedMapping({ version: z.literal(1).optional(), tenants: tenantsSchema });
+
+function unitEntry({ milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb }: Resources): object {
+  return {
+    cpu: milliCpu / 1000,
+    maxCpu: maxMilliCpu === milliCpu ? undefined : maxMilliCpu / 1000,
+    memory: formatSize(memoryMb),
+    logDisk: logDiskMb > 0 ? formatSize(logDiskMb) : undefined,
+    dataDisk: dataDiskMb > 0 ? formatSize(dataDiskMb) : undefined,
+  };
+}
+
+function serviceEntry(service: ServiceSpec): object {
+  const { command, memoryMb, keepData, env, user, init, ready, readyTimeoutMs, stop, ports } = service;
+  return {
+    command,
+    memory: memoryMb && formatSize(memoryMb),
+    keepData,
+    env: Object.keys(env).length > 0 ? env : undefined,
+    user,
+    init,
+    ready,
+    readyTimeout: formatDuration(readyTimeoutMs),
+    stop: { signal: stop.signal, timeout: formatDuration(stop.timeoutMs) },
+    ports: ports.length > 0 ? ports : undefined,
+  };
+}
+
+/** The `tenants` of a file that reads back as these specs. */
+export function toTenantsEntries(tenants: readonly TenantSpec[]): Record<string, object> {
+  const entries = tenants.map(({ name, size, units, zones, service, user, parameters, pinned, runsOn }) => {
+    const entry = {
+      unit: size && unitEntry(size),
+      units,
+      zones,
+      servers: runsOn,
+      pinned: pinned || undefined,
+      user,
+      parameters: Object.keys(parameters).length > 0 ? parameters : undefined,
+      service: service && serviceEntry(service),
+    };
+    return [name, entry];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,40 @@
+import { Refused } from "../model/refused.js";
+import { drain } from "../root/commands/servers.js";
+import type { CommandOptions } from "../root/root.js";
+import { snapshot } from "../root/state/ledger.js";
+import { serverAt } from "../root/state/look-up.js";
+import type { RootService } from "./root-service.js";
+
+export interface DrainInput {
+  readonly servers: readonly string[];
+  /** Goes ahead even if some units have nowhere to go. */
+  readonly partial: boolean;
+  /** Forgets each server once it is empty. */
+  readonly remove: boolean;
+}
+
+async function obstacleTo(service: RootService, servers: readonly string[]): Promise<string | undefined> {
+  const cluster = await service.read((state) => snapshot(state));
+  const known = new Set(cluster.servers.map((server) => server.address));
+  if (!servers.every((address) => known.has(address))) return undefined;
+  // Units on their way are judged where they will land, since the drain waits for them.
+  const units = cluster.units.map(({ migratingTo, ...unit }) => ({ ...unit, server: migratingTo ?? unit.server }));
+  const plan = await service.planners.plan({ ...cluster, units }, { goal: "drain", servers });
+  if (plan.status === "done") return undefined;
+  const stranded = plan.stranded?.map(({ unit, server, reason }) => `\n  unit ${unit} on ${server}: ${reason}`) ?? [];
+  return `${plan.reason}${stranded.join("")}`;
+}
+
+/** Plans first, so that a drain which cannot be finished changes nothing. */
+export async function checkedDrain(
+  service: RootService,
+  { servers, partial, remove }: DrainInput,
+  options: CommandOptions,
+): Promise<void> {
+  const obstacle = partial ? undefined : await obstacleTo(service, servers);
+  await service.execute((state) => {
+    for (const address of servers) serverAt(state, address);
+    if (obstacle !== undefined) throw new Refused("cannot_drain", `cannot drain ${servers.join(", ")}: ${obstacle}`);
+    drain(state, servers, { remove });
+  }, options);
+}

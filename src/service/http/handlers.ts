@@ -1,0 +1,206 @@
+// What each route does: a command of src/root, or a view.
+import { createHash } from "node:crypto";
+import { InputError } from "../../model/errors.js";
+import { isOver } from "../../model/migration.js";
+import { logName } from "../../model/orders.js";
+import { toClusterFile } from "../../protocol/cluster-file.js";
+import type { RouteName } from "../../protocol/paths.js";
+import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
+import { toTenantsEntries } from "../../protocol/tenants-file.js";
+import { setParameters } from "../../root/commands/parameters.js";
+import { maintain, removeServer, undrain } from "../../root/commands/servers.js";
+import { dropTenant } from "../../root/commands/tenants.js";
+import { restart, restoreFromTrash, setPinned, setStopped, type Target } from "../../root/commands/units.js";
+import { cancelMigration, migrate } from "../../root/moves/manual.js";
+import { giveUp } from "../../root/moves/replace.js";
+import type { CommandOptions } from "../../root/root.js";
+import { snapshot } from "../../root/state/ledger.js";
+import { taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
+import type { RootState } from "../../root/state/state.js";
+import { stopTask, TASK_STOP } from "../../root/tasks/lifecycle.js";
+import { submitTask } from "../../root/tasks/submit.js";
+import { applySavedPlan } from "../../root/zones/operator-plans.js";
+import type { AgentLinks } from "../agent-links.js";
+import { checkedDrain } from "../drain.js";
+import { applyOrMakeRoom } from "../make-room.js";
+import type { RootService } from "../root-service.js";
+import { eventsView } from "../views/events.js";
+import { migrationView, planView } from "../views/moves.js";
+import { parametersView, tenantSpecsView } from "../views/settings.js";
+import { statusView } from "../views/status.js";
+import { tasksView, taskView } from "../views/tasks.js";
+import { gatewayRoutesView, trashView } from "../views/units.js";
+
+export type Handlers = {
+  readonly [Name in RouteName]: (input: RouteInput<Name>, options: CommandOptions) => Promise<RouteOutput<Name>>;
+};
+
+function control(state: RootState, target: Target, action: RouteInput<"controlUnit">["action"]): { units: number[] } {
+  if (action === "restart") return restart(state, target);
+  if (action === "pin" || action === "unpin") return setPinned(state, target, action === "pin");
+  return setStopped(state, target, action === "stop");
+}
+
+/** Nothing for a task that has not been placed. */
+function logPlace(state: RootState, { unit, task }: RouteInput<"logs">): { server: string | undefined; log: string } {
+  if (unit !== undefined && task === undefined)
+    return { server: unitNumbered(state, unit).server, log: logName({ unitId: unit }) };
+  if (task !== undefined && unit === undefined)
+    return { server: taskNumbered(state, task).placement?.server, log: logName({ taskId: task }) };
+  throw new InputError("give either a unit or a task");
+}
+
+/** Accepts a result once it differs from the first one seen, or can change no more. */
+function onceChanged<View>(stageOf: (view: View) => string, isFinal: (view: View) => boolean): (view: View) => boolean {
+  let first: string | undefined;
+  return (view) => {
+    first ??= stageOf(view);
+    return isFinal(view) || stageOf(view) !== first;
+  };
+}
+
+function tenantHandlers(
+  service: RootService,
+): Pick<
+  Handlers,
+  "apply" | "exportTenants" | "dropTenant" | "controlTenant" | "controlUnit" | "trash" | "restoreTrash"
+> {
+  return {
+    apply: (input, options) => applyOrMakeRoom(service, input, options),
+    exportTenants: () => service.read((state) => ({ tenants: toTenantsEntries(tenantSpecsView(state)) })),
+    dropTenant: ({ tenant }, options) =>
+      service.execute((state) => dropTenant(state, tenantNamed(state, tenant), "remove"), options),
+    controlTenant: ({ tenant, action }, options) =>
+      service.execute((state) => control(state, { tenant }, action), options),
+    controlUnit: ({ unit, action }, options) => service.execute((state) => control(state, { unit }, action), options),
+    trash: () => service.read((state) => ({ entries: trashView(state) })),
+    restoreTrash: ({ entry, unit }, options) =>
+      service.execute((state) => restoreFromTrash(state, entry, unit), options),
+  };
+}
+
+function moveHandlers(
+  service: RootService,
+): Pick<Handlers, "migrate" | "cancelMigration" | "migration" | "migrations" | "giveUp" | "applyPlan" | "plan"> {
+  return {
+    migrate: async ({ unit, to }, options) => {
+      const id = await service.execute((state) => migrate(state, unit, to), options);
+      return service.read((state) => ({ migration: id === undefined ? null : migrationView(state, id) }));
+    },
+    cancelMigration: async ({ unit }, options) => {
+      const id = await service.execute((state) => cancelMigration(state, unit), options);
+      return service.read((state) => ({ migration: migrationView(state, id) }));
+    },
+    migration: ({ id, waitMs }) =>
+      service.readWhen(
+        (state) => migrationView(state, id),
+        onceChanged(
+          ({ phase }) => phase,
+          ({ phase }) => isOver(phase),
+        ),
+        waitMs,
+      ),
+    migrations: ({ limit }) =>
+      service.read((state) => ({
+        migrations: state.migrations
+          .all()
+          .slice(-limit)
+          .map(({ id }) => migrationView(state, id)),
+      })),
+    giveUp: ({ unit }, options) => service.execute((state) => giveUp(state, unit), options),
+    applyPlan: async ({ plan }, options) => {
+      const ids = await service.execute((state) => applySavedPlan(state, plan), options);
+      return service.read((state) => ({ plans: ids.map((id) => planView(state, id)) }));
+    },
+    plan: ({ id }) => service.read((state) => planView(state, id)),
+  };
+}
+
+function serverHandlers(service: RootService): Pick<Handlers, "drain" | "undrain" | "maintain" | "removeServer"> {
+  return {
+    drain: async ({ servers, partial }, options) => {
+      await checkedDrain(service, { servers, partial, remove: false }, options);
+      return { servers };
+    },
+    undrain: async ({ servers }, options) => {
+      await service.execute((state) => undrain(state, servers), options);
+      return { servers };
+    },
+    maintain: async ({ address }, options) => {
+      await service.execute((state) => maintain(state, address), options);
+      return { servers: [address] };
+    },
+    removeServer: async ({ address }, options) => {
+      await service.execute((state) => removeServer(state, address), options);
+      return { servers: [address] };
+    },
+  };
+}
+
+function taskHandlers(
+  service: RootService,
+  links: AgentLinks,
+): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "logs"> {
+  return {
+    submitTask: async ({ memory, ...input }, options) => {
+      const id = await service.execute((state) => submitTask(state, { ...input, memoryMb: memory }), options);
+      return service.read((state) => taskView(state, id));
+    },
+    tasks: (query) => service.read((state) => ({ tasks: tasksView(state, query) })),
+    task: ({ id, waitMs }) =>
+      service.readWhen(
+        (state) => taskView(state, id),
+        onceChanged(
+          ({ state }) => state,
+          ({ state }) => state === "ended",
+        ),
+        waitMs,
+      ),
+    killTask: async ({ id, signal = TASK_STOP.signal }, options) => {
+      const rule = { ...TASK_STOP, signal };
+      await service.execute(
+        (state) => stopTask(state, taskNumbered(state, id), rule, `an operator sent ${signal}`),
+        options,
+      );
+      return service.read((state) => taskView(state, id));
+    },
+    logs: async (input) => {
+      const { server, log } = await service.read((state) => logPlace(state, input));
+      if (server === undefined) return { offset: 0, nextOffset: 0, base64: "" };
+      const { offset, base64 } = await links.readLog(server, { log, stream: input.stream, offset: input.offset });
+      return { server, offset, nextOffset: offset + Buffer.byteLength(base64, "base64"), base64 };
+    },
+  };
+}
+
+export function createHandlers(service: RootService, links: AgentLinks): Handlers {
+  return {
+    ...tenantHandlers(service),
+    ...moveHandlers(service),
+    ...serverHandlers(service),
+    ...taskHandlers(service, links),
+    health: () => service.read(() => ({ ok: true })),
+    status: () => service.read(statusView),
+    events: (query) =>
+      service.readWhen(
+        (state) => ({ events: eventsView(state, query) }),
+        ({ events }) => events.length > 0,
+        query.waitMs,
+      ),
+    exportCluster: async () => ({ ...toClusterFile(await service.read((state) => snapshot(state))) }),
+    parameters: () => service.read((state) => ({ parameters: parametersView(state) })),
+    setParameters: async ({ values }, options) => {
+      await service.execute((state) => setParameters(state, values), options);
+      return service.read((state) => ({ parameters: parametersView(state) }));
+    },
+    gatewayRoutes: ({ version, waitMs }) =>
+      service.readWhen(
+        (state) => {
+          const routes = gatewayRoutesView(state);
+          return { version: createHash("sha256").update(JSON.stringify(routes)).digest("base64url"), routes };
+        },
+        (answer) => answer.version !== version,
+        waitMs,
+      ),
+  };
+}

@@ -1,0 +1,43 @@
+import type { AddressInfo } from "node:net";
+import type { Logger } from "pino";
+import { joinAddress } from "../model/address.js";
+import { cannotListen } from "../model/listening.js";
+import { openSqliteStore } from "../store/sqlite-store.js";
+import { createApi } from "./http/server.js";
+import { Planners } from "./planning/planners.js";
+import { RootService } from "./root-service.js";
+
+export interface RootOptions {
+  readonly storePath: string;
+  readonly host: string;
+  /** Zero takes any free port. */
+  readonly port: number;
+  readonly token: string;
+  readonly version: string;
+  readonly log: Logger;
+}
+
+export interface RunningRoot {
+  readonly url: string;
+  readonly service: RootService;
+  close(): Promise<void>;
+}
+
+export async function startRoot({ storePath, host, port, token, version, log }: RootOptions): Promise<RunningRoot> {
+  const store = openSqliteStore(storePath);
+  const planners = new Planners();
+  const service = await RootService.start({ store, planners, log });
+  const api = await createApi({ service, token, version, log });
+  const close = async (): Promise<void> => {
+    await service.close();
+    for (const socket of api.websocketServer.clients) socket.terminate();
+    await Promise.all([api.close(), planners.close()]);
+    await store.close();
+  };
+  await api.listen({ host, port }).catch(async (error) => {
+    await close();
+    throw cannotListen(host, port, "--port", error);
+  });
+  const reachableHost = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
+  return { url: `http://${joinAddress(reachableHost, (api.server.address() as AddressInfo).port)}`, service, close };
+}

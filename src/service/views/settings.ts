@@ -1,0 +1,27 @@
+import { PARAMETER_NAMES, PARAMETERS } from "../../model/parameters.js";
+import type { TenantSpec } from "../../model/tenant.js";
+import type { ParameterView } from "../../protocol/views.js";
+import { shapeOf } from "../../root/commands/tenant-shape.js";
+import type { RootState } from "../../root/state/state.js";
+
+export function parametersView(state: RootState): ParameterView[] {
+  return PARAMETER_NAMES.map((name) => {
+    const { default: initial, about } = PARAMETERS[name];
+    return { name, value: state.parameters.find(name)?.text ?? initial, default: initial, about };
+  });
+}
+
+export function tenantSpecsView(state: RootState): TenantSpec[] {
+  return state.tenants.all().map((tenant) => {
+    const { name, user, parameters, pinned, runsOn } = tenant;
+    return {
+      name,
+      ...shapeOf(state, tenant),
+      service: state.services.find(tenant.serviceId)?.spec,
+      user,
+      parameters,
+      pinned,
+      runsOn,
+    };
+  });
+}

@@ -1,0 +1,54 @@
+import type { TaskView } from "../../protocol/views.js";
+import { taskNumbered, tenantNamed } from "../../root/state/look-up.js";
+import type { TaskRecord } from "../../root/state/records.js";
+import type { RootState } from "../../root/state/state.js";
+import { judgeQueue, type Verdict } from "../../root/tasks/queue.js";
+
+/** Judges each tenant's queue once, however many of its tasks are shown. */
+function taskViewer(state: RootState): (task: TaskRecord) => TaskView {
+  const queues = new Map<number, Map<TaskRecord, Verdict>>();
+  const waitingFor = (task: TaskRecord): string | undefined => {
+    if (task.state !== "queued") return undefined;
+    const queue = queues.get(task.tenantId) ?? judgeQueue(state, state.tenants.get(task.tenantId));
+    queues.set(task.tenantId, queue);
+    const verdict = queue.get(task);
+    return verdict && "wait" in verdict ? verdict.wait : undefined;
+  };
+  return (task) => {
+    const { id, tenant, command, pid, askedMb, grantedMb, heapMb, warnings, submittedAt, ending, placement } = task;
+    const usage = placement && task.state === "running" ? state.presenceOf(placement.server).usage : undefined;
+    return {
+      id,
+      tenant,
+      command,
+      state: task.state,
+      waitingFor: waitingFor(task),
+      unit: placement?.unitId,
+      server: placement?.server,
+      pid,
+      askedMb,
+      grantedMb,
+      lostToRoundingMb: Math.max(0, grantedMb - askedMb),
+      heapMb,
+      usedMb: usage?.tasks[id]?.usedMb,
+      warnings,
+      submittedAt,
+      startedAt: placement?.at,
+      ending,
+    };
+  };
+}
+
+export function taskView(state: RootState, id: number): TaskView {
+  return taskViewer(state)(taskNumbered(state, id));
+}
+
+export function tasksView(
+  state: RootState,
+  { tenant, limit }: { tenant?: string | undefined; limit: number },
+): TaskView[] {
+  const tenantId = tenant === undefined ? undefined : tenantNamed(state, tenant).id;
+  const tasks = state.tasks.all().filter((task) => task.tenantId === (tenantId ?? task.tenantId));
+  const latestEnded = new Set(tasks.filter((task) => task.state === "ended").slice(-limit));
+  return tasks.filter((task) => task.state !== "ended" || latestEnded.has(task)).map(taskViewer(state));
+}

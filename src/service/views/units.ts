@@ -1,0 +1,100 @@
+import { joinAddress, splitAddress } from "../../model/address.js";
+import type { GatewayRouteView, TrashView, UnitView } from "../../protocol/views.js";
+import { clusterUnitOf } from "../../root/state/ledger.js";
+import { currentHealth, holdsData, tenantOf } from "../../root/state/look-up.js";
+import type { UnitRecord } from "../../root/state/records.js";
+import type { RootState } from "../../root/state/state.js";
+import { grantedMbIn } from "../../root/tasks/room.js";
+
+function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, "state" | "detail"> {
+  const server = state.servers.get(unit.server);
+  const move = state.activeMigrationOfUnit.first(unit.id);
+  if (server.liveness !== "alive" && !(server.maintenance && currentHealth(unit)?.state === "stopped")) {
+    const waiting = server.liveness === "lost" && holdsData(state, unit) ? "; it waits there for its data" : "";
+    return { state: "unreachable", detail: `${unit.server} is ${server.liveness}${waiting}` };
+  }
+  const health = currentHealth(unit);
+  if (move && health?.state !== "dataMissing") return { state: "migrating", detail: `${move.phase}, to ${move.to}` };
+  if (!unit.deployment) return { state: "reserved" };
+  const held = unit.stopped || server.maintenance;
+  if (unit.restore !== undefined) return { state: "creating", detail: `restoring ${unit.restore}` };
+  if (health && health.state !== "gone" && (held || health.state !== "stopped")) {
+    return { state: health.state, detail: server.maintenance ? "its server is in maintenance" : health.detail };
+  }
+  if (held) return { state: "stopping" };
+  // New orders that restart nothing leave it running until its agent answers them.
+  if (unit.health?.state === "running" && unit.readyRevision === unit.revision) return { state: "running" };
+  return { state: unit.created ? "starting" : "creating" };
+}
+
+function endpointOf(unit: UnitRecord): string | undefined {
+  const port = unit.health?.ports?.main;
+  return port === undefined ? undefined : joinAddress(splitAddress(unit.server).host, port);
+}
+
+function usedMbOf(state: RootState, unit: UnitRecord): number | undefined {
+  const usage = state.presenceOf(unit.server).usage;
+  const tasks = state.runningTasksOfUnit.get(unit.id).map((task) => usage?.tasks[task.id]);
+  const uses = [usage?.units[unit.id]?.memory, ...tasks];
+  return usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0));
+}
+
+export function unitView(state: RootState, unit: UnitRecord): UnitView {
+  const { tenant, pool = "", size, keepData, pinned } = clusterUnitOf(state, unit);
+  const { id, index, zone, server, gatewayPort, health } = unit;
+  return {
+    id,
+    tenant: tenant ?? null,
+    pool,
+    index,
+    zone,
+    server,
+    migratingTo: state.activeMigrationOfUnit.first(id)?.to,
+    ...conditionOf(state, unit),
+    endpoint: endpointOf(unit) ?? null,
+    ports: health?.ports,
+    gatewayPort,
+    pid: health?.pid,
+    restarts: health?.restarts ?? 0,
+    cpu: size.milliCpu / 1000,
+    maxCpu: size.maxMilliCpu / 1000,
+    memoryMb: size.memoryMb,
+    serviceMb: unit.deployment?.memoryMb ?? 0,
+    tasksMb: grantedMbIn(state, unit),
+    usedMb: usedMbOf(state, unit),
+    dataMb: state.presenceOf(server).usage?.units[id]?.dataMb,
+    keepData,
+    pinned,
+  };
+}
+
+/** A silent server's endpoint stays on the list while it is the only one: its service may well be running. */
+function readyEndpoints(state: RootState, units: readonly UnitRecord[]): string[] {
+  const ready = units.filter((unit) => {
+    const phase = state.activeMigrationOfUnit.first(unit.id)?.phase;
+    const paused = phase === "pausing" || phase === "turning" || unit.stopped || unit.readyRevision !== unit.revision;
+    return !paused && (phase === "undoing" ? currentHealth(unit) : unit.health)?.state === "running";
+  });
+  const reachable = ready.filter((unit) => state.servers.get(unit.server).liveness === "alive");
+  return (reachable.length > 0 ? reachable : ready).flatMap((unit) => endpointOf(unit) ?? []);
+}
+
+export function gatewayRoutesView(state: RootState): GatewayRouteView[] {
+  const ports = new Set(state.units.all().flatMap((unit) => unit.gatewayPort ?? []));
+  return [...ports]
+    .sort((a, b) => a - b)
+    .map((port) => {
+      const units = state.unitsOnGatewayPort.get(port);
+      const tenant = (units[0] && tenantOf(state, units[0])?.name) ?? "";
+      return { port, tenant, units: units.map((unit) => unit.id), endpoints: readyEndpoints(state, units) };
+    });
+}
+
+export function trashView(state: RootState): TrashView[] {
+  const entries = state.servers
+    .all()
+    .flatMap(({ address, trash }) => trash.map((entry) => ({ ...entry, server: address })));
+  return entries
+    .map((entry) => ({ ...entry, expiresAt: entry.trashedAt + state.settings.trash_retention }))
+    .sort((a, b) => a.trashedAt - b.trashedAt);
+}
