@@ -1,0 +1,108 @@
+import { messageOf } from "../model/errors.js";
+import type { AgentStatus } from "../model/reports.js";
+import type { Ending } from "../model/workload.js";
+import type { AgentAction, AgentMemory } from "./core/vocabulary.js";
+import { roleOf } from "./core/workload-ids.js";
+import { writeMemory } from "./disk/agent-folder.js";
+import { type JobParts, runJob } from "./units/jobs.js";
+
+/** What a shell gives for a command that could not be run. */
+const CANNOT_RUN = 126;
+
+export interface ActuatorParts extends JobParts {
+  send(status: AgentStatus): void;
+  fault(error: unknown): void;
+}
+
+/** Carries out the agent's decisions, in order, and tells it what came of them. */
+export class Actuator {
+  private queue: Promise<void> = Promise.resolve();
+  private newestMemory: AgentMemory | undefined;
+  private readonly jobs = new Map<number, AbortController>();
+  private readonly probes = new Map<string, AbortController>();
+  private closed = false;
+
+  constructor(private readonly parts: ActuatorParts) {}
+
+  enqueue(actions: readonly AgentAction[]): void {
+    for (const action of actions) {
+      if (action.type === "save") this.newestMemory = action.memory;
+      this.queue = this.queue.then(() => (this.closed ? undefined : this.perform(action))).catch(this.parts.fault);
+    }
+  }
+
+  async workloadEnded(workloadId: string, ending: Ending): Promise<void> {
+    const { launcher, tell } = this.parts;
+    this.probes.get(workloadId)?.abort();
+    tell({ type: "ended", workloadId, ending: await launcher.withLastWords(workloadId, ending).catch(() => ending) });
+  }
+
+  /** Drops the work in hand. The next agent finds on disk how far it got. */
+  close(): void {
+    this.closed = true;
+    for (const controller of [...this.jobs.values(), ...this.probes.values()]) controller.abort();
+  }
+
+  private async perform(action: AgentAction): Promise<void> {
+    const { workloads, mover, send, fault } = this.parts;
+    if (action.type === "save") await this.save();
+    else if (action.type === "send") send(action.status);
+    else if (action.type === "startJob") void this.startJob(action).catch(fault);
+    else if (action.type === "abortJob") this.jobs.get(action.unitId)?.abort();
+    else if (action.type === "endSending") mover.endSending(action.unitId);
+    else if (action.type === "probe") void this.probe(action).catch(fault);
+    else if (action.type === "launchTask") void this.launchTask(action);
+    else if (action.type === "signal") workloads.signal(action.workloadId, action.signal as NodeJS.Signals);
+    else if (action.type === "kill") workloads.kill(action.workloadId);
+    else void this.forget(action.workloadId).catch(fault);
+  }
+
+  /**
+   * Saves that wait together are one save, of the newest. A failed one does not hold the agent up: a full disk is when
+   * an order to discard matters most, and an agent that restarts starts nothing on what it saved.
+   */
+  private async save(): Promise<void> {
+    const memory = this.newestMemory;
+    this.newestMemory = undefined;
+    if (memory) await writeMemory(this.parts.folder, memory);
+  }
+
+  private async startJob({ unitId, job }: Extract<AgentAction, { type: "startJob" }>): Promise<void> {
+    const controller = new AbortController();
+    this.jobs.set(unitId, controller);
+    const result = await runJob(this.parts, unitId, job, controller.signal);
+    this.jobs.delete(unitId);
+    this.parts.tell({ type: "jobEnded", unitId, result });
+  }
+
+  private async probe({ workloadId, order }: Extract<AgentAction, { type: "probe" }>): Promise<void> {
+    const { launcher, workloads, tell } = this.parts;
+    if (!workloads.list().some(({ id, ending }) => id === workloadId && !ending)) return;
+    const controller = new AbortController();
+    this.probes.set(workloadId, controller);
+    try {
+      await launcher.untilReady(order, controller.signal);
+      if (!controller.signal.aborted) tell({ type: "ready", workloadId });
+    } catch (error) {
+      if (!controller.signal.aborted) throw error;
+    } finally {
+      this.probes.delete(workloadId);
+    }
+  }
+
+  private async launchTask({ workloadId, order, beside }: Extract<AgentAction, { type: "launchTask" }>): Promise<void> {
+    const { launcher, tell } = this.parts;
+    try {
+      tell({ type: "launched", workloadId, pid: (await launcher.launchTask(workloadId, order, beside)).pid });
+    } catch (error) {
+      const reason = `could not start: ${messageOf(error)}`;
+      tell({ type: "ended", workloadId, ending: { cause: "launch", exitStatus: CANNOT_RUN, at: Date.now(), reason } });
+    }
+  }
+
+  private async forget(workloadId: string): Promise<void> {
+    await this.parts.workloads.forget(workloadId);
+    const role = roleOf(workloadId);
+    if (role?.kind === "task") await this.parts.launcher.cleanUpTask(role.taskId);
+  }
+}

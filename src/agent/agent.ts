@@ -1,0 +1,206 @@
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { splitAddress } from "../model/address.js";
+import type { SystemService } from "../model/budget.js";
+import { messageOf, OperationError } from "../model/errors.js";
+import type { AgentStatus, NodeReport } from "../model/reports.js";
+import type { Ending } from "../model/workload.js";
+import { MAX_LOG_CHUNK_BYTES, type RootMessage } from "../protocol/agent-link.js";
+import type { RootAccess } from "../protocol/client.js";
+import { Actuator } from "./actuator.js";
+import { AgentCore } from "./core/agent-core.js";
+import type { AgentEvent } from "./core/vocabulary.js";
+import { beginIncarnation, readMemory, workloadsFolder } from "./disk/agent-folder.js";
+import { UnitFolders } from "./disk/unit-folders.js";
+import { Gauges } from "./gauges.js";
+import { RootLink } from "./root-link.js";
+import { killAll } from "./stop-all.js";
+import { type SystemServices, startSystemServices } from "./system/services.js";
+import { listenForTransfers } from "./transfer/receiver.js";
+import type { JobParts } from "./units/jobs.js";
+import { HELPER_PREFIX, Launcher } from "./units/launcher.js";
+import { Mover } from "./units/mover.js";
+import { UnitPorts } from "./units/ports.js";
+import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
+
+const TICK_MS = 200;
+const HOUSEKEEPING_MS = 2000;
+
+export interface AgentOptions {
+  /** The caller holds the lock on it. */
+  readonly folder: string;
+  readonly address: string;
+  readonly node: Omit<NodeReport, "systemServices" | "enforcement">;
+  readonly systemServices: readonly SystemService[];
+  readonly workloads: Pick<WorkloadOptions, "cgroup" | "logCapMb">;
+  readonly access: () => RootAccess;
+  readonly log: Logger;
+}
+
+/** Joins the agent's decisions to the real machine and to the root service. */
+export class Agent {
+  /** Rejects if the root service turns this agent away before it has ever accepted it in this run. */
+  readonly turnedAway: Promise<never>;
+  private giveUp: (error: Error) => void = () => undefined;
+  private running:
+    | { core: AgentCore; actuator: Actuator; parts: JobParts; gauges: Gauges; system: SystemServices }
+    | undefined;
+  private readonly cleanUps: (() => unknown)[] = [];
+  private readonly link: RootLink;
+  private standing: string | undefined;
+  private accepted = false;
+
+  constructor(private readonly options: AgentOptions) {
+    this.turnedAway = new Promise((_, reject) => {
+      this.giveUp = reject;
+    });
+    this.link = new RootLink(options.access, {
+      connected: () => this.tell({ type: "connected" }),
+      message: (message) => void this.hear(message).catch(this.fault),
+      trouble: (cause, unauthorized) => this.complain(cause, unauthorized),
+    });
+  }
+
+  async start(): Promise<void> {
+    const { folder, address, log } = this.options;
+    const { host, port } = splitAddress(address);
+    const receiver = await listenForTransfers(host, port);
+    this.cleanUps.push(() => receiver.close());
+    const identity = await beginIncarnation(folder, address);
+    const memory = await readMemory(folder);
+    const folders = await UnitFolders.open(folder, () => this.tellMachine());
+    const nearLimit = (workloadId: string, usedMb: number, limitMb: number): void =>
+      this.tell({ type: "nearLimit", workloadId, usedMb, limitMb });
+    const listener = { ended: (id: string, ending: Ending) => this.workloadEnded(id, ending), nearLimit };
+    const workloads = await openWorkloads(workloadsFolder(folder), listener, {
+      ...this.options.workloads,
+      onFault: this.fault,
+    });
+    this.cleanUps.push(() => workloads.close());
+    // An init or a probe that the last agent left is done again from the start.
+    const helpers = workloads.list().filter(({ id }) => id.startsWith(HELPER_PREFIX));
+    await killAll(workloads, helpers);
+    for (const { id } of helpers) await Promise.all([workloads.forget(id), workloads.removeLog(id)]);
+
+    const ports = new UnitPorts(host, folders);
+    const base = { host, folder, workloads, folders, ports };
+    const mover = new Mover({
+      folder,
+      folders,
+      receiver,
+      bandwidthMbPerSecond: () => this.running?.core.settings?.bandwidthMbPerSecond ?? 0,
+    });
+    const parts: JobParts = { ...base, mover, launcher: new Launcher(base), tell: (event) => this.tell(event) };
+    const gauges = new Gauges(parts);
+    await gauges.measureFreeDisk();
+    const found = await Promise.all(
+      (await folders.unitIds()).map(async (unitId) => ({
+        unitId,
+        stamp: await folders.readStamp(unitId),
+        ports: await ports.load(unitId),
+      })),
+    );
+
+    // Nothing is awaited from here on, so no ending falls between the list of workloads and the first event.
+    const { systemServices: services } = this.options;
+    const system = startSystemServices({
+      services,
+      workloads,
+      folder: join(folder, "system"),
+      changed: () => this.tellMachine(),
+      log: (text) => log.info(text),
+    });
+    const node = { ...this.options.node, enforcement: workloads.enforcement, systemServices: system.statuses() };
+    const core = new AgentCore(
+      { ...identity, node, trash: folders.trash, memory, folders: found, workloads: workloads.list() },
+      Date.now(),
+    );
+    const actuator = new Actuator({ ...parts, send: (status) => this.send(status), fault: this.fault });
+    this.running = { core, actuator, parts, gauges, system };
+    const ticker = setInterval(() => this.tell({ type: "tick" }), TICK_MS);
+    this.cleanUps.push(
+      () => clearInterval(ticker),
+      () => system.close(),
+      () => actuator.close(),
+      () => this.link.close(),
+    );
+    this.keepHouse();
+    this.link.open();
+  }
+
+  /** Stops watching, and leaves every workload running. */
+  async close(): Promise<void> {
+    this.running = undefined;
+    for (const cleanUp of this.cleanUps.splice(0).reverse()) await cleanUp();
+  }
+
+  private readonly fault = (error: unknown): void => this.options.log.error(messageOf(error));
+
+  private tell(event: AgentEvent): void {
+    this.running?.actuator.enqueue(this.running.core.handle(event, Date.now()));
+  }
+
+  private tellMachine(): void {
+    if (!this.running) return;
+    const { parts, system } = this.running;
+    const node = { ...this.options.node, enforcement: parts.workloads.enforcement, systemServices: system.statuses() };
+    this.tell({ type: "machine", node, trash: parts.folders.trash });
+  }
+
+  private workloadEnded(id: string, ending: Ending): void {
+    if (id.startsWith("system-")) this.running?.system.ended(id, ending);
+    else if (id.startsWith(HELPER_PREFIX)) this.running?.parts.launcher.helperEnded(id, ending);
+    else void this.running?.actuator.workloadEnded(id, ending).catch(this.fault);
+  }
+
+  private send(status: AgentStatus): void {
+    if (!this.running) return;
+    const { core, gauges, system } = this.running;
+    this.link.send({ type: "status", status: { ...status, usage: gauges.read(system.measuredMb()) } }, core.leaseMs);
+  }
+
+  private async hear(message: RootMessage): Promise<void> {
+    if (message.type === "refused") this.complain(message.message, message.code !== "server_closed");
+    else if (message.type === "orders") {
+      if (this.standing !== "connected") this.options.log.info("connected to the root service");
+      this.standing = "connected";
+      this.accepted = true;
+      this.tell({ type: "orders", orders: message.orders });
+    } else if (this.running) {
+      const { offset, data } = await this.running.parts.workloads.readLog(
+        message.log,
+        message.stream,
+        message.offset,
+        MAX_LOG_CHUNK_BYTES,
+      );
+      this.link.send(
+        { type: "log", id: message.id, offset, base64: data.toString("base64") },
+        this.running?.core.leaseMs ?? 0,
+      );
+    }
+  }
+
+  /** An agent with something to watch keeps running whatever the root service says: limits must stay in force. */
+  private complain(cause: string, hopeless: boolean): void {
+    const watching = this.running?.parts.workloads.list().some(({ ending }) => !ending);
+    if (hopeless && !this.accepted && !watching) this.giveUp(new OperationError(cause));
+    else if (this.standing !== cause) this.options.log.warn(`${cause}; trying again`);
+    this.standing = cause;
+  }
+
+  /** Each chore has its own round, so that emptying a large trash does not hold up the measuring. */
+  private keepHouse(): void {
+    if (!this.running) return;
+    const { core, gauges, parts } = this.running;
+    const emptyTrash = async (): Promise<void> =>
+      core.settings && parts.folders.emptyTrash(Date.now() - core.settings.trashRetentionMs);
+    for (const chore of [() => gauges.measureFreeDisk(), () => gauges.measureData(), emptyTrash]) {
+      const round = async (): Promise<void> => {
+        if (!this.running) return;
+        await chore().catch(this.fault);
+        setTimeout(round, HOUSEKEEPING_MS).unref();
+      };
+      void round();
+    }
+  }
+}

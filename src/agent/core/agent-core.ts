@@ -1,0 +1,237 @@
+import { type Assignment, heartbeatMs, type Orders } from "../../model/orders.js";
+import { formatSize } from "../../model/quantities.js";
+import type { NodeReport, TrashEntry } from "../../model/reports.js";
+import type { Ending } from "../../model/workload.js";
+import { Outbox } from "./outbox.js";
+import { TaskKeeper } from "./task-keeper.js";
+import { UnitKeeper } from "./unit-keeper.js";
+import type { AgentAction, AgentEvent, AgentMemory, Ports, Stamp, Surroundings } from "./vocabulary.js";
+import { roleOf, taskWorkloadId } from "./workload-ids.js";
+
+/** Until the root service has said otherwise. */
+const DEFAULT_LEASE_MS = 10_000;
+const PROGRESS_EVERY_MS = 500;
+
+/** What an agent finds on its disk when it starts. */
+export interface Recovered {
+  readonly address: string;
+  readonly folderId: string;
+  readonly incarnation: number;
+  readonly node: NodeReport;
+  readonly trash: readonly TrashEntry[];
+  readonly memory: AgentMemory | undefined;
+  readonly folders: readonly {
+    readonly unitId: number;
+    readonly stamp: Stamp | undefined;
+    readonly ports?: Ports | undefined;
+  }[];
+  readonly workloads: readonly {
+    readonly id: string;
+    readonly startedAt: number;
+    readonly pid?: number | undefined;
+    readonly ending?: Ending | undefined;
+  }[];
+}
+
+/** The agent's decisions. An event goes in with the time, and actions come out; it does no I/O. */
+export class AgentCore {
+  private readonly units = new Map<number, UnitKeeper>();
+  private readonly tasks = new Map<number, TaskKeeper>();
+  private readonly outbox = new Outbox((workloadId) => this.actions.push({ type: "forget", workloadId }));
+  private actions: AgentAction[] = [];
+  private known: Omit<AgentMemory, "units" | "tasks"> | undefined;
+  private machine: Pick<Recovered, "node" | "trash">;
+  /** Nothing starts until a status with this number or a later one has been answered. */
+  private confirmFrom: number | undefined = 1;
+  private suffixes = 0;
+  private lastEventAt: number;
+  private lastSentAt = Number.NEGATIVE_INFINITY;
+  private lastAnsweredAt: number;
+
+  constructor(
+    private readonly found: Recovered,
+    private readonly startedAt: number,
+  ) {
+    this.lastEventAt = startedAt;
+    this.lastAnsweredAt = startedAt;
+    this.machine = { node: found.node, trash: found.trash };
+    this.recover(this.surroundings(startedAt));
+  }
+
+  get settings(): AgentMemory["settings"] | undefined {
+    return this.known?.settings;
+  }
+
+  handle(event: AgentEvent, now: number): AgentAction[] {
+    // After a freeze, the units may have been given to other servers.
+    if (now - this.lastEventAt > this.leaseMs) this.confirmFrom = this.outbox.nextSequence;
+    this.lastEventAt = now;
+    this.hear(event, this.surroundings(now));
+    const world = this.surroundings(now);
+    for (const unit of this.units.values()) unit.step(world);
+    for (const task of this.tasks.values()) this.stepTask(world, task);
+    this.sendStatus(now);
+    if (event.type === "ready") this.save();
+    return this.actions.splice(0);
+  }
+
+  get leaseMs(): number {
+    return this.settings?.leaseMs ?? DEFAULT_LEASE_MS;
+  }
+
+  private surroundings(now: number): Surroundings {
+    return {
+      now,
+      mayStart: this.confirmFrom === undefined,
+      act: (action) => this.actions.push(action),
+      notify: (notice, workloadId) => this.outbox.add(notice, workloadId),
+      uniqueSuffix: () => `${this.found.incarnation}.${++this.suffixes}`,
+    };
+  }
+
+  private unit(unitId: number): UnitKeeper {
+    const keeper = this.units.get(unitId) ?? new UnitKeeper(unitId, this.startedAt);
+    this.units.set(unitId, keeper);
+    return keeper;
+  }
+
+  private task(taskId: number): TaskKeeper {
+    const keeper = this.tasks.get(taskId) ?? new TaskKeeper(taskId);
+    this.tasks.set(taskId, keeper);
+    return keeper;
+  }
+
+  private recover(world: Surroundings): void {
+    const { memory, folders, workloads } = this.found;
+    if (memory)
+      this.known = {
+        clusterId: memory.clusterId,
+        epoch: memory.epoch,
+        version: memory.version,
+        settings: memory.settings,
+      };
+    for (const { order, restarts } of memory?.units ?? []) {
+      this.unit(order.unitId).accept(world, order);
+      this.unit(order.unitId).service.restarts = restarts;
+    }
+    for (const order of memory?.tasks ?? []) this.task(order.taskId).order = order;
+    for (const { unitId, stamp, ports } of folders) {
+      this.unit(unitId).stamp = stamp;
+      this.unit(unitId).service.ports = ports;
+    }
+    const wereReady = new Set(memory?.units.map((unit) => unit.readyWorkloadId));
+    // Ended launches go first, so that the one still running is the one that a unit is left with.
+    for (const { id, startedAt, pid, ending } of workloads.toSorted((a, b) => Number(!a.ending) - Number(!b.ending))) {
+      const role = roleOf(id);
+      if (role?.kind === "service") {
+        const launch = { workloadId: id, revision: role.revision, startedAt, exists: false, ready: wereReady.has(id) };
+        this.unit(role.unitId).service.launch = launch;
+      } else if (role) this.task(role.taskId);
+      this.hear({ type: "launched", workloadId: id, pid }, world);
+      if (ending) this.hear({ type: "ended", workloadId: id, ending }, world);
+    }
+  }
+
+  private hear(event: AgentEvent, world: Surroundings): void {
+    if (event.type === "connected") this.outbox.repeatReport();
+    else if (event.type === "orders") this.hearOrders(event.orders, world);
+    else if (event.type === "machine") this.machine = { node: event.node, trash: event.trash };
+    else if (event.type === "jobEnded") this.unit(event.unitId).jobEnded(world, event.result);
+    else if (event.type === "receiving") this.unit(event.unitId).receiving(event.stamp);
+    else if (event.type !== "tick") this.hearWorkload(event, world);
+  }
+
+  private hearWorkload(event: Extract<AgentEvent, { workloadId: string }>, world: Surroundings): void {
+    const role = roleOf(event.workloadId);
+    const task = role?.kind === "task" ? this.tasks.get(role.taskId) : undefined;
+    const unit = role?.kind === "service" ? this.units.get(role.unitId) : undefined;
+    const launch = unit?.service.launch?.workloadId === event.workloadId ? unit.service.launch : undefined;
+    const unitId = task?.order?.unitId ?? unit?.unitId;
+    if (event.type === "nearLimit" && unitId !== undefined) {
+      const message = `it uses ${formatSize(Math.round(event.usedMb))} of its ${formatSize(event.limitMb)}, and will be killed above that`;
+      world.notify({
+        key: `near-${world.uniqueSuffix()}`,
+        kind: "memory_warning",
+        unitId,
+        taskId: task?.taskId,
+        message,
+      });
+    } else if (task && event.type === "launched") {
+      task.progress = "launched";
+      task.pid = event.pid;
+    } else if (task && event.type === "ended") task.ending = event.ending;
+    else if (unit && launch && event.type === "launched") {
+      launch.exists = true;
+      launch.pid = event.pid;
+      unit.service.ports = event.ports ?? unit.service.ports;
+    } else if (unit && launch && event.type === "ready") unit.service.ready();
+    else if (unit && launch && event.type === "ended") unit.ended(world, event.ending);
+  }
+
+  private hearOrders({ clusterId, epoch, version, answers, assignment }: Orders, world: Surroundings): void {
+    const { known } = this;
+    if (known && (clusterId !== known.clusterId || epoch < known.epoch)) return;
+    const age = known?.epoch === epoch ? known.version - version : -1;
+    if (age < 0 && assignment) {
+      const { units: _units, tasks: _tasks, ...settings } = assignment;
+      if (known && known.epoch !== epoch) this.outbox.repeatReport();
+      this.known = { clusterId, epoch, version, settings };
+      this.accept(assignment, world);
+      this.save();
+    }
+    if (answers.incarnation !== this.found.incarnation) return;
+    this.lastAnsweredAt = world.now;
+    this.outbox.answered(answers.sequence);
+    if ((age >= 0 || assignment) && answers.sequence >= (this.confirmFrom ?? 0)) this.confirmFrom = undefined;
+  }
+
+  private accept(assignment: Assignment, world: Surroundings): void {
+    const listed = new Set(assignment.units.map((order) => order.unitId));
+    for (const unit of this.units.values()) if (unit.isGone && !listed.has(unit.unitId)) this.units.delete(unit.unitId);
+    for (const order of assignment.units) this.unit(order.unitId).accept(world, order);
+    for (const task of this.tasks.values()) task.order = undefined;
+    for (const order of assignment.tasks) this.task(order.taskId).order = order;
+  }
+
+  private stepTask(world: Surroundings, task: TaskKeeper): void {
+    const unitOrder = task.order && this.units.get(task.order.unitId)?.order;
+    task.step(world, unitOrder?.intent === "discard" ? undefined : unitOrder);
+    if (!task.isSpent) return;
+    this.tasks.delete(task.taskId);
+    if (task.progress !== "waiting") world.act({ type: "forget", workloadId: taskWorkloadId(task.taskId) });
+  }
+
+  private save(): void {
+    if (!this.known) return;
+    const units = [...this.units.values()].flatMap((unit) => unit.memory);
+    const tasks = [...this.tasks.values()].flatMap((task) => task.order ?? []);
+    this.actions.push({ type: "save", memory: { ...this.known, units, tasks } });
+  }
+
+  private sendStatus(now: number): void {
+    const units = [...this.units.values()];
+    const everyMs = Math.min(
+      heartbeatMs(this.leaseMs),
+      units.some((unit) => unit.isCopying) ? PROGRESS_EVERY_MS : this.leaseMs,
+    );
+    const heartbeatDue = Math.abs(now - this.lastSentAt) >= everyMs;
+    // A root service that has not answered for a whole lease may not know this server at all.
+    if (heartbeatDue && now - this.lastAnsweredAt > this.leaseMs) this.outbox.repeatReport();
+    const tasks = [...this.tasks.values()].map((task) => task.report());
+    const report = {
+      ...this.machine,
+      units: units.flatMap((unit) => unit.report()),
+      tasks,
+      notices: this.outbox.notices,
+    };
+    const news = this.outbox.take(report, heartbeatDue);
+    if (!news) return;
+    this.lastSentAt = now;
+    const { address, folderId, incarnation } = this.found;
+    const seen = this.known && { epoch: this.known.epoch, version: this.known.version };
+    this.actions.push({
+      type: "send",
+      status: { address, folderId, incarnation, clusterId: this.known?.clusterId, seen, ...news },
+    });
+  }
+}

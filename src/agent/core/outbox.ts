@@ -1,0 +1,60 @@
+import type { AgentReport, Notice } from "../../model/reports.js";
+
+/** While the root service is away, a crash loop must not grow the report without end. */
+const MAX_NOTICES = 200;
+
+interface Pending {
+  readonly notice: Notice;
+  readonly workloadId: string | undefined;
+  /** The first status that carries it. */
+  readonly since: number;
+}
+
+/** Numbers the agent's statuses, and repeats the report in each until the root service has answered one of them. */
+export class Outbox {
+  private sequence = 0;
+  private pending: Pending[] = [];
+  private lastReport = "";
+  private unansweredSince: number | undefined;
+
+  /** `forget` is called for each workload whose notice is no longer needed. */
+  constructor(private readonly forget: (workloadId: string) => void) {}
+
+  get nextSequence(): number {
+    return this.sequence + 1;
+  }
+
+  get notices(): Notice[] {
+    return this.pending.map(({ notice }) => notice);
+  }
+
+  add(notice: Notice, workloadId: string | undefined): void {
+    this.pending.push({ notice, workloadId, since: this.nextSequence });
+    const surplus = this.pending.length - MAX_NOTICES;
+    this.drop((_, position) => position < surplus);
+  }
+
+  answered(sequence: number): void {
+    if (sequence >= (this.unansweredSince ?? 0)) this.unansweredSince = undefined;
+    this.drop(({ since }) => since <= sequence);
+  }
+
+  repeatReport(): void {
+    this.lastReport = "";
+  }
+
+  /** The next status's part, or nothing if there is no news and no heartbeat is due. */
+  take(report: AgentReport, heartbeatDue: boolean): { sequence: number; report: AgentReport | undefined } | undefined {
+    const text = JSON.stringify(report);
+    if (text === this.lastReport && !heartbeatDue) return undefined;
+    this.sequence += 1;
+    if (text !== this.lastReport) this.unansweredSince = this.sequence;
+    this.lastReport = text;
+    return { sequence: this.sequence, report: this.unansweredSince === undefined ? undefined : report };
+  }
+
+  private drop(isDone: (pending: Pending, position: number) => boolean): void {
+    for (const { workloadId } of this.pending.filter(isDone)) if (workloadId !== undefined) this.forget(workloadId);
+    this.pending = this.pending.filter((pending, position) => !isDone(pending, position));
+  }
+}

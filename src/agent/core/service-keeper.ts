@@ -1,0 +1,120 @@
+import type { HostOrder } from "../../model/orders.js";
+import { formatDuration } from "../../model/quantities.js";
+import type { StopRule } from "../../model/tenant.js";
+import type { Ending } from "../../model/workload.js";
+import type { Ports, Surroundings } from "./vocabulary.js";
+
+const FIRST_BACK_OFF_MS = 500;
+const LONGEST_BACK_OFF_MS = 60_000;
+/** A service that lasted this long starts its back-off from the beginning. */
+const STEADY_MS = 60_000;
+
+export interface Launch {
+  readonly workloadId: string;
+  readonly revision: number;
+  readonly startedAt: number;
+  /** False until the driver has really started it; there is nothing to signal before. */
+  exists: boolean;
+  pid?: number | undefined;
+  ready: boolean;
+  probing?: boolean;
+  /** Set once it has been asked to stop, after which its ending is no failure. */
+  signalled?: boolean;
+  stopping?: { readonly deadline: number; force: boolean } | undefined;
+  killed?: boolean;
+  /** Why the agent gave up on it. */
+  verdict?: string;
+}
+
+/** One unit's service process: readiness, stopping, and when to try again after a failure. */
+export class ServiceKeeper {
+  launch: Launch | undefined;
+  ports: Ports | undefined;
+  restarts = 0;
+  failedStarts = 0;
+  lastFailure: string | undefined;
+  retryAt = 0;
+  private failures = 0;
+
+  constructor(private readonly unitId: number) {}
+
+  startAfresh(): void {
+    this.failedStarts = 0;
+    this.failures = 0;
+    this.retryAt = 0;
+    this.lastFailure = undefined;
+  }
+
+  fail(world: Surroundings, key: string, failure: { reason: string; wasReady: boolean; ending?: Ending }): void {
+    const { reason, wasReady, ending } = failure;
+    const backOffMs = Math.min(LONGEST_BACK_OFF_MS, FIRST_BACK_OFF_MS * 2 ** this.failures);
+    this.failures += 1;
+    if (!wasReady) this.failedStarts += 1;
+    this.retryAt = world.now + backOffMs;
+    this.lastFailure = reason;
+    const kind = ending?.cause === "memory" ? "memory_kill" : "service_failed";
+    const message = `${reason}; trying again in ${formatDuration(backOffMs)}`;
+    world.notify({ key, kind, unitId: this.unitId, message, ending }, ending && key);
+  }
+
+  ready(): void {
+    if (this.launch) this.launch.ready = true;
+    this.failedStarts = 0;
+    this.lastFailure = undefined;
+  }
+
+  ended(world: Surroundings, ending: Ending, meantToRun: boolean): void {
+    if (!this.launch) return;
+    const { workloadId, startedAt, ready, signalled, verdict } = this.launch;
+    this.launch = undefined;
+    if (ending.cause !== "memory" && verdict === undefined && (signalled || !meantToRun)) {
+      world.act({ type: "forget", workloadId });
+      return;
+    }
+    this.restarts += 1;
+    if (ready && ending.at - startedAt >= STEADY_MS) this.failures = 0;
+    // A reboot is no fault of the service or of the server's set-up.
+    this.fail(world, workloadId, {
+      reason: verdict ?? ending.reason,
+      wasReady: ready || ending.cause === "lost",
+      ending,
+    });
+  }
+
+  /** Asks the service to stop, and with `force` kills it at the deadline. Gives true once a gentle stop is overdue. */
+  stop(world: Surroundings, rule: StopRule, force: boolean): boolean {
+    const { launch } = this;
+    if (!launch?.exists) return false;
+    if (!launch.stopping) {
+      launch.signalled = true;
+      launch.stopping = { deadline: world.now + rule.timeoutMs, force };
+      world.act({ type: "signal", workloadId: launch.workloadId, signal: rule.signal });
+    }
+    launch.stopping.force = force;
+    if (world.now < launch.stopping.deadline) return false;
+    if (force) this.kill(world, launch);
+    return !force;
+  }
+
+  /** For a service that is meant to be running. `watchedSince` keeps an agent's absence from counting against it. */
+  watch(world: Surroundings, order: HostOrder, watchedSince: number): void {
+    const { launch } = this;
+    if (!launch?.exists) return;
+    if (launch.stopping) {
+      // A stop cannot be called back. One that was gentle and has not worked leaves the service running.
+      if (this.stop(world, order.service.stop, launch.stopping.force)) launch.stopping = undefined;
+      return;
+    }
+    if (launch.ready) return;
+    if (!launch.probing) world.act({ type: "probe", workloadId: launch.workloadId, order });
+    launch.probing = true;
+    if (world.now < Math.max(launch.startedAt, watchedSince) + order.service.readyTimeoutMs) return;
+    launch.verdict = `it was not ready within ${formatDuration(order.service.readyTimeoutMs)}`;
+    this.stop(world, order.service.stop, true);
+  }
+
+  private kill(world: Surroundings, launch: Launch): void {
+    if (!launch.killed) world.act({ type: "kill", workloadId: launch.workloadId });
+    launch.killed = true;
+  }
+}

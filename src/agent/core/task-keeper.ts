@@ -1,0 +1,51 @@
+import type { HostOrder, TaskOrder } from "../../model/orders.js";
+import type { TaskReport } from "../../model/reports.js";
+import type { Ending } from "../../model/workload.js";
+import type { Surroundings } from "./vocabulary.js";
+import { taskWorkloadId } from "./workload-ids.js";
+
+/** What a shell gives for a command that Ctrl-C ended. */
+const INTERRUPTED = 130;
+
+/** Runs one task, once. */
+export class TaskKeeper {
+  /** Absent once the root service has stored its ending. */
+  order: TaskOrder | undefined;
+  progress: "waiting" | "launching" | "launched" = "waiting";
+  pid: number | undefined;
+  ending: Ending | undefined;
+  private stopping: { signal: string; killAt: number } | undefined;
+
+  constructor(readonly taskId: number) {}
+
+  /** A task that is still running is kept, and watched, even with no order: absence is no order to stop. */
+  get isSpent(): boolean {
+    return !this.order && (this.ending !== undefined || this.progress === "waiting");
+  }
+
+  step(world: Surroundings, unit: HostOrder | undefined): void {
+    const { order } = this;
+    const workloadId = taskWorkloadId(this.taskId);
+    if (!order || this.ending || this.progress === "launching") return;
+    if (this.progress === "waiting" && order.stop) {
+      this.ending = { cause: "launch", exitStatus: INTERRUPTED, at: world.now, reason: "never started" };
+    } else if (this.progress === "waiting" && world.mayStart) {
+      this.progress = "launching";
+      world.act({ type: "launchTask", workloadId, order, beside: order.besideService ? unit : undefined });
+    } else if (order.stop && order.stop.signal !== this.stopping?.signal) {
+      const { signal, timeoutMs } = order.stop;
+      this.stopping = {
+        signal,
+        killAt: Math.min(this.stopping?.killAt ?? Number.POSITIVE_INFINITY, world.now + timeoutMs),
+      };
+      world.act({ type: "signal", workloadId, signal });
+    } else if (this.stopping && world.now >= this.stopping.killAt) {
+      this.stopping.killAt = Number.POSITIVE_INFINITY;
+      world.act({ type: "kill", workloadId });
+    }
+  }
+
+  report(): TaskReport {
+    return { taskId: this.taskId, pid: this.pid, ending: this.ending };
+  }
+}

@@ -1,0 +1,221 @@
+import type { DiscardOrder, HostOrder, UnitOrder } from "../../model/orders.js";
+import { formatDuration } from "../../model/quantities.js";
+import type { MoveStep, ServiceState, UnitReport } from "../../model/reports.js";
+import type { Ending } from "../../model/workload.js";
+import { ServiceKeeper } from "./service-keeper.js";
+import {
+  holdsOrderedData,
+  type Job,
+  type JobResult,
+  type Stamp,
+  type Surroundings,
+  type UnitMemory,
+} from "./vocabulary.js";
+import { serviceWorkloadId } from "./workload-ids.js";
+
+/** How often missing data is looked for, and a discard that failed is tried again. */
+const LOOK_AGAIN_MS = 3000;
+
+function moveOf(order: UnitOrder | undefined): HostOrder["move"] {
+  return order?.intent === "discard" ? undefined : order?.move;
+}
+
+/** Two jobs with the same purpose: the one that is running need not make way for the other. */
+function purposeOf(job: Job | undefined): string {
+  if (job?.kind === "create") return `create ${job.order.dataId} ${job.order.revision}`;
+  return job && "move" in job ? `${job.kind} ${job.move.migrationId}` : String(job?.kind);
+}
+
+/** Brings one unit on this server in line with its order, one job at a time, and says how far it has got. */
+export class UnitKeeper {
+  readonly service: ServiceKeeper;
+  order: UnitOrder | undefined;
+  stamp: Stamp | undefined;
+  private job: { readonly job: Job; aborting: boolean } | undefined;
+  private move: { step: MoveStep; error?: string | undefined } = { step: "working" };
+  private discardedGeneration: number | undefined;
+  private failedRestore: string | undefined;
+  private lookAgainAt = 0;
+
+  constructor(
+    readonly unitId: number,
+    private readonly watchedSince: number,
+  ) {
+    this.service = new ServiceKeeper(unitId);
+  }
+
+  get isGone(): boolean {
+    return this.order?.intent === "discard" && this.discardedGeneration === this.order.generation;
+  }
+
+  get isCopying(): boolean {
+    return this.job?.job.kind === "catchUp" || this.job?.job.kind === "finish";
+  }
+
+  get memory(): UnitMemory[] {
+    const { launch, restarts } = this.service;
+    return this.order
+      ? [{ order: this.order, restarts, readyWorkloadId: launch?.ready ? launch.workloadId : undefined }]
+      : [];
+  }
+
+  accept(world: Surroundings, order: UnitOrder): void {
+    const before = this.order;
+    if (before && order.generation < before.generation) return;
+    this.order = order;
+    if (moveOf(before)?.migrationId !== moveOf(order)?.migrationId) {
+      this.move = { step: "working" };
+      if (moveOf(before) && before?.intent !== "receive") world.act({ type: "endSending", unitId: this.unitId });
+    }
+    const revisionOf = (of: UnitOrder | undefined): number | undefined =>
+      of?.intent === "discard" ? undefined : of?.revision;
+    if (before?.intent !== order.intent || revisionOf(before) !== revisionOf(order)) this.service.startAfresh();
+  }
+
+  ended(world: Surroundings, ending: Ending): void {
+    const { order, service } = this;
+    service.ended(world, ending, order?.intent === "run" && order.revision === service.launch?.revision);
+  }
+
+  receiving(stamp: Stamp | undefined): void {
+    const { job } = this;
+    this.stamp = stamp;
+    if (job?.job.kind !== "receive" || job.job.move.migrationId !== moveOf(this.order)?.migrationId) return;
+    this.move = { step: stamp?.whole && stamp.migrationId === job.job.move.migrationId ? "sealed" : "prepared" };
+  }
+
+  jobEnded(world: Surroundings, { outcome, error, stamp }: JobResult): void {
+    const job = this.job?.job;
+    this.job = undefined;
+    this.stamp = stamp;
+    const failed = outcome === "failed";
+    const fail = (reason: string): void =>
+      this.service.fail(world, `${this.unitId}-${world.uniqueSuffix()}`, { reason, wasReady: false });
+    if (job?.kind === "inspect" || (job?.kind === "discard" && failed)) this.lookAgainAt = world.now + LOOK_AGAIN_MS;
+    else if (job?.kind === "discard") this.discardedGeneration = job.order.generation;
+    else if (job?.kind === "create" && failed) fail(`its data folder could not be set up: ${error}`);
+    else if (job?.kind === "restore" && failed) {
+      this.failedRestore = job.entry;
+      const message = `${job.entry} could not be restored: ${error}`;
+      world.notify({ key: `restore-${world.uniqueSuffix()}`, kind: "restore_failed", unitId: this.unitId, message });
+    } else if (job?.kind === "launch" && outcome !== "done") {
+      this.service.launch = undefined;
+      if (failed) fail(`it could not be started: ${error}`);
+    } else if (job && "move" in job && job.move.migrationId === moveOf(this.order)?.migrationId) {
+      if (failed) this.move = { step: "failed", error };
+      else if (outcome === "done" && this.move.step !== "failed")
+        this.move = { step: job.kind === "finish" ? "handedOver" : "caughtUp" };
+    }
+  }
+
+  step(world: Surroundings): void {
+    const { order, unitId } = this;
+    if (!order) return;
+    const wanted = order.intent === "discard" ? this.towardsGone(world, order) : this.towardsHosting(world, order);
+    if (this.job) {
+      const { job, aborting } = this.job;
+      const abortable = job.kind === "create" || "move" in job;
+      if (!abortable || aborting || purposeOf(job) === purposeOf(wanted)) return;
+      this.job.aborting = true;
+      world.act({ type: "abortJob", unitId });
+    } else if (wanted) {
+      this.job = { job: wanted, aborting: false };
+      if (wanted.kind === "launch") {
+        const {
+          workloadId,
+          order: { revision },
+        } = wanted;
+        this.service.launch = { workloadId, revision, startedAt: world.now, exists: false, ready: false };
+      }
+      world.act({ type: "startJob", unitId, job: wanted });
+    }
+  }
+
+  report(): UnitReport[] {
+    const { order, service, unitId } = this;
+    if (!order) return [];
+    const { ports, failedStarts, restarts, lastFailure: detail } = service;
+    const health = { state: this.stateUnder(order), detail, pid: service.launch?.pid, ports, failedStarts, restarts };
+    if (order.intent === "discard") return [{ unitId, generation: order.generation, health, hasData: false }];
+    const hasData = holdsOrderedData(this.stamp, order);
+    const restored = this.isRestoring(order) ? undefined : order.restore;
+    return [{ unitId, generation: order.generation, health, hasData, restored, move: order.move && this.move }];
+  }
+
+  private stateUnder(order: UnitOrder): ServiceState {
+    const { launch, lastFailure } = this.service;
+    if (order.intent === "discard") return this.isGone ? "gone" : "stopping";
+    if (launch?.stopping || (launch && this.mustStop(order))) return "stopping";
+    if (launch) return launch.ready ? "running" : "starting";
+    const lacksData = !holdsOrderedData(this.stamp, order);
+    if (this.isRestoring(order)) return "creating";
+    if (lacksData && order.ifNoData === "alarm") return "dataMissing";
+    const creating = lacksData && order.ifNoData === "create";
+    if (!creating && order.intent !== "run") return this.job?.job.kind === "create" ? "stopping" : "stopped";
+    if (lastFailure !== undefined && !this.job) return "failing";
+    return creating ? "creating" : "starting";
+  }
+
+  private isRestoring({ restore }: HostOrder): boolean {
+    return restore !== undefined && restore !== this.stamp?.restored && restore !== this.failedRestore;
+  }
+
+  private mustStop(order: HostOrder): boolean {
+    const onOtherData = this.stamp !== undefined && this.stamp.dataId !== order.dataId;
+    return (
+      order.intent !== "run" ||
+      order.revision !== this.service.launch?.revision ||
+      onOtherData ||
+      this.isRestoring(order)
+    );
+  }
+
+  private towardsGone(world: Surroundings, order: DiscardOrder): Job | undefined {
+    this.service.stop(world, order.stop, true);
+    return this.service.launch || this.isGone || world.now < this.lookAgainAt ? undefined : { kind: "discard", order };
+  }
+
+  private towardsHosting(world: Surroundings, order: HostOrder): Job | undefined {
+    const { service } = this;
+    if (service.launch && this.mustStop(order)) {
+      const gentle = order.intent === "handOver" && order.move?.copiesData === true;
+      const error = `the service did not stop within ${formatDuration(order.service.stop.timeoutMs)}`;
+      if (service.stop(world, order.service.stop, !gentle)) this.move = { step: "failed", error };
+      return undefined;
+    }
+    service.watch(world, order, this.watchedSince);
+    return (service.launch ? undefined : this.jobBeforeRunning(world, order)) ?? this.jobForMove(order);
+  }
+
+  private jobBeforeRunning(world: Surroundings, order: HostOrder): Job | undefined {
+    if (!world.mayStart || order.intent === "receive") return undefined;
+    if (order.restore !== undefined && this.isRestoring(order)) return { kind: "restore", order, entry: order.restore };
+    const due = world.now >= this.service.retryAt;
+    if (holdsOrderedData(this.stamp, order)) {
+      if (order.intent !== "run" || !due) return undefined;
+      return {
+        kind: "launch",
+        order,
+        workloadId: serviceWorkloadId(this.unitId, order.revision, world.uniqueSuffix()),
+      };
+    }
+    if (order.ifNoData === "create") return due ? { kind: "create", order } : undefined;
+    return order.ifNoData === "alarm" && world.now >= this.lookAgainAt ? { kind: "inspect" } : undefined;
+  }
+
+  private jobForMove(order: HostOrder): Job | undefined {
+    const { move, intent } = order;
+    const { step } = this.move;
+    if (!move || step === "failed" || step === "handedOver") return undefined;
+    if (intent === "receive") return { kind: "receive", order, move };
+    if (!move.copiesData) {
+      if (intent === "handOver" && !this.job) this.move = { step: "handedOver" };
+      return undefined;
+    }
+    if (!holdsOrderedData(this.stamp, order))
+      this.move = { step: "failed", error: "the unit's data folder is missing" };
+    else if (intent === "handOver") return { kind: "finish", order, move };
+    else if (step === "working") return { kind: "catchUp", order, move };
+    return undefined;
+  }
+}

@@ -1,0 +1,114 @@
+// What passes between the agent's decisions and the driver that carries them out.
+import type {
+  Assignment,
+  DiscardOrder,
+  HostOrder,
+  MoveOrder,
+  Orders,
+  TaskOrder,
+  UnitOrder,
+} from "../../model/orders.js";
+import type { AgentStatus, NodeReport, Notice, TrashEntry } from "../../model/reports.js";
+import type { Ending } from "../../model/workload.js";
+
+/** Written beside a unit's data. */
+export interface Stamp {
+  readonly dataId: string;
+  readonly tenant: string;
+  /** False while `init` runs or a copy arrives. */
+  readonly whole: boolean;
+  /** The move that brought it. */
+  readonly migrationId?: number | undefined;
+  /** The trash entry that it was restored from. */
+  readonly restored?: string | undefined;
+}
+
+export function holdsOrderedData(stamp: Stamp | undefined, order: HostOrder): boolean {
+  return stamp?.whole === true && stamp.dataId === order.dataId;
+}
+
+/** Slow work on one unit. A unit has one job at a time. */
+export type Job =
+  /** Reads the stamp again, as every job does when it ends. */
+  | { readonly kind: "inspect" }
+  | { readonly kind: "create"; readonly order: HostOrder }
+  | { readonly kind: "restore"; readonly order: HostOrder; readonly entry: string }
+  | { readonly kind: "discard"; readonly order: DiscardOrder }
+  | { readonly kind: "launch"; readonly order: HostOrder; readonly workloadId: string }
+  /** `receive` lasts until it is aborted. */
+  | { readonly kind: "receive" | "catchUp" | "finish"; readonly order: HostOrder; readonly move: MoveOrder };
+
+export interface JobResult {
+  /** `skipped`: it needs the unit's data, and that is not there. */
+  readonly outcome: "done" | "aborted" | "skipped" | "failed";
+  readonly error?: string | undefined;
+  readonly stamp: Stamp | undefined;
+}
+
+export type AgentEvent =
+  | { readonly type: "tick" }
+  | { readonly type: "connected" }
+  | { readonly type: "orders"; readonly orders: Orders }
+  | { readonly type: "machine"; readonly node: NodeReport; readonly trash: readonly TrashEntry[] }
+  | { readonly type: "jobEnded"; readonly unitId: number; readonly result: JobResult }
+  /** The destination has checked itself and takes data, or has sealed the copy. */
+  | { readonly type: "receiving"; readonly unitId: number; readonly stamp: Stamp | undefined }
+  | {
+      readonly type: "launched";
+      readonly workloadId: string;
+      readonly pid?: number | undefined;
+      readonly ports?: Ports;
+    }
+  | { readonly type: "ready"; readonly workloadId: string }
+  | { readonly type: "nearLimit"; readonly workloadId: string; readonly usedMb: number; readonly limitMb: number }
+  | { readonly type: "ended"; readonly workloadId: string; readonly ending: Ending };
+
+export type Ports = Readonly<Record<string, number>>;
+
+/** Carried out in order: none starts before a `save` ahead of it is durable. */
+export type AgentAction =
+  | { readonly type: "save"; readonly memory: AgentMemory }
+  | { readonly type: "send"; readonly status: AgentStatus }
+  | { readonly type: "startJob"; readonly unitId: number; readonly job: Job }
+  | { readonly type: "abortJob"; readonly unitId: number }
+  /** The move's sender will not be used again. */
+  | { readonly type: "endSending"; readonly unitId: number }
+  /** Keeps asking until the service is ready or has ended. */
+  | { readonly type: "probe"; readonly workloadId: string; readonly order: HostOrder }
+  | {
+      readonly type: "launchTask";
+      readonly workloadId: string;
+      readonly order: TaskOrder;
+      readonly beside?: HostOrder | undefined;
+    }
+  | { readonly type: "signal"; readonly workloadId: string; readonly signal: string }
+  | { readonly type: "kill"; readonly workloadId: string }
+  | { readonly type: "forget"; readonly workloadId: string };
+
+export interface UnitMemory {
+  readonly order: UnitOrder;
+  /** The launch that has been ready, so that adopting it does not put it on trial again. */
+  readonly readyWorkloadId?: string | undefined;
+  readonly restarts: number;
+}
+
+/** What an agent keeps on disk of its orders. */
+export interface AgentMemory {
+  readonly clusterId: string;
+  readonly epoch: number;
+  readonly version: number;
+  readonly settings: Omit<Assignment, "units" | "tasks">;
+  readonly units: readonly UnitMemory[];
+  readonly tasks: readonly TaskOrder[];
+}
+
+/** What a unit's or a task's decisions may see and do. */
+export interface Surroundings {
+  readonly now: number;
+  /** False from a start or a freeze until the root service has confirmed the orders: they may be out of date. */
+  readonly mayStart: boolean;
+  act(action: AgentAction): void;
+  /** `workloadId` is forgotten only once the root service has stored the notice. */
+  notify(notice: Notice, workloadId?: string): void;
+  uniqueSuffix(): string;
+}

@@ -1,0 +1,39 @@
+import { execFile } from "node:child_process";
+import { open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+import { codeOf, messageOf, OperationError } from "../../model/errors.js";
+
+export const runProgram = promisify(execFile);
+
+export async function syncFolder(folder: string): Promise<void> {
+  const handle = await open(folder, "r");
+  await handle.sync().finally(() => handle.close());
+}
+
+export async function renameDurably(from: string, to: string): Promise<void> {
+  await rename(from, to);
+  for (const folder of new Set([dirname(to), dirname(from)])) await syncFolder(folder);
+}
+
+/** After a power cut, the file is either as it was or whole. Only its owner may read it: orders hold secrets. */
+export async function writeJsonDurably(path: string, value: unknown): Promise<void> {
+  await writeFile(`${path}.new`, JSON.stringify(value), { flush: true, mode: 0o600 });
+  await renameDurably(`${path}.new`, path);
+}
+
+/** For files that Ballast wrote itself. Gives nothing if there is none. */
+export async function readJson<Value>(path: string): Promise<Value | undefined> {
+  try {
+    return JSON.parse(await readFile(path, "utf8"));
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw new OperationError(`cannot read ${path}: ${messageOf(error)}`);
+  }
+}
+
+export async function removeTree(path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true });
+  // A service may have left read-only folders, which only root can empty as they are.
+  await remove().catch(() => runProgram("chmod", ["-R", "u+rwX", "--", path]).then(remove));
+}

@@ -1,0 +1,49 @@
+import { BYTES_PER_MB } from "../model/quantities.js";
+import type { AgentUsage, MemoryUse, UnitUsage } from "../model/reports.js";
+import { roleOf } from "./core/workload-ids.js";
+import { measureFolderBytes } from "./transfer/measure.js";
+import type { JobParts } from "./units/jobs.js";
+import { freeDiskMb } from "./units/mover.js";
+
+/** Walking data folders may take this share of the agent's time, so large ones are walked less often. */
+const WALKING_SHARE = 0.005;
+
+/** The measurements that go with each heartbeat. */
+export class Gauges {
+  private freeDiskMb = 0;
+  private dataMb = new Map<number, number>();
+  private nextWalkAt = 0;
+
+  constructor(private readonly parts: Pick<JobParts, "folder" | "folders" | "workloads" | "mover">) {}
+
+  async measureFreeDisk(): Promise<void> {
+    this.freeDiskMb = await freeDiskMb(this.parts.folder);
+  }
+
+  async measureData(): Promise<void> {
+    const began = Date.now();
+    if (began < this.nextWalkAt) return;
+    const { folders } = this.parts;
+    const dataMb = new Map<number, number>();
+    for (const unitId of await folders.unitIds()) {
+      const bytes = await measureFolderBytes(folders.dataOf(unitId)).catch(() => undefined);
+      if (bytes !== undefined) dataMb.set(unitId, Math.ceil(bytes / BYTES_PER_MB));
+    }
+    this.dataMb = dataMb;
+    this.nextWalkAt = began + Math.min((Date.now() - began) / WALKING_SHARE, 600_000);
+  }
+
+  read(systemMb: Record<string, number>): AgentUsage {
+    const { workloads, mover } = this.parts;
+    const units: Record<string, UnitUsage> = {};
+    const tasks: Record<string, MemoryUse> = {};
+    for (const [unitId, dataMb] of this.dataMb) units[unitId] = { dataMb, copy: mover.progressOf(unitId) };
+    for (const { id, ending } of workloads.list()) {
+      const [role, memory] = [roleOf(id), ending ? undefined : workloads.usage(id)];
+      if (memory && role?.kind === "task") tasks[role.taskId] = memory;
+      if (memory && role?.kind === "service")
+        units[role.unitId] = { ...units[role.unitId], memory, copy: mover.progressOf(role.unitId) };
+    }
+    return { freeDiskMb: this.freeDiskMb, units, tasks, systemMb };
+  }
+}

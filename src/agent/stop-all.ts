@@ -1,0 +1,75 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { SystemService } from "../model/budget.js";
+import type { StopRule } from "../model/tenant.js";
+import { roleOf } from "./core/workload-ids.js";
+import { readMemory, workloadsFolder } from "./disk/agent-folder.js";
+import { type SystemServices, startSystemServices } from "./system/services.js";
+import type { WorkloadStatus, Workloads } from "./workload/contract.js";
+import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
+
+const DEFAULT_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 5000 };
+const LOOK_EVERY_MS = 20;
+
+async function untilEnded(workloads: Workloads, id: string, isOverdue: () => boolean): Promise<void> {
+  while (workloads.list().some((status) => status.id === id && !status.ending)) {
+    if (isOverdue()) workloads.kill(id);
+    await sleep(LOOK_EVERY_MS);
+  }
+}
+
+export async function killAll(workloads: Workloads, targets: readonly WorkloadStatus[]): Promise<void> {
+  await Promise.all(targets.map(({ id }) => untilEnded(workloads, id, () => true)));
+}
+
+export interface StopAllOptions {
+  /** The caller holds the lock on it, so no agent is running. */
+  readonly folder: string;
+  readonly systemServices: readonly SystemService[];
+  readonly workloads: Pick<WorkloadOptions, "cgroup" | "logCapMb">;
+  /** Aborting it kills at once what is still taking its time. */
+  readonly patience?: AbortSignal;
+}
+
+/** Stops every workload of an agent's folder, each as its tenant asks, and gives how many were running. */
+export async function stopAll({
+  folder,
+  systemServices: services,
+  patience,
+  ...options
+}: StopAllOptions): Promise<number> {
+  let system: SystemServices | undefined;
+  const listener = {
+    ended: ((id, ending) => id.startsWith("system-") && system?.ended(id, ending)) as SystemServices["ended"],
+    nearLimit: () => undefined,
+  };
+  const workloads = await openWorkloads(workloadsFolder(folder), listener, options.workloads);
+  const orders = (await readMemory(folder))?.units.map(({ order }) => order) ?? [];
+  const running = workloads.list().filter(({ ending }) => !ending);
+  const stop = async ({ id }: WorkloadStatus): Promise<void> => {
+    const role = roleOf(id);
+    const order = orders.find(({ unitId }) => role?.kind === "service" && role.unitId === unitId);
+    const rule = (order?.intent === "discard" ? order.stop : order?.service.stop) ?? DEFAULT_STOP;
+    const deadline = Date.now() + rule.timeoutMs;
+    workloads.signal(id, rule.signal as NodeJS.Signals);
+    await untilEnded(workloads, id, () => patience?.aborted === true || Date.now() > deadline);
+    // A task's ending is kept for the root service. A service's would only be taken for a crash.
+    if (role?.kind !== "task") await workloads.forget(id);
+  };
+  await Promise.all(running.filter(({ id }) => !id.startsWith("system-")).map(stop));
+  if (workloads.list().some(({ id }) => id.startsWith("system-")) || services.some((service) => service.commands)) {
+    system = startSystemServices({
+      services,
+      workloads,
+      folder: join(folder, "system"),
+      changed: () => undefined,
+      log: () => undefined,
+    });
+    // The workloads' own timers do not hold the process open.
+    const keepAlive = setInterval(() => undefined, 1000);
+    await system.stopAll().finally(() => clearInterval(keepAlive));
+    system.close();
+  }
+  workloads.close();
+  return running.length;
+}

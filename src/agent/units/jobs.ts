@@ -1,0 +1,62 @@
+import { messageOf } from "../../model/errors.js";
+import { type HostOrder, logName } from "../../model/orders.js";
+import { type AgentEvent, holdsOrderedData, type Job, type JobResult } from "../core/vocabulary.js";
+import { runProgram } from "../disk/files.js";
+import { giveTo } from "./environment.js";
+import type { Launcher, LauncherParts } from "./launcher.js";
+import type { Mover } from "./mover.js";
+
+export interface JobParts extends LauncherParts {
+  readonly launcher: Launcher;
+  readonly mover: Mover;
+  tell(event: AgentEvent): void;
+}
+
+async function create({ folders, ports, launcher }: JobParts, order: HostOrder, signal: AbortSignal): Promise<void> {
+  const { unitId, dataId, tenant, service } = order;
+  ports.release(unitId);
+  await folders.begin(unitId, { dataId, tenant, whole: false }, "the unit was started again without it");
+  await giveTo(service.user, folders.dataOf(unitId));
+  if (service.init) {
+    await launcher.runInit(order, service.init, signal);
+    await runProgram("sync", ["--file-system", "--", folders.dataOf(unitId)]);
+  }
+  await folders.writeStamp(unitId, { dataId, tenant, whole: true });
+}
+
+async function perform(parts: JobParts, unitId: number, job: Job, signal: AbortSignal): Promise<"done" | "skipped"> {
+  const { folders, ports, launcher, mover, workloads, tell } = parts;
+  if (job.kind === "create") await create(parts, job.order, signal);
+  else if (job.kind === "restore") {
+    const { dataId, tenant } = job.order;
+    ports.release(unitId);
+    await folders.restore(unitId, job.entry, { dataId, tenant, whole: true, restored: job.entry });
+  } else if (job.kind === "discard") {
+    await folders.clear(unitId, job.order.toTrash, job.order.reason);
+    await workloads.removeLog(logName({ unitId }));
+    ports.release(unitId);
+  } else if (job.kind === "receive") {
+    ports.release(unitId);
+    await mover.receive(job.order, job.move, signal, (stamp) => tell({ type: "receiving", unitId, stamp }));
+  } else if (job.kind !== "inspect") {
+    // The folder is looked at again just before use: somebody may have removed it since.
+    if (!holdsOrderedData(await folders.readStamp(unitId), job.order)) return "skipped";
+    if (job.kind !== "launch") await mover.send(job.kind, unitId, job.move, signal);
+    else
+      tell({
+        type: "launched",
+        workloadId: job.workloadId,
+        ...(await launcher.launchService(job.workloadId, job.order)),
+      });
+  }
+  return "done";
+}
+
+/** Never rejects. */
+export async function runJob(parts: JobParts, unitId: number, job: Job, signal: AbortSignal): Promise<JobResult> {
+  const ending = await perform(parts, unitId, job, signal).then(
+    (outcome) => ({ outcome }),
+    (error) => ({ outcome: "failed" as const, error: messageOf(error) }),
+  );
+  return { ...(signal.aborted ? { outcome: "aborted" } : ending), stamp: await parts.folders.readStamp(unitId) };
+}

@@ -1,0 +1,76 @@
+import { randomInt } from "node:crypto";
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import type { HostOrder } from "../../model/orders.js";
+import type { Ports } from "../core/vocabulary.js";
+import { readJson } from "../disk/files.js";
+import type { UnitFolders } from "../disk/unit-folders.js";
+
+/** Under the range that Linux gives to outgoing connections, so that none of those takes a stopped service's port. */
+const FIRST_PORT = 20_000;
+const LAST_PORT = 32_767;
+const ATTEMPTS = 200;
+
+async function isFree(host: string, port: number): Promise<boolean> {
+  const server = createServer().listen(port, host);
+  const free = await once(server, "listening").then(
+    () => true,
+    () => false,
+  );
+  await new Promise((closed) => server.close(closed));
+  return free;
+}
+
+/** A unit keeps its ports for as long as it stays on this server, unless another program takes one. */
+export class UnitPorts {
+  private readonly byUnit = new Map<number, Ports>();
+
+  constructor(
+    private readonly host: string,
+    private readonly folders: UnitFolders,
+  ) {}
+
+  async load(unitId: number): Promise<Ports | undefined> {
+    const ports = await readJson<Ports>(this.fileOf(unitId)).catch(() => undefined);
+    if (ports) this.byUnit.set(unitId, ports);
+    return ports;
+  }
+
+  /** The ports that the service has, or will have. */
+  async current(order: HostOrder): Promise<Ports> {
+    return this.byUnit.get(order.unitId) ?? this.forLaunch(order);
+  }
+
+  async forLaunch({ unitId, service }: HostOrder): Promise<Ports> {
+    const before = this.byUnit.get(unitId) ?? {};
+    const ports: Record<string, number> = {};
+    for (const name of ["main", ...service.ports]) {
+      const kept = Object.hasOwn(before, name) ? before[name] : undefined;
+      ports[name] = kept !== undefined && (await isFree(this.host, kept)) ? kept : await this.pick();
+      this.byUnit.set(unitId, { ...before, ...ports });
+    }
+    this.byUnit.set(unitId, ports);
+    if (JSON.stringify(ports) !== JSON.stringify(before)) await writeFile(this.fileOf(unitId), JSON.stringify(ports));
+    return ports;
+  }
+
+  /** For when the unit's folder is new or gone. */
+  release(unitId: number): void {
+    this.byUnit.delete(unitId);
+  }
+
+  private fileOf(unitId: number): string {
+    return join(this.folders.folderOf(unitId), "ports.json");
+  }
+
+  private async pick(): Promise<number> {
+    for (let attempt = 0; attempt < ATTEMPTS; attempt += 1) {
+      const port = randomInt(FIRST_PORT, LAST_PORT + 1);
+      const free = await isFree(this.host, port);
+      if (free && ![...this.byUnit.values()].some((ports) => Object.values(ports).includes(port))) return port;
+    }
+    throw new Error(`no port from ${FIRST_PORT} to ${LAST_PORT} is free on ${this.host}`);
+  }
+}
