@@ -1,7 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { codeOf, InputError, messageOf, OperationError } from "../model/errors.js";
+import { Refused } from "../model/refused.js";
 import { EXIT, printError } from "./output.js";
+import { MANIFEST } from "./version.js";
 
 const COMMANDS_FOLDER = new URL("./commands/", import.meta.url);
 
@@ -32,14 +34,16 @@ function report(error: unknown): number {
 
 export async function main(args: string[]): Promise<void> {
   process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? undefined : report(error)));
-  const manifest = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
-  const program = new Command("ballast").description(manifest.description).version(manifest.version);
+  const program = new Command("ballast").description(MANIFEST.description).version(MANIFEST.version);
   program.enablePositionalOptions().addHelpText("after", "\nExample:\n  ballast up --example");
   try {
     for (const command of await loadCommands(args[0])) program.addCommand(command);
     throwInsteadOfExiting(program);
     await program.parseAsync(args, { from: "user" });
   } catch (error) {
-    process.exitCode = report(error);
+    if (error instanceof Refused) {
+      const { reportRefusal } = await import("./live/refusals.js");
+      process.exitCode = reportRefusal(error, args.slice(0, [...args, "--"].indexOf("--")).includes("--json"));
+    } else process.exitCode = report(error);
   }
 }

@@ -1,0 +1,88 @@
+import type { Command } from "commander";
+import { OperationError } from "../../model/errors.js";
+import type { Client } from "../../protocol/client.js";
+import type { RouteRequest } from "../../protocol/routes.js";
+import type { ApplyView } from "../../protocol/views.js";
+import { connect } from "../connect.js";
+import { settledUnits } from "../live/control.js";
+import { followCluster, followPlans } from "../live/watching.js";
+import { JSON_OPTION, newCommand } from "../options.js";
+import { EXIT, printProgress, printResult, printWarning } from "../output.js";
+import { describePlan } from "../render/moves.js";
+import { renderUnits } from "../render/status.js";
+
+/** Each round makes room for one tenant in one zone, or for one unit's growth. */
+const MAX_ROOM_ROUNDS = 100;
+
+type Flags = Omit<RouteRequest<"apply">, "tenants"> & { json?: boolean; wait?: boolean };
+
+async function readTenants(path: string): Promise<RouteRequest<"apply">["tenants"]> {
+  const [{ readText }, { parseDocument }, file] = await Promise.all([
+    import("../read-text.js"),
+    import("../../protocol/document.js"),
+    import("../../protocol/tenants-file.js"),
+  ]);
+  const { name, text } = await readText(path, file.MAX_TENANTS_FILE_MB);
+  return file.toTenantsEntries((await parseDocument(name, text, file.tenantsFileSchema)).tenants);
+}
+
+async function applyMakingRoom(client: Client, request: RouteRequest<"apply">): Promise<ApplyView> {
+  const moves: ApplyView["changes"][number][] = [];
+  for (let round = 0; round < MAX_ROOM_ROUNDS; round += 1) {
+    const result = await client.apply(request);
+    if (result.roomPlan === undefined) return { ...result, changes: [...moves, ...result.changes] };
+    moves.push(...result.changes);
+    const stopped = (await followPlans(client, [result.roomPlan])).find((plan) => plan.state !== "done");
+    if (stopped) throw new OperationError(`no room was made, and nothing was applied. ${describePlan(stopped)}`);
+  }
+  throw new OperationError(
+    `the file still does not fit after making room ${MAX_ROOM_ROUNDS} times; nothing was applied`,
+  );
+}
+
+function renderChanges({ applied, changes }: ApplyView): string {
+  if (changes.length === 0) return "Nothing to change.";
+  const lines = changes.map(({ tenant, message }) => `${tenant}: ${message}`);
+  return [...lines, applied ? "Applied." : "A dry run: nothing was changed."].join("\n");
+}
+
+async function waitForServices(client: Client, { changes }: ApplyView): Promise<void> {
+  const ids = changes.flatMap(({ unit, action }) => (unit !== undefined && action !== "move" ? [unit] : []));
+  const tenants = new Set(changes.map(({ tenant }) => tenant));
+  const units = await followCluster(client, (status) => {
+    const services = status.units.filter(
+      (unit) =>
+        (ids.includes(unit.id) || tenants.has(unit.tenant ?? "")) && unit.serviceMb > 0 && unit.state !== "stopped",
+    );
+    return settledUnits(
+      status,
+      services.map((unit) => unit.id),
+      "running",
+    );
+  });
+  if (units.length > 0) printProgress(renderUnits(units));
+  if (units.some((unit) => unit.state !== "running")) process.exitCode = EXIT.failed;
+}
+
+export function command(): Command {
+  return newCommand(
+    "apply",
+    "Create or change the tenants that a file names, all or none.",
+    "ballast apply tenants.yaml --dry-run",
+  )
+    .argument("<file>", "a tenants file, YAML or JSON; - is standard input")
+    .option("--dry-run", "list what would be placed, restarted and removed, and change nothing")
+    .option("--make-room", "move other units if only scattered room is in the way")
+    .option("--trash-data", "allow removing units or services that hold data; it goes to the trash")
+    .option("--overwrite", "undo sizes, counts and zones that were changed outside the file")
+    .option("--wait", "return when the services are ready, and exit 1 if one fails")
+    .option(...JSON_OPTION)
+    .action(async (path: string, { json, wait, ...flags }: Flags) => {
+      const tenants = await readTenants(path);
+      const client = connect();
+      const result = await applyMakingRoom(client, { tenants, ...flags });
+      result.warnings.forEach(printWarning);
+      printResult({ json }, result, renderChanges);
+      if (wait && result.applied) await waitForServices(client, result);
+    });
+}

@@ -1,0 +1,33 @@
+// Flags and arguments that several of the cluster's commands take.
+import { Option } from "commander";
+import { parseAddress } from "../../model/address.js";
+import { InputError } from "../../model/errors.js";
+import { parsePositiveMilliCpu, parsePositiveSizeMb } from "../../model/quantities.js";
+import { NAME_PATTERN, NAME_RULE } from "../../model/tenant.js";
+import { parsed, parsedList, wholeNumber } from "../options.js";
+
+export const DEFAULT_PORT = 2880;
+
+export const idOf = (place: string): ((text: string) => number) => wholeNumber(place, 1, Number.MAX_SAFE_INTEGER);
+export const portOf = (flag: string): ((text: string) => number) => wholeNumber(flag, 0, 65_535);
+export const sizeOf = (flag: string): ((text: string) => number) => parsed(flag, parsePositiveSizeMb);
+export const oneAddress = parsed("ADDRESS", parseAddress);
+export const manyAddresses = parsedList("ADDRESS", parseAddress);
+
+export function parseName(text: string): string {
+  if (NAME_PATTERN.test(text)) return text;
+  throw new InputError(`"${text}" will not do: ${NAME_RULE}`);
+}
+
+export function cpuOption(description: string): Option {
+  return new Option("--cpu <cores>", description).argParser(parsed("--cpu", parsePositiveMilliCpu));
+}
+
+export const DETACH_OPTION = ["--detach", "return at once, and leave it running"] as const;
+
+/** Splits `NAME=VALUE`. */
+export function parseAssignment(text: string): [string, string] {
+  const position = text.indexOf("=");
+  if (position < 1) throw new InputError(`"${text}" is not NAME=VALUE`);
+  return [text.slice(0, position).trim(), text.slice(position + 1)];
+}

@@ -1,0 +1,129 @@
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
+import { Agent, type AgentOptions } from "../../agent/agent.js";
+import { readIdentity, readMemory } from "../../agent/disk/agent-folder.js";
+import { stopAll } from "../../agent/stop-all.js";
+import { machineMemoryMb, type NodeConfiguration, readNode } from "../../agent/system/node.js";
+import { InputError, OperationError } from "../../model/errors.js";
+import { formatSize } from "../../model/quantities.js";
+import { formatResources } from "../../model/resources.js";
+import { counted } from "../../model/text.js";
+import { Unreachable } from "../../protocol/client.js";
+import { findRoot } from "../connect.js";
+import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
+import { agentFolder, dataFolder } from "../data-folder.js";
+import { print, printProgress, printResult, printWarning } from "../output.js";
+import { renderBudget } from "../render/budget.js";
+import { MANIFEST } from "../version.js";
+
+export interface AgentFlags {
+  readonly address: string;
+  readonly data?: string;
+  readonly zone: string;
+  readonly label?: string[];
+  readonly conf?: string;
+  readonly memory?: number;
+  readonly cpu?: number;
+  readonly ram?: number;
+  readonly cgroup?: string;
+  readonly logCap?: number;
+  readonly dryRun?: boolean;
+  readonly force?: boolean;
+  readonly stopAll?: boolean;
+  readonly json?: boolean;
+}
+
+function rootIsOnThisMachine(): boolean {
+  return /^$|(^|[/,\s])(127\.|localhost|\[::1\])/.test(process.env.BALLAST_URL ?? "");
+}
+
+function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions["node"] {
+  const budgeted = flags.memory === undefined || flags.conf !== undefined;
+  if (budgeted && budget.availableMb < 0) {
+    printProgress(renderBudget(budget));
+    throw new OperationError(
+      `the services and the margin need ${formatSize(-budget.availableMb)} more than this machine has`,
+    );
+  }
+  const memoryMb = flags.memory ?? budget.availableMb;
+  if (memoryMb > budget.availableMb) {
+    printWarning(
+      `--memory ${formatSize(memoryMb)} is more than this machine's budget leaves, ${formatSize(Math.max(0, budget.availableMb))}`,
+    );
+  }
+  const milliCpu = flags.cpu ?? availableParallelism() * 1000;
+  return {
+    zone: flags.zone,
+    labels: flags.label ?? [],
+    milliCpu,
+    memoryMb,
+    budget: budgeted ? budget : undefined,
+    version: MANIFEST.version,
+  };
+}
+
+/** Shows what a changed configuration means, and refuses one that would strand units unless it is forced. */
+async function preview(flags: AgentFlags, folder: string, node: AgentOptions["node"]): Promise<void> {
+  const reserved = (await readMemory(folder))?.settings.reserved ?? { milliCpu: 0, memoryMb: 0 };
+  const fits = reserved.milliCpu <= node.milliCpu && reserved.memoryMb <= node.memoryMb;
+  const summary = `${flags.address} would offer ${formatResources(node)}, and its units reserve ${formatResources(reserved)}`;
+  if (flags.dryRun) {
+    const result = {
+      address: flags.address,
+      cpu: node.milliCpu / 1000,
+      memoryMb: node.memoryMb,
+      reservedCpu: reserved.milliCpu / 1000,
+      reservedMb: reserved.memoryMb,
+      fits,
+      budget: node.budget,
+    };
+    printResult(flags, result, () => `${node.budget ? `${renderBudget(node.budget)}\n\n` : ""}${summary}.`);
+  } else if (!fits && node.budget) printProgress(renderBudget(node.budget));
+  if (fits) return;
+  if (flags.force) printWarning(summary);
+  else throw new OperationError(`${summary}; move units away first, or add --force to run over capacity`);
+}
+
+export async function runAgent(flags: AgentFlags): Promise<void> {
+  const { address } = flags;
+  const folder = flags.data === undefined ? agentFolder(dataFolder(), address) : resolve(flags.data);
+  const configuration = await readNode({
+    confFolder: flags.conf,
+    physicalMb: flags.ram ?? machineMemoryMb(),
+    hostsRoot: rootIsOnThisMachine(),
+  });
+  const common = {
+    folder,
+    systemServices: configuration.services,
+    workloads: { cgroup: flags.cgroup, logCapMb: flags.logCap },
+  };
+  if (flags.stopAll) {
+    if ((await readIdentity(folder))?.address !== address)
+      throw new InputError(`${folder} is not the data folder of ${address}`);
+    lockFolder(folder, "agent");
+    return print(`Stopped ${counted(await stopAll(common), "workload")} of ${address}.`);
+  }
+  configuration.warnings.forEach(printWarning);
+  const node = nodeOf(flags, configuration);
+  await preview(flags, folder, node);
+  if (flags.dryRun) return;
+  try {
+    findRoot();
+  } catch (error) {
+    // A root service that is not there yet is waited for. A setting that is wrong is not.
+    if (!(error instanceof Unreachable)) throw error;
+  }
+  const stopSignal = untilStopSignal();
+  lockFolder(folder, "agent");
+  const log = createLog();
+  const agent = new Agent({ ...common, address, node, access: findRoot, log });
+  try {
+    await agent.start();
+    log.info(`agent ${address} offers ${formatResources(node)} in zone ${node.zone}, with its data in ${folder}`);
+    await Promise.race([stopSignal, agent.turnedAway]);
+    log.info("the agent is stopping, and its workloads run on; add --stop-all to stop those");
+  } finally {
+    await agent.close();
+  }
+  process.exit();
+}

@@ -1,0 +1,79 @@
+// Following long work in the cluster. Ctrl-C ends only the watching, and a restart of the root service is sat out.
+import { setTimeout as sleep } from "node:timers/promises";
+import { isOver } from "../../model/migration.js";
+import { type Client, Unreachable } from "../../protocol/client.js";
+import type { MigrationView, PlanView, StatusView } from "../../protocol/views.js";
+import { printProgress, printWarning } from "../output.js";
+import { describeProgress } from "../render/moves.js";
+
+const LOOK_EVERY_MS = 200;
+const ROOT_PATIENCE_MS = 120_000;
+const PROGRESS_LINE_EVERY_MS = 1000;
+
+export async function patiently<Result>(ask: () => Promise<Result>): Promise<Result> {
+  const deadline = Date.now() + ROOT_PATIENCE_MS;
+  for (let attempt = 0; ; attempt += 1) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (!(error instanceof Unreachable) || Date.now() > deadline) throw error;
+      if (attempt === 0) printWarning(`${error.message}; waiting for it`);
+      await sleep(LOOK_EVERY_MS);
+    }
+  }
+}
+
+/** Gives a function that prints a move's phase when it changes, and its copying once a second. */
+function progressPrinter(): (move: MigrationView) => void {
+  const shown = new Map<number, { phase: string; line: string; at: number }>();
+  return (move) => {
+    const last = shown.get(move.id);
+    const line = describeProgress(move);
+    if (line === last?.line || (last?.phase === move.phase && Date.now() - last.at < PROGRESS_LINE_EVERY_MS)) return;
+    shown.set(move.id, { phase: move.phase, line, at: Date.now() });
+    printProgress(`unit ${move.unit}, ${move.from} -> ${move.to}: ${line}`);
+  };
+}
+
+/** Gives the move as it ended and, if the unit had to be sent back, that move too. */
+export async function followMigration(
+  client: Client,
+  first: MigrationView,
+): Promise<{ migration: MigrationView; returned?: MigrationView }> {
+  const show = progressPrinter();
+  let migration = first;
+  while (!isOver(migration.phase)) {
+    show(migration);
+    migration = await patiently(() => client.migration({ id: first.id, waitMs: LOOK_EVERY_MS }));
+  }
+  const { returnId: id } = migration;
+  if (id === undefined) return { migration };
+  return {
+    migration,
+    returned: (await followMigration(client, await patiently(() => client.migration({ id })))).migration,
+  };
+}
+
+/** Shows the moves in flight until `outcomeOf` gives something. */
+export async function followCluster<Outcome>(
+  client: Client,
+  outcomeOf: (status: StatusView) => Outcome | undefined,
+): Promise<Outcome> {
+  const show = progressPrinter();
+  for (;;) {
+    const began = Date.now();
+    const status = await patiently(() => client.status());
+    status.migrations.forEach(show);
+    const outcome = outcomeOf(status);
+    if (outcome !== undefined) return outcome;
+    // A large cluster's status is costly, so it is asked for less often.
+    await sleep(Math.max(LOOK_EVERY_MS, 4 * (Date.now() - began)));
+  }
+}
+
+export async function followPlans(client: Client, ids: readonly number[]): Promise<PlanView[]> {
+  await followCluster(client, ({ zones }) =>
+    zones.some(({ plan }) => plan && ids.includes(plan.id)) ? undefined : true,
+  );
+  return Promise.all(ids.map((id) => patiently(() => client.plan({ id }))));
+}

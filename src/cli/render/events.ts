@@ -1,0 +1,11 @@
+import type { EventView } from "../../protocol/views.js";
+import { renderKill } from "./kill.js";
+import { renderRefusal } from "./refusal.js";
+import { indent } from "./table.js";
+
+/** One line, and under it the evidence for a kill or a refusal. */
+export function renderEvent({ at, severity, kind, message, kill, refusal }: EventView, brief: boolean): string {
+  const line = `${new Date(at).toISOString().replace(/\.\d+/, "")}  ${severity.padEnd(7)}  ${kind.padEnd(20)}  ${message}`;
+  const evidence = brief ? undefined : ((kill && renderKill(kill)) ?? (refusal && renderRefusal(refusal)));
+  return evidence === undefined ? line : `${line}\n${indent(indent(evidence))}`;
+}

@@ -1,0 +1,48 @@
+import { formatBytes, formatElapsed } from "../../model/quantities.js";
+import { counted } from "../../model/text.js";
+import type { MigrationView, PlanView } from "../../protocol/views.js";
+import { table } from "./table.js";
+
+export function describeProgress({ phase, detail, copy }: MigrationView): string {
+  if (!copy) return detail === undefined ? phase : `${phase} (${detail})`;
+  const amount = `${formatBytes(copy.doneBytes)} of ${formatBytes(copy.totalBytes)} at ${formatBytes(copy.bytesPerSecond)}/s`;
+  const left = copy.secondsLeft === undefined ? "" : `, ${formatElapsed(1000 * copy.secondsLeft)} left`;
+  return `${phase}, round ${copy.round}: ${amount}${left}`;
+}
+
+export function describeOutcome(move: MigrationView): string {
+  const { unit, from, to, phase, history, sentBytes, pauseMs, detail } = move;
+  if (phase === "cancelled") return `The move of unit ${unit} to ${to} was cancelled.`;
+  if (phase === "failed") return `The move of unit ${unit} to ${to} failed: ${detail}.`;
+  if (phase !== "done") return `Unit ${unit} is moving from ${from} to ${to}: ${describeProgress(move)}.`;
+  const took = formatElapsed((history.at(-1)?.at ?? 0) - (history[0]?.at ?? 0));
+  const costs = pauseMs === undefined ? "" : `: ${formatBytes(sentBytes)} sent, paused for ${formatElapsed(pauseMs)}`;
+  return `Unit ${unit} moved from ${from} to ${to} in ${took}${costs}.`;
+}
+
+export function renderMigrations(moves: readonly MigrationView[]): string {
+  const rows = moves.map((move) => [
+    move.id,
+    move.unit,
+    move.tenant,
+    move.from,
+    move.to,
+    describeProgress(move),
+    move.reason,
+  ]);
+  return table([">MOVE", ">UNIT", "TENANT", "FROM", "TO", "PHASE", "REASON"], rows);
+}
+
+export function renderMigration(move: MigrationView): string {
+  const { history } = move;
+  const rows = history.map(({ phase, at }, position) => {
+    const next = history[position + 1];
+    return [phase, new Date(at).toISOString(), next && formatElapsed(next.at - at)];
+  });
+  return `${describeOutcome(move)}\nReason: ${move.reason}\n\n${table(["PHASE", "BEGAN", ">TOOK"], rows)}`;
+}
+
+export function describePlan({ id, zone, state, completed, moveCount, stopReason }: PlanView): string {
+  const progress = `${completed} of ${counted(moveCount, "move")} done`;
+  return `Plan ${id} in zone ${zone} is ${state}: ${progress}${stopReason === undefined ? "" : `; ${stopReason}`}.`;
+}

@@ -1,0 +1,32 @@
+import { fileURLToPath } from "node:url";
+import type { Client } from "../../protocol/client.js";
+
+const NOTES_SERVER = fileURLToPath(new URL("../../../examples/notes-server.js", import.meta.url));
+/** Twelve units share out evenly over three servers and over four, and fill a third of three servers' CPU. */
+const UNITS_TO_FILL_A_SERVER = 12;
+
+/** Sized from the servers, so that a fourth one receives units on a laptop and on a large machine alike. */
+export async function createExample(
+  client: Client,
+  servers: number,
+  capacity: { milliCpu: number; memoryMb: number },
+): Promise<void> {
+  const cpu = Math.max(1, Math.floor(capacity.milliCpu / UNITS_TO_FILL_A_SERVER)) / 1000;
+  const notes = (units: number, keepData: boolean): object => ({
+    unit: { cpu, memory: "96M" },
+    units: Math.min(units, servers),
+    service: { command: [process.execPath, NOTES_SERVER], keepData },
+  });
+  const batch = { unit: { cpu, memory: capacity.memoryMb >= 1024 ? "512M" : "256M" } };
+  await client.setParameters({ values: { task_minimum_memory: "128M", task_increment_memory: "128M" } });
+  const large = capacity.memoryMb >= 1024 ? 3 : 2;
+  await client.apply({
+    tenants: {
+      batch,
+      orders: notes(large, true),
+      carts: notes(large, true),
+      web: notes(large, false),
+      notes: notes(2, true),
+    },
+  });
+}
