@@ -10,10 +10,9 @@ export interface Estimate {
   readonly processCount: number;
 }
 
-/** About what one thread can fill. */
-const FASTEST_GROWTH_MB_PER_MS = 1;
-const MIN_INTERVAL_MS = 10;
-const MIN_QUIET_INTERVAL_MS = 100;
+/** The growth to be ready for: about what one thread can fill, or several once the tree is on the move. */
+const QUIET_PACE = { growthMbPerMs: 1, minIntervalMs: 100 };
+const CHANGING_PACE = { growthMbPerMs: 4, minIntervalMs: 10 };
 export const MAX_INTERVAL_MS = 1000;
 const MAX_COUNT_AGE_MS = 60_000;
 const WARN_FRACTION = 0.9;
@@ -42,8 +41,9 @@ export function needsCount(estimate: Estimate, limitMb: number | undefined): boo
 
 /** Looks again before the fastest growth could use up the room that is left. */
 export function pollIntervalMs(usedMb: number, limitMb: number | undefined, changing: boolean): number {
-  const safeMs = ((limitMb ?? Number.POSITIVE_INFINITY) - usedMb) / FASTEST_GROWTH_MB_PER_MS;
-  return Math.min(MAX_INTERVAL_MS, Math.max(changing ? MIN_INTERVAL_MS : MIN_QUIET_INTERVAL_MS, safeMs));
+  const { growthMbPerMs, minIntervalMs } = changing ? CHANGING_PACE : QUIET_PACE;
+  const safeMs = ((limitMb ?? Number.POSITIVE_INFINITY) - usedMb) / growthMbPerMs;
+  return Math.min(MAX_INTERVAL_MS, Math.max(minIntervalMs, safeMs));
 }
 
 /** A warning is due when this turns true. It stays true until the tree has shrunk well away, so as not to repeat. */

@@ -25,7 +25,7 @@ test.each([
   [100, undefined, true, 1000],
   [100, 8192, true, 1000],
   [512, 1024, false, 512],
-  [990, 1024, true, 34],
+  [512, 1024, true, 128],
   [1024, 1024, true, 10],
   [1024, 1024, false, 100],
 ])("%d of %s MiB, changing %s, is polled after %d ms", (usedMb, limitMb, changing, intervalMs) => {

@@ -22,7 +22,7 @@ function read(group: string, file: string): string {
 }
 
 function write(group: string, file: string, value: string | number): void {
-  writeFileSync(join(group, file), String(value), { flag: "r+" });
+  writeFileSync(join(group, file), String(value), { flag: "a" });
 }
 
 /** For files that depend on the kernel's age or configuration. */

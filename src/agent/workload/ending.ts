@@ -40,7 +40,11 @@ export function verdictOf(journal: Journal, bootId: string): Verdict {
   }
   if (!main) return failedLaunch(remark ?? "its wrapper was killed");
   if (exitStatus === undefined) {
-    return { cause: "lost", exitStatus: KILLED, reason: "left no status, because its wrapper was killed" };
+    return {
+      cause: "lost",
+      exitStatus: KILLED,
+      reason: "left no status: its wrapper was killed, or the disk was full",
+    };
   }
   if (leftDaemon) return { cause: "exit", exitStatus, reason: "has no process left" };
   return verdictOfStatus(exitStatus, journal);

@@ -3,8 +3,9 @@ import { withSample } from "../../memory/growth.js";
 import type { MemorySample, ProcessRow } from "../../model/workload.js";
 import { PAGE_MB, type ProcessStat, readCommand, readLiving, readProportionalMb } from "./proc.js";
 
-/** A tree counts as changing for this long after it last touched a new page. */
+/** A tree counts as changing for this long after it has moved by this much between two looks. */
 const CHANGING_MS = 1000;
+const CHANGING_MB = 0.25;
 /** A child of `vfork` does next to nothing before it calls exec. */
 const MAX_VFORK_FAULTS = 100;
 
@@ -41,11 +42,12 @@ export class Meter {
     for (const gone of this.#seen.values()) driftMb += gone.residentMb;
     this.#seen = new Map(processes.map((stat) => [stat.pid, stat]));
     this.#driftMb += driftMb;
-    if (driftMb > 0) this.#changedAt = performance.now();
+    if (driftMb >= CHANGING_MB) this.#changedAt = performance.now();
     return processes.length > 0 && needsCount(this.#estimate(), this.#limitMb);
   }
 
-  async count(processes: readonly ProcessStat[]): Promise<void> {
+  /** The result is dropped if the tree `isDying` by the end, so that the evidence shows it whole. */
+  async count(processes: readonly ProcessStat[], isDying: () => boolean): Promise<void> {
     const shares = await Promise.all(
       processes.map((stat) => (this.#borrowsMemory(stat) ? 0 : readProportionalMb(stat))),
     );
@@ -54,8 +56,9 @@ export class Meter {
       const stat = readLiving(before);
       return stat ? [{ stat, shareMb: Math.min(stat.residentMb, shares[index] ?? stat.residentMb) }] : [];
     });
-    if (stayed.length === 0) return;
-    this.rows = stayed.map(({ stat, shareMb }) => ({ ...rowOf(stat), proportionalMb: Math.round(shareMb) }));
+    const rows = stayed.map(({ stat, shareMb }) => ({ ...rowOf(stat), proportionalMb: Math.round(shareMb) }));
+    if (rows.length === 0 || isDying()) return;
+    this.rows = rows;
     this.usedMb = Math.ceil(stayed.reduce((sum, { shareMb }) => sum + shareMb, 0));
     this.peakMb = Math.max(this.peakMb, this.usedMb);
     this.samples = withSample(this.samples, { at: Date.now(), usedMb: this.usedMb });

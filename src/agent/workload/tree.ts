@@ -79,7 +79,7 @@ export class Tree {
   /** Gives the ending, or the milliseconds until the next poll. Calls must not overlap. */
   async poll(): Promise<Ending | number> {
     if (!this.#thisBoot) return this.#end();
-    const { main, daemon, kill, killOrdered } = this.journal;
+    const { main, daemon, kill, killOrdered, cgroup } = this.journal;
     if (!main) return this.#awaitStart();
     for (const signal of this.#pendingSignals.splice(0)) signalProcess(main, signal);
     if (kill || killOrdered) return this.#clear();
@@ -93,7 +93,7 @@ export class Tree {
     }
     this.#seenRunning = true;
     if (this.meter.look(processes)) {
-      await this.meter.count(processes);
+      await this.meter.count(processes, () => cgroup !== undefined && wasKilledAtLimit(cgroup));
       if (await this.#judge()) return this.#clear();
     }
     return this.meter.intervalMs();

@@ -33,7 +33,7 @@ note init
   # An agent that is shielded from the kernel's OOM killer must not pass that on.
   read -r shield <self/oom_score_adj
   [ "$shield" -ge 0 ] || echo 0 >self/oom_score_adj
-  note main
+  note main || exit
   exec >&3 2>&4 3>&- 4>&-
   eval "exec $RUN"
 )

@@ -1,0 +1,178 @@
+// Runs inside the guest that run.sh boots.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { release } from "node:os";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { readStat } from "./dist/agent/workload/proc.js";
+import { openWorkloads } from "./dist/agent/workload/workloads.js";
+
+const SUBTREE = "/sys/fs/cgroup/system.slice/ballast-workloads.service";
+const UNIT = { id: 1001, milliCpu: 500, maxMilliCpu: 2000 };
+const SPIN = "while :; do :; done";
+
+const read = (path) => readFileSync(path, "utf8").trim();
+const hold = (sizeMb) => `dd if=/dev/zero bs=${sizeMb}M count=1 2>/dev/null | sleep 600`;
+const cpuUs = (unit) => Number(/usage_usec (\d+)/.exec(read(`${SUBTREE}/unit-${unit}/cpu.stat`))[1]);
+const unitGroups = () => readdirSync(SUBTREE).filter((name) => name.startsWith("unit-"));
+
+async function until(condition) {
+  for (let tries = 0; tries < 1200; tries++) {
+    const value = await condition();
+    if (value) return value;
+    await sleep(50);
+  }
+  assert.fail(`never true: ${condition}`);
+}
+
+/** When the test ends, everything is killed, and no group may be left. */
+async function start(context, options = {}) {
+  const folder = mkdtempSync("/tmp/check-");
+  const [warnings, faults] = [[], []];
+  const listener = { ended() {}, nearLimit: (id) => warnings.push(id) };
+  const open = () => openWorkloads(folder, listener, { cgroup: SUBTREE, onFault: (e) => faults.push(e), ...options });
+  const agent = {
+    warnings,
+    workloads: await open(),
+    launch: (id, script, extra) =>
+      agent.workloads.launch({ id, log: id, command: ["sh", "-c", script], env: {}, cwd: "/", unit: UNIT, ...extra }),
+    ending: (id) => until(() => agent.workloads.list().find((status) => status.id === id).ending),
+    printed: (id) => until(async () => (await agent.workloads.readLog(id, "stdout", 0, 99)).data.toString()),
+    async restart(meanwhile) {
+      agent.workloads.close();
+      await meanwhile();
+      agent.workloads = await open();
+    },
+  };
+  context.after(async () => {
+    for (const { id } of agent.workloads.list()) agent.workloads.kill(id);
+    await until(() => agent.workloads.list().every(({ ending }) => ending)).finally(() => agent.workloads.close());
+    assert.deepEqual([unitGroups(), faults], [[], []]);
+  });
+  return agent;
+}
+
+process.on("exit", (status) => writeFileSync("/tmp/status", String(status)));
+console.log(`Linux ${release()}, ${execFileSync("systemctl", ["--version"]).toString().split("\n")[0]}`);
+await until(() => existsSync(`${SUBTREE}/keep`) && read(`${SUBTREE}/cgroup.procs`) === "");
+
+test("the limits reach the kernel, and outlast a reload of systemd", async (context) => {
+  const { workloads, launch } = await start(context);
+  const { pid } = await launch("a", "exec sleep 600", { limitMb: 64, user: "tenant" });
+  execFileSync("systemctl", ["daemon-reload"]);
+  assert.equal(workloads.enforcement.mode, "cgroup");
+  const group = `${SUBTREE}/unit-1001/workload-a`;
+  const files = ["cgroup.procs", "memory.max", "memory.swap.max", "memory.oom.group", "../cpu.max", "../cpu.weight"];
+  assert.deepEqual(
+    files.map((file) => read(`${group}/${file}`)),
+    [String(pid), "67108864", "0", "1", "200000 100000", "50"],
+  );
+});
+
+for (const namespaces of [true, false]) {
+  test(`the kernel kills the whole tree and no neighbour (namespaces: ${namespaces})`, async (context) => {
+    const { workloads, launch, ending, warnings } = await start(context, { namespaces });
+    const neighbour = await launch("neighbour", hold(40), { limitMb: 100 });
+    await launch("a", `trap '${hold(40)}' USR1; echo hello; (setsid sh -c '${hold(92)}' &); sleep 600 & wait`, {
+      limitMb: 100,
+    });
+    await until(() => warnings.includes("a"));
+    workloads.signal("a", "SIGUSR1");
+    const { cause, exitStatus, kill } = await ending("a");
+    assert.deepEqual([cause, exitStatus, kill.by, kill.limitMb], ["memory", 137, "cgroup", 100]);
+    assert.match(kill.logTail, /^hello/);
+    assert.ok(kill.samples.length > 1);
+    assert.ok(kill.processes.some(({ command, proportionalMb }) => command.startsWith("dd") && proportionalMb > 80));
+    assert.ok(kill.processes.every(({ pid }) => !readStat(pid)));
+    assert.ok(readStat(neighbour.pid));
+  });
+}
+
+test("an outside SIGKILL is not a memory kill", async (context) => {
+  const { launch, ending } = await start(context);
+  process.kill((await launch("a", "exec sleep 600", { limitMb: 64 })).pid, "SIGKILL");
+  assert.equal((await ending("a")).cause, "signal");
+});
+
+test("a kill reaches a child that has shed every other trace", async (context) => {
+  const agent = await start(context, { namespaces: false });
+  await agent.launch("a", "(setsid prlimit --locks=unlimited sh -c 'sleep 1; echo $$; exec sleep 600' &); sleep 600");
+  const stray = Number(await agent.printed("a"));
+  await agent.restart(() => assert.ok(readStat(stray)));
+  agent.workloads.kill("a");
+  await agent.ending("a");
+  assert.equal(readStat(stray), undefined);
+});
+
+test("the limit holds with no agent, and the next agent says what happened and adopts the rest", async (context) => {
+  const agent = await start(context);
+  const script = `trap '${hold(80)}' USR1; sleep 600 & echo ready; wait`;
+  const [first, second] = [
+    await agent.launch("a", script, { limitMb: 50 }),
+    await agent.launch("b", script, { limitMb: 50 }),
+  ];
+  await Promise.all([agent.printed("a"), agent.printed("b")]);
+  await agent.restart(async () => {
+    mkdirSync(`${SUBTREE}/unit-7/workload-never-launched`, { recursive: true });
+    process.kill(first.pid, "SIGUSR1");
+    await until(() => !readStat(first.pid));
+  });
+  assert.equal((await agent.ending("a")).kill.by, "cgroup");
+  assert.deepEqual(
+    agent.workloads.list().find(({ id }) => id === "b"),
+    second,
+  );
+  agent.workloads.signal("b", "SIGUSR1");
+  assert.equal((await agent.ending("b")).kill.by, "cgroup");
+});
+
+test("a unit's workloads share its CPU limit", async (context) => {
+  const { launch } = await start(context);
+  for (const id of ["a", "b"]) await launch(id, SPIN, { unit: { id: 1, milliCpu: 100, maxMilliCpu: 200 } });
+  const [usedUs, since] = [cpuUs(1), performance.now()];
+  await sleep(5000);
+  const cores = (cpuUs(1) - usedUs) / 1000 / (performance.now() - since);
+  context.diagnostic(`limit 0.2 cores, used ${cores.toFixed(3)}`);
+  assert.ok(cores > 0.1 && cores < 0.25);
+});
+
+test("busy units divide a core by their weights", async (context) => {
+  const { launch } = await start(context);
+  for (const id of [1, 3]) await launch(`w${id}`, SPIN, { unit: { id, milliCpu: id * 1000, maxMilliCpu: 4000 } });
+  const before = [cpuUs(1), cpuUs(3)];
+  await sleep(5000);
+  const ratio = (cpuUs(3) - before[1]) / (cpuUs(1) - before[0]);
+  context.diagnostic(`weights 3 to 1, used ${ratio.toFixed(2)} to 1`);
+  assert.ok(ratio > 2.5 && ratio < 3.5);
+});
+
+test("the machine's top group, and a group with others' processes, are refused", async () => {
+  await assert.rejects(openWorkloads("/tmp/refused", {}, { cgroup: "/sys/fs/cgroup" }), /below the machine's top/);
+  await assert.rejects(openWorkloads("/tmp/refused", {}, { cgroup: `${SUBTREE}/keep` }), /other than the agent/);
+});
+
+const IN_SUBGROUP = 'g=/sys/fs/cgroup/system.slice/$0.service/agent; mkdir $g; echo 0 >$g/cgroup.procs; exec "$@"';
+const UNITS = [
+  { name: "plain-scope", flags: ["--scope"], mode: "polling", says: /no cgroup is delegated/ },
+  { name: "plain-service", flags: [], mode: "polling", says: /no cgroup is delegated/ },
+  { name: "delegated-scope", flags: ["--scope", "-pDelegate=yes"], mode: "cgroup", says: /last sampled/ },
+  { name: "delegated-service", flags: ["-pDelegate=yes"], mode: "polling", says: /could not restart/ },
+  {
+    name: "unprivileged-service-in-subgroup",
+    flags: ["-pDelegate=yes", "-pUser=tenant"],
+    before: ["/bin/sh", "-c", IN_SUBGROUP.replaceAll("$", "$$$$"), "unprivileged-service-in-subgroup"],
+    mode: "cgroup",
+    says: /not root/,
+  },
+];
+for (const { name, flags, before = [], mode, says } of UNITS) {
+  test(`an agent in the unit ${name} uses ${mode}`, async () => {
+    const report = `/tmp/${name}.json`;
+    const agent = [...before, "/usr/bin/node", "/ballast/agent.js", report];
+    execFileSync("systemd-run", ["--quiet", `--unit=${name}`, ...flags, ...agent]);
+    const result = JSON.parse(await until(() => existsSync(report) && read(report)));
+    assert.deepEqual([result.mode, result.killedBy], [mode, mode]);
+    assert.match(result.caveats.join(" "), says);
+  });
+}
