@@ -19,14 +19,6 @@ export async function createExample(
   });
   const batch = { unit: { cpu, memory: capacity.memoryMb >= 1024 ? "512M" : "256M" } };
   await client.setParameters({ values: { task_minimum_memory: "128M", task_increment_memory: "128M" } });
-  const large = capacity.memoryMb >= 1024 ? 3 : 2;
-  await client.apply({
-    tenants: {
-      batch,
-      orders: notes(large, true),
-      carts: notes(large, true),
-      web: notes(large, false),
-      notes: notes(2, true),
-    },
-  });
+  const withData = { notes: notes(2, true), orders: notes(2, true), carts: notes(2, true), users: notes(2, true) };
+  await client.apply({ tenants: { batch, ...withData, wiki: notes(1, true), web: notes(2, false) } });
 }
