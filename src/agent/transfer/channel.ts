@@ -1,4 +1,4 @@
-// Frames on a socket. File data is never joined into one buffer: that copy and its garbage would halve the speed.
+// Frames on a socket. File data is never joined into one buffer: that copy and its garbage are costly.
 import type { Socket } from "node:net";
 import { crc32 } from "node:zlib";
 import { formatDuration } from "../../model/quantities.js";

@@ -31,6 +31,7 @@ interface OpenFile {
   readonly handle: FileHandle;
   readonly path: string;
   readonly sparse: boolean;
+  readonly sizeBytes: number;
   unsyncedBytes: number;
 }
 
@@ -90,13 +91,15 @@ export class Copy {
     return inParent(this.top, existing, (from) => this.changeParent(path, (place) => link(from, place)));
   }
 
-  async open({ path, sparse }: RequestOf<"open">): Promise<ResultOf<"open">> {
+  async open({ path, sparse, sizeBytes }: RequestOf<"open">): Promise<ResultOf<"open">> {
     if (++this.openCount > MAX_OPEN_FILES) throw new OperationError(`more than ${MAX_OPEN_FILES} files are open`);
     const handle = await inParent(this.top, path, openForWriting);
     const file = ++this.lastFile;
-    this.files.set(file, { handle, path, sparse, unsyncedBytes: 0 });
+    this.files.set(file, { handle, path, sparse, sizeBytes, unsyncedBytes: 0 });
     const stats = await handle.stat();
     if (!stats.isFile()) throw new OperationError("it is not a file");
+    // XFS fills in holes when a file grows by writes past its end.
+    if (sparse && stats.size < sizeBytes) await handle.truncate(sizeBytes);
     return { file, sizeBytes: stats.size };
   }
 
@@ -114,8 +117,8 @@ export class Copy {
     await limitSyncs(() => handle.datasync());
   }
 
-  async close({ file, sizeBytes, attributes }: RequestOf<"close">): Promise<Stored> {
-    const { handle } = this.fileOf(file);
+  async close({ file, attributes }: RequestOf<"close">): Promise<Stored> {
+    const { handle, sizeBytes } = this.fileOf(file);
     const stored = await this.settle(handle, attributes, sizeBytes);
     await handle.close();
     if (this.files.delete(file)) this.openCount--;

@@ -124,7 +124,7 @@ export class Round {
       const isArmed = !this.isLast && isSettled && (await armStamp(handle));
       const attributes = await this.move.owners.toNames(attributesOf(stats));
       const file = await this.content.send(handle, stats, home);
-      const stored = await this.connection.ask({ type: "close", file, sizeBytes: Number(stats.size), attributes });
+      const stored = await this.connection.ask({ type: "close", file, attributes });
       if (this.isLast && stampOf(await handle.stat({ bigint: true })) !== source.stamp) {
         throw changedTooLate(source.path);
       }

@@ -30,7 +30,7 @@ export class ContentSender {
     const sizeBytes = Number(stats.size);
     // Zeros in a file without holes are room that the service has reserved, so they are written out.
     const sparse = stats.blocks * 512n < stats.size;
-    const pair = { source, sparse, copy: await this.connection.ask({ type: "open", path, sparse }) };
+    const pair = { source, sparse, copy: await this.connection.ask({ type: "open", path, sparse, sizeBytes }) };
     function* offsets(): Generator<number> {
       for (let offset = 0; offset < sizeBytes; offset += CHUNK_BYTES) yield offset;
     }

@@ -40,10 +40,10 @@ export const requestSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("settleFolder"), path: pathOrTop, attributes }),
   z.object({ type: z.literal("symlink"), path, target: bytes, attributes }),
   z.object({ type: z.literal("link"), path, existing: path }),
-  z.object({ type: z.literal("open"), path, sparse: z.boolean() }),
+  z.object({ type: z.literal("open"), path, sparse: z.boolean(), sizeBytes: count }),
   z.object({ type: z.literal("hash"), file: count, offset: count, length: count.max(CHUNK_BYTES) }),
   z.object({ type: z.literal("write"), file: count, offset: count }),
-  z.object({ type: z.literal("close"), file: count, sizeBytes: count, attributes }),
+  z.object({ type: z.literal("close"), file: count, attributes }),
   z.object({ type: z.literal("seal") }),
 ]);
 

@@ -45,7 +45,7 @@ test("no request reaches outside the folder", async () => {
   const paths = ["../source/file", join(outside, "file"), "door/file", "door/new", "..", "\u012e\u012e/source/file"];
   const requests = [
     ...paths.flatMap((path) => [
-      { type: "open", path, sparse: false },
+      { type: "open", path, sparse: false, sizeBytes: 0 },
       { type: "remove", path },
       { type: "makeFolder", path },
       { type: "settleFolder", path, attributes },
@@ -53,7 +53,7 @@ test("no request reaches outside the folder", async () => {
       { type: "link", path, existing: "alias" },
       { type: "link", path: "taken", existing: path },
     ]),
-    { type: "open", path: "alias", sparse: false },
+    { type: "open", path: "alias", sparse: false, sizeBytes: 0 },
     { type: "settleFolder", path: "door", attributes },
     { type: "remove", path: "" },
   ];
@@ -120,10 +120,13 @@ test.each([
 test("open files are limited, and prevent the seal", async () => {
   const move = await startMove();
   const { ask } = await dial(move.port);
-  for (let count = 0; count < MAX_OPEN_FILES; count++) await ask({ type: "open", path: "file", sparse: false });
-  expect((await ask({ type: "open", path: "file", sparse: false })).error).toContain("more than 16 files are open");
+  for (let count = 0; count < MAX_OPEN_FILES; count++)
+    await ask({ type: "open", path: "file", sparse: false, sizeBytes: 0 });
+  expect((await ask({ type: "open", path: "file", sparse: false, sizeBytes: 0 })).error).toContain(
+    "more than 16 files are open",
+  );
   const next = await dial(move.port);
-  await next.ask({ type: "open", path: "file", sparse: false });
+  await next.ask({ type: "open", path: "file", sparse: false, sizeBytes: 0 });
   expect((await next.ask({ type: "seal" })).error).toContain("still being written");
   expect(move.sealed).not.toHaveBeenCalled();
 });
