@@ -1,4 +1,5 @@
 import type { ServerStatus } from "./cluster.js";
+import { InputError } from "./errors.js";
 import type { Resources } from "./resources.js";
 
 export type PlanRequest =
@@ -87,4 +88,13 @@ export interface PlanBasis {
   readonly zones: readonly string[];
   readonly servers: readonly BasisServer[];
   readonly units: readonly BasisUnit[];
+}
+
+/** Reads the half-width of the band, in percentage points. */
+export function parseTolerance(text: string): number {
+  const points = /^\s*(\d+\.?\d*|\.\d+)\s*%?\s*$/.test(text) ? Number.parseFloat(text) : Number.NaN;
+  if (!(points > 0 && points <= 100)) {
+    throw new InputError(`"${text}" is not a number of points above 0 and up to 100; write it like 5 or 2.5`);
+  }
+  return points;
 }

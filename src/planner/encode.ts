@@ -140,7 +140,7 @@ export function encodeZone(zone: Zone, request: PlanRequest): EncodedZone {
   const size = new Float64Array(items.length * fields.length);
   for (const [dimension, field] of fields.entries()) {
     for (const [server, book] of fixed.entries()) {
-      room[server * fields.length + dimension] = book.server.capacity[field] - book.used[field];
+      room[server * fields.length + dimension] = Math.max(0, book.server.capacity[field] - book.used[field]);
     }
     for (const [unit, item] of items.entries()) size[unit * fields.length + dimension] = item.size[field];
   }

@@ -58,6 +58,12 @@ export class Layout {
     return this.totalLoad / Math.max(1, this.openServers.length);
   }
 
+  unitsWith(role: number): number[] {
+    const units: number[] = [];
+    for (let unit = 0; unit < this.unitCount; unit++) if (this.problem.role[unit] === role) units.push(unit);
+    return units;
+  }
+
   /** Clears the rounding errors that `totalLoad` gathers. */
   resum(): void {
     let total = 0;
@@ -122,6 +128,15 @@ export class Layout {
     );
   }
 
+  /** Whether the unit would fit there once every unit that may move had left. */
+  couldHold(server: number, unit: number): boolean {
+    const { size, room, dimensions, owner } = this.problem;
+    for (let dimension = 0; dimension < dimensions; dimension++) {
+      if (size[unit * dimensions + dimension]! > room[server * dimensions + dimension]!) return false;
+    }
+    return this.admits(server, unit) && !this.markersOn[server]!.some((marker) => owner[marker] === owner[unit]);
+  }
+
   move(unit: number, to: number): void {
     const from = this.at[unit]!;
     const residents = this.unitsOn[from]!;
@@ -146,7 +161,8 @@ export class Layout {
     return pairs;
   }
 
-  restore(pairs: Int32Array): void {
+  /** Goes back to a snapshot, or with none, sends every unit home. */
+  restore(pairs: Int32Array = new Int32Array(0)): void {
     while (this.displaced.size > 0) {
       const unit = this.displaced.members[this.displaced.size - 1]!;
       this.move(unit, this.problem.home[unit]!);

@@ -5,8 +5,9 @@ import { didYouMean } from "../model/text.js";
 import { encodeZone, type Zone, zonesOf } from "./encode.js";
 import type { ZoneResult, ZoneTask } from "./problem.js";
 import { shareMoves } from "./share.js";
-import { type SearchHooks, solveZone } from "./solve.js";
+import { solveZone } from "./solve.js";
 import { zonePlan } from "./verdict.js";
+import type { SearchHooks } from "./work.js";
 
 export interface PlanLimits {
   /** Multiplies the work that the search may do. Default: 1. */
@@ -32,12 +33,16 @@ export function zonesConcerned(cluster: Cluster, request: PlanRequest): Zone[] {
   return zones.filter((zone) => zone.servers.some((server) => drained.has(server.address)));
 }
 
+export function worstStatus(parts: readonly Pick<Plan, "status">[]): Plan["status"] {
+  return (["impossible", "partial"] as const).find((status) => parts.some((part) => part.status === status)) ?? "done";
+}
+
 function joinPlans(plans: readonly Plan[], request: PlanRequest): Plan {
   if (plans.length === 1) return plans[0]!;
-  const worst = (["impossible", "partial"] as const).find((status) => plans.some((plan) => plan.status === status));
+  const status = worstStatus(plans);
   return {
-    status: worst ?? "done",
-    ...(worst && { reason: plans.flatMap((plan) => plan.reason ?? []).join("; ") }),
+    status,
+    ...(status !== "done" && { reason: plans.flatMap((plan) => plan.reason ?? []).join("; ") }),
     lowerBound: plans.reduce((sum, plan) => sum + plan.lowerBound, 0),
     moves: plans.flatMap((plan) => plan.moves).sort((a, b) => a.wave - b.wave),
     ...(request.goal !== "balance" && { stranded: plans.flatMap((plan) => plan.stranded ?? []) }),
@@ -60,7 +65,7 @@ export function* planning(
     const shorter = yield cut;
     for (const [index, task] of cut.entries()) results[tasks.indexOf(task)] = shorter[index]!;
   }
-  const plans = zones.map((zone, index) => zonePlan(zone, request, results[index]!, tasks[index]!.maxMoves));
+  const plans = zones.map((zone, index) => zonePlan(zone, request, results[index]!));
   return joinPlans(plans, request);
 }
 

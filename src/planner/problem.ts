@@ -58,6 +58,7 @@ export type Proof =
   | { readonly kind: "exhausted" }
   | { readonly kind: "totalRoom"; readonly dimension: number }
   | { readonly kind: "fitsNowhere"; readonly unit: number }
+  | { readonly kind: "tooFewSlots"; readonly unit: number }
   | { readonly kind: "tooFewServers"; readonly unit: number }
   | { readonly kind: "unitTooLarge"; readonly unit: number }
   | { readonly kind: "serverOutOfReach"; readonly server: number };
@@ -67,7 +68,8 @@ export interface ZoneResult {
   readonly steps: readonly Step[];
   readonly lowerBound: number;
   readonly proof?: Proof;
-  readonly interrupted: boolean;
+  /** What ended the search before it had done what it could. */
+  readonly cutShortBy?: "interruption" | "maxMoves";
 }
 
 export function isBalancing(problem: ZoneProblem): boolean {

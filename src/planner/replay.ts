@@ -69,6 +69,12 @@ export class Replay {
     this.finish(move);
   }
 
+  /** Undoes a move that was only tried. */
+  takeBack(move: BareMove): void {
+    this.charge(move.to, this.unit(move.unit), -1);
+    this.charge(move.from, this.unit(move.unit), 1);
+  }
+
   private charge(address: string, unit: ClusterUnit, sign: 1 | -1): void {
     const book = this.open.get(address)!;
     book.used = addResources(book.used, unit.size, sign);

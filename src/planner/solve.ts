@@ -1,50 +1,128 @@
-import { MINIMUM_GAIN_POINTS, type PlanProgress } from "../model/plan.js";
-import { indexes } from "./index-set.js";
-import { Layout } from "./layout.js";
-import { isBalancing, ROLE, type Step, type ZoneResult, type ZoneTask } from "./problem.js";
+import { Balancing } from "./balancing.js";
+import { proveByBranching, refuteByBranching } from "./branch.js";
+import { canonical } from "./canonical.js";
+import { Emptying } from "./emptying.js";
+import { enumerate, isTiny } from "./enumerate.js";
+import { Incumbent } from "./incumbent.js";
+import { MakingRoom } from "./making-room.js";
+import {
+  isBalancing,
+  type Proof,
+  ROLE,
+  type Step,
+  type ZoneProblem,
+  type ZoneResult,
+  type ZoneTask,
+} from "./problem.js";
+import { Search } from "./search.js";
+import type { Strategy } from "./strategy.js";
+import { type SearchHooks, Work } from "./work.js";
 
-export interface SearchHooks {
-  readonly progress?: (progress: PlanProgress) => void;
-  /** Asked often. Once it says yes, the best plan so far is returned. */
-  readonly shouldStop?: () => boolean;
+/** Branching only closes the gap of a short plan, and only rules out every layout of a small zone. */
+const MAX_BRANCHED_MOVES = 16;
+const MAX_REFUTED_UNITS = 60;
+const PROOF_STEPS = 2_000_000;
+const REFUTATION_STEPS = 300_000;
+
+type Depth = "probe" | "full" | "rationed";
+
+function strategyFor(search: Search): Strategy {
+  if (isBalancing(search.problem)) return new Balancing(search);
+  return search.incumbent.wanted.length > 0 ? new MakingRoom(search) : new Emptying(search);
 }
 
-function bestDirectMove(layout: Layout): Step | undefined {
-  const { average, load } = layout;
-  const change = (server: number, points: number): number =>
-    layout.excess(load[server]!, average) - layout.excess(load[server]! + points, average);
-  let best: Step | undefined;
-  let bestGain = MINIMUM_GAIN_POINTS;
-  for (const from of layout.openServers) {
-    for (const unit of layout.unitsOn[from]!) {
-      if (layout.at[unit] !== layout.problem.home[unit]) continue;
-      for (const to of layout.openServers) {
-        const gain = change(from, -layout.points(unit, from)) + change(to, layout.points(unit, to));
-        if (gain > bestGain && layout.fits(to, unit)) [best, bestGain] = [{ unit, to }, gain];
-      }
-    }
+/** Leaves its plan and bound in `search`, and gives the proof that the goal is impossible, if it has one. */
+function run(search: Search, depth: Depth): Proof | undefined {
+  const { incumbent, layout } = search;
+  if (incumbent.reached && incumbent.best.faults === 0) return undefined;
+  const strategy = strategyFor(search);
+  let { proof } = strategy.bound;
+  search.lowerBound = strategy.bound.moves;
+  if (isTiny(search)) {
+    const fewest = enumerate(search);
+    if (!Number.isFinite(fewest)) return proof ?? { kind: "exhausted" };
+    search.lowerBound = fewest;
+    return undefined;
   }
-  return best;
+  if (depth === "rationed") {
+    strategy.ration();
+    return proof;
+  }
+  strategy.probe();
+  if (!incumbent.reached && !proof && layout.unitCount <= MAX_REFUTED_UNITS) {
+    if (refuteByBranching(search, REFUTATION_STEPS)) proof = { kind: "exhausted" };
+  }
+  if (depth === "probe" || incumbent.best.steps.length === 0) return proof;
+  strategy.deepen();
+  const provable = incumbent.reached && incumbent.best.moves <= MAX_BRANCHED_MOVES;
+  if (provable && !search.isOptimal) proveByBranching(search, PROOF_STEPS);
+  return proof;
 }
 
-export function solveZone({ problem, maxMoves }: ZoneTask, { shouldStop }: SearchHooks): ZoneResult {
-  const layout = new Layout(problem);
-  const steps: Step[] = [];
-  const homeless = indexes(layout.unitCount).filter((unit) => problem.role[unit]! >= ROLE.leaving);
-  for (const unit of homeless) {
-    const [to] = layout.openServers
-      .filter((to) => layout.fits(to, unit))
-      .sort((a, b) => layout.load[a]! - layout.load[b]!);
-    if (to === undefined || (steps.length >= maxMoves && problem.role[unit] === ROLE.leaving)) continue;
-    steps.push({ unit, to });
-    layout.move(unit, to);
+/** Searches the problem in its canonical numbering, and answers in its own. */
+function searchOnce(
+  original: ZoneProblem,
+  work: Work,
+  depth: Depth,
+  maxMoves?: number,
+): ZoneResult & { reached: boolean } {
+  const { problem, units, servers } = canonical(original);
+  const search = new Search(problem, work, maxMoves);
+  let proof = run(search, depth);
+  if (proof && "unit" in proof) proof = { ...proof, unit: units[proof.unit]! };
+  if (proof && "server" in proof) proof = { ...proof, server: servers[proof.server]! };
+  const { best, reached } = search.incumbent;
+  const steps = best.steps.map(({ unit, to }) => ({ unit: units[unit]!, to: servers[to]! }));
+  return { steps, lowerBound: search.lowerBound, proof, reached: reached && best.faults === 0 };
+}
+
+/** The problem that planning again would see, once the steps have been run. */
+function after(problem: ZoneProblem, steps: readonly Step[]): ZoneProblem {
+  const [home, role] = [problem.home.slice(), problem.role.slice()];
+  for (const { unit, to } of steps) [home[unit], role[unit]] = [to, ROLE.movable];
+  return { ...problem, home, role };
+}
+
+/** The same end by a shorter way, if steps that were planned apart move a unit twice. */
+function shortened(original: ZoneProblem, steps: readonly Step[]): readonly Step[] {
+  const { problem, units, servers } = canonical(original);
+  const [unitNumber, serverNumber] = [units, servers].map(
+    (order) => new Map(order.map((old, number) => [old, number])),
+  );
+  const incumbent = new Incumbent(problem, Number.POSITIVE_INFINITY);
+  incumbent.offerSteps(steps.map(({ unit, to }) => ({ unit: unitNumber!.get(unit)!, to: serverNumber!.get(to)! })));
+  const { end } = incumbent.best;
+  const sameEnd = incumbent.offer(end) && incumbent.best.end.length === end.length;
+  return sameEnd ? incumbent.best.steps.map(({ unit, to }) => ({ unit: units[unit]!, to: servers[to]! })) : steps;
+}
+
+/** Short of the goal, it does whatever planning again would do, until that is nothing. */
+function solveFully(problem: ZoneProblem, work: Work): ZoneResult {
+  const first = searchOnce(problem, work, "full");
+  let { steps } = first;
+  let last = first;
+  while (!last.reached && last.steps.length > 0 && !work.interrupted) {
+    last = searchOnce(after(problem, steps), work, "probe");
+    steps = [...steps, ...last.steps];
   }
-  while (isBalancing(problem) && steps.length < maxMoves && !shouldStop?.()) {
-    const step = bestDirectMove(layout);
-    if (!step) break;
-    steps.push(step);
-    layout.move(step.unit, step.to);
-  }
-  const lowerBound = homeless.filter((unit) => problem.role[unit] === ROLE.leaving).length;
-  return { steps, lowerBound, interrupted: shouldStop?.() ?? false };
+  return { ...first, steps: steps.length > first.steps.length ? shortened(problem, steps) : steps };
+}
+
+function movesIn({ steps }: ZoneResult, { role }: ZoneProblem): number {
+  return steps.filter((step) => role[step.unit] !== ROLE.wanted).length;
+}
+
+/** Under a limit that the bound does not rule out, the unlimited plan may fit; if not, it rations the moves. */
+function solveWithin(problem: ZoneProblem, work: Work, maxMoves: number): ZoneResult {
+  const rationed: ZoneResult = searchOnce(problem, work, "rationed", maxMoves);
+  const cutShort = { ...rationed, cutShortBy: "maxMoves" } as const;
+  if (rationed.lowerBound > maxMoves && movesIn(rationed, problem) >= maxMoves) return cutShort;
+  const full = solveFully(problem, work);
+  return movesIn(full, problem) <= maxMoves && !work.interrupted ? full : { ...cutShort, lowerBound: full.lowerBound };
+}
+
+export function solveZone({ zone, problem, effort, maxMoves }: ZoneTask, hooks: SearchHooks): ZoneResult {
+  const work = new Work(zone, effort, hooks);
+  const result = Number.isFinite(maxMoves) ? solveWithin(problem, work, maxMoves) : solveFully(problem, work);
+  return work.interrupted ? { ...result, cutShortBy: "interruption" } : result;
 }

@@ -1,14 +1,14 @@
-import { compareAddresses } from "../model/address.js";
 import { type ClusterUnit, ownerOf } from "../model/cluster.js";
 import { MINIMUM_GAIN_POINTS, type Plan, type PlanRequest, type StrandedUnit } from "../model/plan.js";
 import { describeFailedRules } from "../model/refusal.js";
-import { formatResources } from "../model/resources.js";
+import { addResources, formatResources } from "../model/resources.js";
 import { counted } from "../model/text.js";
 import { type EncodedZone, isReachable } from "./encode.js";
 import { measureOf } from "./faults.js";
 import { failedRules, type ServerBook } from "./fit.js";
 import { isBalanced, widestGapPoints } from "./load.js";
-import { type Proof, ROLE, type ZoneResult } from "./problem.js";
+import { place } from "./place.js";
+import type { Proof, ZoneResult } from "./problem.js";
 import { withReasons } from "./reasons.js";
 import { type BareMove, demandOf, type Replay } from "./replay.js";
 import { inWaves } from "./waves.js";
@@ -23,8 +23,9 @@ function describeProof(proof: Proof, { zone, items, fields }: EncodedZone): stri
   }
   const { unit, size, owner } = items[proof.unit]!;
   const name = `${unit ? `unit ${unit.id}` : "the new unit"} (${formatResources(size)})`;
-  if (proof.kind === "unitTooLarge") return `${name} puts any server that holds it above the band, so no move helps it`;
+  if (proof.kind === "unitTooLarge") return `${name} puts any server that holds it above the band`;
   if (proof.kind === "fitsNowhere") return `${name} fits on no server, even with every movable unit out of its way`;
+  if (proof.kind === "tooFewSlots") return `the servers cannot hold all the units as large as ${name}`;
   return `${unit ? owner : "the tenant"} would have more units than there are servers to hold one each`;
 }
 
@@ -78,12 +79,10 @@ interface Stuck {
   proof?: string;
 }
 
-function whyStopped(result: ZoneResult, request: PlanRequest, limited: boolean): string {
-  if (result.interrupted) return "the search was interrupted";
-  if (limited) return "the limit on moves allows no more";
-  const effort = "the search ran out of effort without proving the goal impossible";
-  if (request.goal !== "balance") return effort;
-  return `no move helps by the minimum of ${MINIMUM_GAIN_POINTS} points, and ${effort}`;
+function whyStopped(result: ZoneResult): string {
+  if (result.cutShortBy === "interruption") return "the search was interrupted";
+  if (result.cutShortBy === "maxMoves") return "the limit on moves allows no more";
+  return "the search ran out of effort without proving the goal impossible";
 }
 
 function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: BareMove[]; roomOn: string[] } {
@@ -97,30 +96,44 @@ function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: 
     else roomOn.push(to);
     at.set(step.unit, to);
   }
-  return { moves, roomOn: roomOn.sort(compareAddresses) };
+  return { moves, roomOn };
+}
+
+/** Where placement itself would put the new units, one after another. */
+function placesFor(request: PlanRequest & { goal: "room" }, zone: readonly ServerBook[]): string[] {
+  const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
+  const books = [...zone];
+  const servers: string[] = [];
+  while (servers.length < (request.units ?? 1)) {
+    const book = place(books, demand);
+    if (!book) break;
+    const settled = addResources(book.settled, request.size);
+    books[books.indexOf(book)] = { ...book, settled, owners: new Set([demand.owner]) };
+    servers.push(book.server.address);
+  }
+  return servers;
 }
 
 /** Turns a search's steps into one zone's plan. Its safety and status are judged afresh, by the one fit and load rule. */
-export function zonePlan(encoded: EncodedZone, request: PlanRequest, result: ZoneResult, maxMoves: number): Plan {
-  const { zone, items } = encoded;
+export function zonePlan(encoded: EncodedZone, request: PlanRequest, result: ZoneResult): Plan {
+  const { zone } = encoded;
   const named = namedSteps(encoded, result);
   const { moves, replay } = withReasons(zone, request, inWaves(zone, named.moves), named.roomOn);
   const plan = { lowerBound: result.lowerBound, moves };
-  const limited = Number.isFinite(maxMoves) && (moves.length >= maxMoves || result.lowerBound > maxMoves);
   const unreached = (left: string, proof = result.proof && describeProof(result.proof, encoded)): Plan => ({
     status: proof ? "impossible" : "partial",
-    reason: `${left}: ${proof ?? whyStopped(result, request, limited)}`,
+    reason: `${left}: ${proof ?? whyStopped(result)}`,
     ...plan,
   });
   if (request.goal === "balance") {
     if (isBalanced(replay.books, zone.tolerancePercent)) return { status: "done", ...plan };
     const gap = widestGapPoints(replay.books).toFixed(1);
-    return unreached(`zone ${zone.name} stays up to ${gap} points from its average`);
+    const stop = result.cutShortBy ? "" : `, and no move helps by the minimum of ${MINIMUM_GAIN_POINTS} points`;
+    return unreached(`zone ${zone.name} stays up to ${gap} points from its average${stop}`);
   }
   if (request.goal === "room") {
-    const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
-    const servers = [...new Set(named.roomOn)].filter((to) => failedRules(replay.book(to), demand).length === 0);
-    const wanted = items.filter((item) => item.role === ROLE.wanted).length;
+    const servers = placesFor(request, replay.books);
+    const wanted = request.units ?? 1;
     if (servers.length === wanted) return { status: "done", ...plan, server: servers[0], servers };
     return unreached(
       `zone ${zone.name} has no room for ${wanted > 1 ? `${wanted} units of ` : ""}${formatResources(request.size)}`,

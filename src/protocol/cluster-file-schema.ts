@@ -2,6 +2,7 @@ import { z } from "zod";
 import { parseAddress } from "../model/address.js";
 import { type Owner, SERVER_STATUSES, type ServerStatus } from "../model/cluster.js";
 import { InputError } from "../model/errors.js";
+import { parseTolerance } from "../model/plan.js";
 import { parseMilliCpu, parseSizeMb, parseWholeNumber } from "../model/quantities.js";
 import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
 
@@ -28,15 +29,6 @@ function parseOwner(text: string): Owner {
 function parseVersion(text: string): 1 {
   if (text.trim() !== "1") throw new InputError(`this Ballast reads version 1, not ${text}`);
   return 1;
-}
-
-/** Reads the half-width of the band, in percentage points. */
-export function parseTolerance(text: string): number {
-  const points = /^\s*(\d+\.?\d*|\.\d+)\s*%?\s*$/.test(text) ? Number.parseFloat(text) : Number.NaN;
-  if (!(points > 0 && points <= 100)) {
-    throw new InputError(`"${text}" is not a number of points above 0 and up to 100; write it like 5 or 2.5`);
-  }
-  return points;
 }
 
 const name = parsedWith(parseName);
