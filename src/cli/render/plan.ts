@@ -1,0 +1,121 @@
+import type { Cluster, ClusterUnit } from "../../model/cluster.js";
+import type { PlanReport, ServerLoads, ZoneLoads } from "../../model/plan-report.js";
+import { BYTES_PER_MB, formatBytes } from "../../model/quantities.js";
+import { describeFailedRules } from "../../model/refusal.js";
+import { formatResources } from "../../model/resources.js";
+import { counted } from "../../model/text.js";
+import { EDGE_POINTS } from "../../planner/load.js";
+import { printWarning } from "../output.js";
+import { renderLargest } from "./refusal.js";
+import { bar, type Cell, percent, table } from "./table.js";
+
+/** Longer lists of servers are cut. `--json` has them whole. */
+const ROWS_SHOWN = 40;
+const WARNINGS_SHOWN = 20;
+const BAR_WIDTH = 12;
+
+export const UNIT_HEADINGS = [">UNIT", "TENANT", "SIZE"];
+
+/** Gives the cells under `UNIT_HEADINGS` for a unit's id. */
+export function unitCells(cluster: Cluster): (id: number) => Cell[] {
+  const units = new Map<number, ClusterUnit>(cluster.units.map((unit) => [unit.id, unit]));
+  return (id) => {
+    const unit = units.get(id);
+    return [id, unit?.tenant ?? unit?.pool, unit && formatResources(unit.size)];
+  };
+}
+
+export function printWarnings(warnings: readonly string[]): void {
+  for (const warning of warnings.slice(0, WARNINGS_SHOWN)) printWarning(warning);
+  if (warnings.length > WARNINGS_SHOWN) printWarning(`and ${warnings.length - WARNINGS_SHOWN} more; --json has all`);
+}
+
+/** A table of at most `ROWS_SHOWN` rows, which says what it leaves out. */
+export function shortTable(headings: readonly string[], rows: readonly Cell[][]): string {
+  const more = rows.length > ROWS_SHOWN ? `\nand ${rows.length - ROWS_SHOWN} more; --json has all` : "";
+  return table(headings, rows.slice(0, ROWS_SHOWN)) + more;
+}
+
+function renderZone(zone: ZoneLoads, report: PlanReport): string {
+  const { weights, averageBefore, averageAfter } = zone;
+  const [before, after] = [percent(averageBefore), percent(averageAfter)];
+  const band = report.goal === "balance" ? `, band ±${counted(report.tolerancePercent, "point")}` : "";
+  const heading =
+    `Zone ${zone.zone}: average load ${before === after ? before : `${before} before, ${after} after`}${band}; ` +
+    `weights CPU ${weights.cpu.toFixed(2)}, memory ${weights.memory.toFixed(2)}`;
+  const noteOn = (server: ServerLoads): string => {
+    const gap = 100 * (server.loadAfter - averageAfter);
+    if (server.status !== "active") return server.status;
+    if (report.servers?.includes(server.address)) return "takes the new unit";
+    if (report.goal !== "balance" || Math.abs(gap) < report.tolerancePercent - EDGE_POINTS) return "";
+    return gap > 0 ? "above the band" : "below the band";
+  };
+  const interest = (server: ServerLoads): number =>
+    (noteOn(server) ? 1 : 0) + Math.abs(server.loadAfter - server.loadBefore);
+  const servers =
+    zone.servers.length > ROWS_SHOWN ? zone.servers.toSorted((a, b) => interest(b) - interest(a)) : zone.servers;
+  const load = (fraction: number): string => `${bar(fraction, BAR_WIDTH)} ${percent(fraction).padStart(6)}`;
+  const rows = servers.map((server) => [
+    server.address,
+    load(server.loadBefore),
+    load(server.loadAfter),
+    server.unitsBefore === server.unitsAfter ? server.unitsAfter : `${server.unitsBefore} -> ${server.unitsAfter}`,
+    noteOn(server),
+  ]);
+  return `${heading}\n${shortTable(["SERVER", "BEFORE", "AFTER", "UNITS", ""], rows)}`;
+}
+
+function renderRoomNow({ refusals, largest }: PlanReport): string | undefined {
+  if (!refusals || !largest) return undefined;
+  const rows = refusals.map(({ server, failed }) => [server, describeFailedRules(failed) || "fits"]);
+  return `${shortTable(["SERVER", "THE NEW UNIT, NOW"], rows)}\n${renderLargest(largest)}`;
+}
+
+function renderLength({ status, moves, lowerBound, optimal, copiedMb }: PlanReport): string {
+  const waves = counted(moves.at(-1)?.wave ?? 0, "wave");
+  const length = `${counted(moves.length, "move")} in ${waves}, copying ${formatBytes(copiedMb * BYTES_PER_MB)}`;
+  if (optimal) return `${length}. This is optimal: no plan has fewer moves.`;
+  return status === "impossible" ? `${length}.` : `${length}. The goal needs at least ${counted(lowerBound, "move")}.`;
+}
+
+function renderVerdict(report: PlanReport): string[] {
+  const { goal, moves, servers = [] } = report;
+  const length = moves.length > 0 ? [renderLength(report)] : [];
+  if (report.status !== "done") {
+    const heading = report.status === "impossible" ? "Impossible" : "Partial";
+    return [`${heading}: ${report.reason}.`, moves.length > 0 ? renderLength(report) : "No moves."];
+  }
+  if (goal === "room")
+    return [`It fits ${moves.length > 0 ? "after these moves" : "now"}, on ${servers.join(", ")}.`, ...length];
+  const reached = goal === "balance" ? "every server is inside the band" : "the servers to drain are left empty";
+  return [moves.length > 0 ? `Done: ${reached}.` : `Nothing to move: ${reached}.`, ...length];
+}
+
+function renderMending({ goal, warnings, unmended }: PlanReport): string[] {
+  if (warnings.length === 0) return [];
+  if (unmended.length === 0) return [`The plan mends ${warnings.length > 1 ? "all that was" : "what was"} warned of.`];
+  const advice = goal === "balance" ? "No moves were found that mend this" : "`ballast plan balance` may mend this";
+  return [`${advice}:`, ...unmended.slice(0, WARNINGS_SHOWN).map((fault) => `  ${fault}`)];
+}
+
+/** The verdict comes last, where a long list of moves leaves it on the screen. */
+export function renderPlan(report: PlanReport, cluster: Cluster): string {
+  const cells = unitCells(cluster);
+  const { moves, stranded = [], obstacles = [] } = report;
+  const moveRows = moves.map(({ wave, unit, from, to, reason }) => [wave, ...cells(unit), from, to, reason]);
+  const strandedRows = stranded.map(({ unit, server, reason }) => [...cells(unit), server, reason]);
+  const obstacleRows = obstacles.map(({ unit, server, to, reason }) => {
+    const destinations = to.length > 2 ? `${to[0]} and ${to.length - 1} more` : to.join(", ");
+    return [...cells(unit), server, destinations || undefined, reason];
+  });
+  const sections = [
+    renderRoomNow(report),
+    moves.length > 0 && table([">WAVE", ...UNIT_HEADINGS, "FROM", "TO", "REASON"], moveRows),
+    ...(report.goal === "room" && moves.length === 0 ? [] : report.zones.map((zone) => renderZone(zone, report))),
+    stranded.length > 0 && `Stranded:\n${table([...UNIT_HEADINGS, "ON", "WHY"], strandedRows)}`,
+    obstacles.length > 0 &&
+      `Why no more moves:\n${shortTable([...UNIT_HEADINGS, "ON", "TO", "WHY NOT"], obstacleRows)}`,
+    [...renderMending(report), ...renderVerdict(report)].join("\n"),
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
