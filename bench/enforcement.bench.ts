@@ -1,4 +1,5 @@
 import { table } from "../src/cli/render/table.js";
+import { measureAgent } from "./enforcement/agent-cost.js";
 import { fastestGrowth, type Rule, steadyGrowth, trial } from "./enforcement/trials.js";
 import { YARN_INTERVAL_MS } from "./enforcement/yarn-rule.js";
 
@@ -69,7 +70,24 @@ async function forkRows() {
   ];
 }
 
+async function agentRows() {
+  const { corePercent, agentMb, wrapperMb, runTimesMs } = await measureAgent();
+  const under = (what: string, value: number, target: number, unit: string) => [
+    what,
+    `${Number(value.toPrecision(3))}${unit}`,
+    undefined,
+    `under ${target}${unit}`,
+    verdict(value < target),
+  ];
+  return [
+    under("200 quiet workloads: share of a core", corePercent, 3, "%"),
+    under("  the agent's resident size", agentMb, 150, " MB"),
+    under("  PSS of each workload's wrapper", wrapperMb, 2, " MB"),
+    under("ballast run -- true, median", median(runTimesMs), 500, " ms"),
+  ];
+}
+
 export async function run() {
-  const rows = [...(await growthRows()), ...(await forkRows())];
+  const rows = [...(await growthRows()), ...(await forkRows()), ...(await agentRows())];
   console.log(table(["WHAT", ">BALLAST", ">YARN'S RULE", "TARGET", ""], rows));
 }

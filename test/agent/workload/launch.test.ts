@@ -61,6 +61,14 @@ describe.each(MODES)("$mode", ({ options }) => {
     expect(await run("a", sh("kill -KILL 0"))).toMatchObject({ cause: "signal", exitStatus: 137 });
   });
 
+  test("neither the command nor its wrapper is in the agent's session, where Ctrl-C would reach it", async () => {
+    const { launch } = await openHarness(options);
+    const stat = (pid) => readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+    for (let { pid } = await launch("a", ["sleep", "600"]); pid !== process.pid; pid = Number(stat(pid)[1])) {
+      expect(stat(pid)[3]).not.toBe(stat(process.pid)[3]);
+    }
+  });
+
   test("a signal or a kill sent during the launch is not lost", async () => {
     const { launch, workloads, ending } = await openHarness(options);
     const launches = [launch("a", ["sleep", "600"]), launch("b", ["sleep", "600"])];
