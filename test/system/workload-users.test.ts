@@ -35,7 +35,7 @@ test("a folder or program that the user may not use is a failed launch", async (
   chmodSync(folder, 0o755);
   mkdirSync(join(folder, "closed"), 0o700);
   writeFileSync(join(folder, "private"), "#!/bin/sh", { mode: 0o700 });
-  const user = "nobody";
+  const user = isRoot ? "nobody" : "root";
   expect(await run("a", ["true"], { user, cwd: join(folder, "closed") })).toMatchObject(refusal("may not enter"));
   expect(await run("b", ["./private"], { user })).toMatchObject(refusal("may not run"));
 });

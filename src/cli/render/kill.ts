@@ -8,7 +8,7 @@ const MAX_PROCESS_ROWS = 20;
 function advice({ enoughMb, peakMb }: MemoryKill): string {
   return enoughMb === undefined
     ? `It was still growing, so all that can be told is that it needs more than ${formatSize(peakMb)}.`
-    : `It had levelled off: ${formatSize(enoughMb)} would have been enough.`;
+    : `It had all but levelled off, so ${formatSize(enoughMb)} would have been enough, unless it leaks slowly.`;
 }
 
 function renderSamples({ samples, peakMb }: MemoryKill): string {
