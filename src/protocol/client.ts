@@ -35,8 +35,11 @@ interface Call {
   readonly signal?: AbortSignal | undefined;
 }
 
-function callOf(name: RouteName, input: Record<string, unknown>, signal?: AbortSignal): Call {
-  const [method, template] = PATHS[name];
+function callOf(
+  [method, template]: readonly [string, string],
+  input: Record<string, unknown>,
+  signal?: AbortSignal,
+): Call {
   const path = template.replace(/:(\w+)/g, (_, key: string) => encodeURIComponent(String(input[key])));
   const rest = Object.entries(input).filter(([key, value]) => value !== undefined && !template.includes(`:${key}`));
   if (method === "GET") {
@@ -130,7 +133,12 @@ async function perform(access: () => RootAccess, call: Call): Promise<unknown> {
 export function createClient(access: () => RootAccess): Client {
   const methods = (Object.keys(PATHS) as RouteName[]).map((name) => [
     name,
-    (input: Record<string, unknown> = {}, signal?: AbortSignal) => perform(access, callOf(name, input, signal)),
+    (input: Record<string, unknown> = {}, signal?: AbortSignal) => perform(access, callOf(PATHS[name], input, signal)),
   ]);
   return Object.fromEntries(methods) as Client;
+}
+
+/** A command on a route that another layer has added. */
+export function post(access: () => RootAccess, path: string, input: object): Promise<unknown> {
+  return perform(access, callOf(["POST", path], { ...input }));
 }

@@ -145,7 +145,13 @@ const tenantSchema = typedMapping({
   error: "is more than the unit's memory",
 });
 
-export const tenantsSchema = z.record(z.string().regex(NAME_PATTERN, NAME_RULE), tenantSchema).transform((tenants) =>
+const tenantName = z
+  .string()
+  .regex(NAME_PATTERN, NAME_RULE)
+  .refine((name) => !/^(sys|all|all_user|all_meta)$/i.test(name), "is a name that SQL reserves")
+  .refine((name) => !/^\d+$/.test(name), "would be taken for a unit's id; add a letter");
+
+export const tenantsSchema = z.record(tenantName, tenantSchema).transform((tenants) =>
   Object.entries(tenants).map(([name, { unit, servers, parameters = {}, pinned = false, ...rest }]): TenantSpec => {
     return { ...rest, name, size: unit, runsOn: servers, parameters, pinned };
   }),

@@ -29,6 +29,8 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
 
 function hearHome(state: RootState, unit: UnitRecord, report: UnitReport): void {
   hearHealth(state, unit, report);
+  if (unit.outgoingMb !== undefined && report.health.state !== "stopping")
+    state.units.update(unit.id, { outgoingMb: undefined });
   // A move that began before the folder was on record copies nothing, so the folder must stay off the record.
   const phase = state.activeMigrationOfUnit.first(unit.id)?.phase ?? "starting";
   const staying = ["queued", "starting", "releasing", "undoing"].includes(phase);

@@ -82,7 +82,7 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
     }
     const deployment = wantedDeployment(state, tenant, unit);
     const service = state.services.find(deployment?.serviceId)?.spec;
-    const roomMb = taskRoomMb(state, { ...unit, deployment });
+    const roomMb = taskRoomMb(state, { ...unit, deployment, outgoingMb: undefined });
     if (roomMb > 0 && roomMb < smallestMb) {
       const room = `${formatSize(roomMb)} for tasks, under the smallest grant of ${formatSize(smallestMb)}`;
       warn(

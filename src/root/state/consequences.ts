@@ -1,7 +1,7 @@
 // What each kind of edit touches: which books go stale, who needs new orders, and what may now go on.
 import { isOver } from "../../model/migration.js";
 import { statusOf } from "./ledger.js";
-import { unitsOfTenant } from "./look-up.js";
+import { serviceMbOf, unitsOfTenant } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
 import type { Table } from "./table.js";
@@ -57,7 +57,7 @@ function watchLayouts(state: RootState): void {
   watchLayout(
     state,
     state.units,
-    (unit) => [unit.server, unit.poolId, unit.pinned, unit.deployment?.memoryMb, unit.deployment?.serviceId],
+    (unit) => [unit.server, unit.poolId, unit.pinned, serviceMbOf(unit), unit.deployment?.serviceId],
     (unit) => [unit.server, ...serversOf(state, unit)],
   );
   watchLayout(

@@ -11,7 +11,7 @@ import {
 import { addResources, NO_RESOURCES, type Resources } from "../../model/resources.js";
 import { bookOf } from "../../planner/books.js";
 import type { Demand, ServerBook } from "../../planner/fit.js";
-import { keepsData, tenantOf } from "./look-up.js";
+import { keepsData, serviceMbOf, tenantOf } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
 
@@ -29,7 +29,7 @@ export function measuredDataMb(state: RootState, unit: UnitRecord): number {
 /** Its config's size. A smaller one frees memory only once the service has restarted within it. */
 export function sizeOf(state: RootState, unit: UnitRecord): Resources {
   const { size } = state.configs.get(state.pools.get(unit.poolId).configId);
-  const memoryMb = Math.max(size.memoryMb, unit.deployment?.memoryMb ?? 0);
+  const memoryMb = Math.max(size.memoryMb, serviceMbOf(unit));
   const dataDiskMb = Math.max(size.dataDiskMb, measuredDataMb(state, unit));
   return memoryMb === size.memoryMb && dataDiskMb === size.dataDiskMb ? size : { ...size, memoryMb, dataDiskMb };
 }

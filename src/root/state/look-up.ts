@@ -68,6 +68,10 @@ export function serviceOf(state: RootState, unit: Stored.UnitRecord): ServiceSpe
   return state.services.find(unit.deployment?.serviceId)?.spec;
 }
 
+export function serviceMbOf(unit: Stored.UnitRecord): number {
+  return Math.max(unit.deployment?.memoryMb ?? 0, unit.outgoingMb ?? 0);
+}
+
 export function keepsData(state: RootState, unit: Stored.UnitRecord): boolean {
   return serviceOf(state, unit)?.keepData ?? false;
 }

@@ -20,6 +20,7 @@ export type InertOptions = Readonly<Record<string, string>>;
 export interface ClusterRecord {
   readonly id: string;
   readonly createdAt: number;
+  readonly options?: InertOptions;
 }
 
 export interface CounterRecord {
@@ -128,6 +129,8 @@ export interface UnitRecord extends Dated {
   readonly generation: number;
   readonly deployment?: Deployment | undefined;
   readonly revision: number;
+  /** The memory of a larger service that has been told to restart smaller, until its agent says that it has gone. */
+  readonly outgoingMb?: number | undefined;
   /** The latest revision that has been ready. */
   readonly readyRevision?: number | undefined;
   readonly dataId: string;

@@ -1,5 +1,5 @@
 // unit = its service + tasks + free
-import { tenantOf } from "../state/look-up.js";
+import { serviceMbOf, tenantOf } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { wantedDeployment } from "../units/rollout.js";
@@ -9,7 +9,7 @@ export function taskRoomMb(state: RootState, unit: UnitRecord): number {
   const tenant = tenantOf(state, unit);
   const wantedMb = (tenant && wantedDeployment(state, tenant, unit)?.memoryMb) ?? 0;
   const { memoryMb } = state.configs.get(state.pools.get(unit.poolId).configId).size;
-  return Math.max(0, memoryMb - Math.max(unit.deployment?.memoryMb ?? 0, wantedMb));
+  return Math.max(0, memoryMb - Math.max(serviceMbOf(unit), wantedMb));
 }
 
 export function grantedMbIn(state: RootState, unit: UnitRecord): number {

@@ -1,6 +1,14 @@
 // Brings each unit's deployment in line with its tenant, one running service at a time.
 import { heapMbOf } from "../../memory/heap.js";
-import { aboutUnit, currentHealth, isAlive, serviceOf, unitLabel, unitsOfTenant } from "../state/look-up.js";
+import {
+  aboutUnit,
+  currentHealth,
+  isAlive,
+  serviceMbOf,
+  serviceOf,
+  unitLabel,
+  unitsOfTenant,
+} from "../state/look-up.js";
 import type { Deployment, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { discardCopy, reorder } from "./orders.js";
@@ -47,7 +55,8 @@ function gatewayPortFor(
 
 function deploy(state: RootState, tenant: TenantRecord, unit: UnitRecord, deployment: Deployment): void {
   const gatewayPort = gatewayPortFor(state, tenant, unit, state.services.get(deployment.serviceId).spec.keepData);
-  reorder(state, unit.id, { deployment, revision: unit.revision + 1, trial: undefined, gatewayPort });
+  const outgoingMb = serviceMbOf(unit) > deployment.memoryMb ? serviceMbOf(unit) : undefined;
+  reorder(state, unit.id, { deployment, outgoingMb, revision: unit.revision + 1, trial: undefined, gatewayPort });
   if (!unit.deployment || unit.stopped) return;
   const why = deployment.restarts === unit.deployment.restarts ? "with its new settings" : "as asked";
   state.record({
@@ -62,7 +71,13 @@ export function undeploy(state: RootState, unit: UnitRecord, reason: string): vo
   if (!unit.deployment) return;
   discardCopy(state, unit.id, unit.server, reason);
   const blank = { deployment: undefined, readyRevision: undefined, health: undefined, gatewayPort: undefined };
-  state.units.update(unit.id, { ...blank, restore: undefined, created: false, dataId: state.randomId() });
+  state.units.update(unit.id, {
+    ...blank,
+    outgoingMb: undefined,
+    restore: undefined,
+    created: false,
+    dataId: state.randomId(),
+  });
 }
 
 /** The unit that the roll-out is waiting on, if any. */

@@ -34,7 +34,7 @@ function digest(text: string): Buffer {
   return createHash("sha256").update(text).digest();
 }
 
-function optionsOf(request: FastifyRequest): CommandOptions {
+export function optionsOf(request: FastifyRequest): CommandOptions {
   const key = request.headers["idempotency-key"];
   if (typeof key !== "string") return {};
   if (key.length > MAX_IDEMPOTENCY_KEY_LENGTH)
