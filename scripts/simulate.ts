@@ -1,0 +1,26 @@
+// usage: npm run simulate -- [--from SEED] [--count N]      or, to replay one run step by step: --seed SEED
+import { parseArgs } from "node:util";
+import { simulate } from "../test/simulator/simulate.js";
+
+const options = {
+  from: { type: "string", default: "1" },
+  count: { type: "string", default: "1000" },
+  seed: { type: "string" },
+} as const;
+const { from, count, seed: replayed } = parseArgs({ options }).values;
+const [first, runs] = replayed === undefined ? [Number(from), Number(count)] : [Number(replayed), 1];
+const moves = new Map<string, number>();
+let failures = 0;
+for (let seed = first; seed < first + runs; seed += 1) {
+  try {
+    const { root } = simulate(seed, replayed === undefined ? undefined : console.log);
+    for (const { phase } of root.state.migrations.values()) moves.set(phase, (moves.get(phase) ?? 0) + 1);
+  } catch (error) {
+    failures += 1;
+    console.log(`seed ${seed}: ${replayed === undefined ? (error as Error).message : (error as Error).stack}`);
+  }
+}
+console.log(
+  `${runs} seeds, ${failures} failed; moves: ${[...moves].map(([phase, total]) => `${total} ${phase}`).join(", ")}`,
+);
+process.exitCode = failures > 0 ? 1 : 0;

@@ -1,0 +1,123 @@
+// The agent's slow work, on the fake disk. Each job takes time, may fail, and may be cut short by a crash.
+import { holdsOrderedData, type Job, type JobResult } from "../../src/agent/core/vocabulary.js";
+import type { HostOrder, MoveOrder } from "../../src/model/orders.js";
+import type { AgentRun, Machine } from "./machine.js";
+
+const SENDER_PATIENCE_MS = 15_000;
+
+export interface RunningJob {
+  abort(): void;
+}
+
+interface Context {
+  readonly machine: Machine;
+  readonly agent: AgentRun;
+  readonly unitId: number;
+  after(minMs: number, maxMs: number, step: () => void): void;
+  end(outcome: JobResult["outcome"]): void;
+}
+
+function clear({ machine, unitId }: Context, toTrash: boolean) {
+  const { world, folders, trash } = machine;
+  const folder = folders.get(unitId);
+  world.referee.clearing(machine, unitId, toTrash);
+  folders.delete(unitId);
+  if (!toTrash || !folder?.stamp.whole) return;
+  const id = `${unitId}-${world.clock.now}`;
+  trash.set(id, { entry: { id, unitId, tenant: folder.stamp.tenant, reason: "", trashedAt: 0 }, data: folder.data });
+  machine.tell({ type: "machine", ...machine.description });
+}
+
+function create(context: Context, { dataId, tenant }: HostOrder) {
+  const { machine, unitId, after, end } = context;
+  clear(context, true);
+  const folder = { stamp: { dataId, tenant, whole: false }, data: 0 };
+  machine.folders.set(unitId, folder);
+  after(5, 500, () => {
+    if (machine.world.faulty()) return end("failed");
+    folder.stamp = { ...folder.stamp, whole: true };
+    end("done");
+  });
+}
+
+function restore(context: Context, { dataId, tenant }: HostOrder, entry: string) {
+  const { machine, unitId, after, end } = context;
+  const trashed = machine.trash.get(entry);
+  if (!trashed) return end("failed");
+  clear(context, true);
+  after(1, 10, () => {
+    machine.trash.delete(entry);
+    machine.folders.set(unitId, { stamp: { dataId, tenant, whole: true, restored: entry }, data: trashed.data });
+    machine.tell({ type: "machine", ...machine.description });
+    end("done");
+  });
+}
+
+function receive(context: Context, order: HostOrder, { migrationId, secret, copiesData }: MoveOrder) {
+  const { machine, agent, unitId, end } = context;
+  const tell = () => machine.tell({ type: "receiving", unitId, stamp: machine.folders.get(unitId)?.stamp });
+  if (machine.folders.get(unitId)?.stamp.migrationId !== migrationId) {
+    if (machine.world.faulty()) return end("failed");
+    clear(context, order.service.keepData);
+    const stamp = { dataId: order.dataId, tenant: order.tenant, whole: false, migrationId };
+    if (copiesData) machine.folders.set(unitId, { stamp, data: 0 });
+  }
+  agent.receptions.set(secret, tell);
+  tell();
+}
+
+function send(context: Context, move: MoveOrder, final: boolean, deadline: number) {
+  const { machine, unitId, after, end } = context;
+  const { world } = machine;
+  const destination = world.machineAt(move.to);
+  const sealed = destination.agent?.frozen ? undefined : destination.agent?.receptions.get(move.secret);
+  const [from, to] = [machine.folders.get(unitId), destination.folders.get(unitId)];
+  if (!from || world.faulty() || world.clock.now > deadline) return end("failed");
+  if (!sealed || !to || machine.cutOff || destination.cutOff)
+    return after(500, 1500, () => send(context, move, final, deadline));
+  if (!to.stamp.whole) to.data = from.data;
+  after(5, 1500, () => {
+    const open = destination.agent?.receptions.get(move.secret) === sealed;
+    if (!open) return send(context, move, final, deadline);
+    if (final) to.stamp = { ...to.stamp, whole: true };
+    if (final) sealed();
+    after(1, 5, () => end(world.faulty() ? "failed" : "done"));
+  });
+}
+
+function perform(context: Context, job: Job) {
+  const { machine, unitId, end } = context;
+  if (job.kind === "inspect") end("done");
+  else if (job.kind === "create") create(context, job.order);
+  else if (job.kind === "restore") restore(context, job.order, job.entry);
+  else if (job.kind === "receive") receive(context, job.order, job.move);
+  else if (job.kind === "discard") {
+    clear(context, job.order.toTrash);
+    end("done");
+  } else if (!holdsOrderedData(machine.folders.get(unitId)?.stamp, job.order)) end("skipped");
+  else if (job.kind === "launch") {
+    machine.spawn(job.workloadId, job.order);
+    machine.tell({ type: "launched", workloadId: job.workloadId, ports: { main: 1 } });
+    end("done");
+  } else send(context, job.move, job.kind === "finish", machine.world.clock.now + SENDER_PATIENCE_MS);
+}
+
+export function runJob(machine: Machine, agent: AgentRun, unitId: number, job: Job) {
+  let over = false;
+  const after: Context["after"] = (minMs, maxMs, step) =>
+    machine.later(agent, machine.world.clock.between(minMs, maxMs), () => over || step());
+  const end: Context["end"] = (outcome) => {
+    over = true;
+    if (machine.agent !== agent) return;
+    agent.jobs.delete(unitId);
+    if (job.kind === "receive") agent.receptions.delete(job.move.secret);
+    const result = {
+      outcome,
+      error: outcome === "failed" ? "a fault" : undefined,
+      stamp: machine.folders.get(unitId)?.stamp,
+    };
+    machine.tell({ type: "jobEnded", unitId, result });
+  };
+  agent.jobs.set(unitId, { abort: () => after(1, 50, () => end("aborted")) });
+  after(1, 40, () => perform({ machine, agent, unitId, after, end }, job));
+}

@@ -1,0 +1,199 @@
+import { AgentCore } from "../../src/agent/core/agent-core.js";
+import type { AgentAction, AgentEvent, AgentMemory, Stamp } from "../../src/agent/core/vocabulary.js";
+import type { HostOrder, TaskOrder } from "../../src/model/orders.js";
+import type { TrashEntry } from "../../src/model/reports.js";
+import type { Ending } from "../../src/model/workload.js";
+import { type RunningJob, runJob } from "./jobs.js";
+import { overTheWire } from "./root-host.js";
+import type { World } from "./world.js";
+
+export const CAPACITY = { milliCpu: 4000, memoryMb: 4096 };
+
+export interface Folder {
+  stamp: Stamp;
+  /** The number of the last write that it holds. */
+  data: number;
+}
+
+export interface Process {
+  readonly id: string;
+  readonly startedAt: number;
+  readonly order: HostOrder | TaskOrder;
+  ending?: Ending;
+}
+
+/** One life of an agent's process. A crash loses all of this, and none of the machine. */
+export interface AgentRun {
+  readonly core: AgentCore;
+  readonly actions: AgentAction[];
+  readonly jobs: Map<number, RunningJob>;
+  readonly receptions: Map<string, () => void>;
+  saving: boolean;
+  /** What it will do once it is thawed. */
+  frozen?: (() => void)[];
+}
+
+/** A server with a fake disk and fake processes, driving the real `AgentCore` as the agent does. */
+export class Machine {
+  agent: AgentRun | undefined;
+  cutOff = false;
+  /** Every service fails at once here. */
+  broken = false;
+  readonly folders = new Map<number, Folder>();
+  readonly trash = new Map<string, { entry: TrashEntry; data: number }>();
+  readonly processes = new Map<string, Process>();
+  private memory: AgentMemory | undefined;
+  private disks = 0;
+  private incarnation = 0;
+
+  constructor(
+    readonly world: World,
+    readonly address: string,
+  ) {
+    world.clock.every(2000, () => this.agent?.frozen || this.tell({ type: "tick" }));
+  }
+
+  get running() {
+    return [...this.processes.values()].filter(({ ending }) => !ending);
+  }
+
+  get description() {
+    const enforcement = { mode: "polling", caveats: [] } as const;
+    const node = { zone: "z1", labels: [], ...CAPACITY, systemServices: [], enforcement, version: "" };
+    return { node, trash: [...this.trash.values()].map(({ entry }) => entry) };
+  }
+
+  startAgent() {
+    if (this.agent) return;
+    this.world.say(() => `${this.address} starts its agent`);
+    const found = {
+      ...this.description,
+      address: this.address,
+      folderId: `${this.address} disk ${this.disks}`,
+      incarnation: ++this.incarnation,
+      memory: this.memory && overTheWire(this.memory),
+      folders: [...this.folders].map(([unitId, { stamp }]) => ({ unitId, stamp })),
+      workloads: [...this.processes.values()],
+    };
+    const core = new AgentCore(found, this.world.clock.now);
+    this.agent = { core, actions: [], jobs: new Map(), receptions: new Map(), saving: false };
+    this.world.referee.returned(this);
+    this.tell({ type: "connected" });
+  }
+
+  crashAgent(downMs: number) {
+    if (!this.agent) return;
+    this.world.say(() => `${this.address} loses its agent`);
+    this.agent = undefined;
+    this.world.root.root?.disconnected(this.address);
+    this.world.clock.after(downMs, () => this.startAgent());
+  }
+
+  reboot(downMs: number, { newDisk = false } = {}) {
+    if (!this.agent) return;
+    this.crashAgent(downMs);
+    this.world.say(() => `${this.address} reboots${newDisk ? " with a new disk" : ""}`);
+    for (const process of this.running) this.end(process, "lost");
+    if (!newDisk) return;
+    this.world.referee.diskLost(this);
+    for (const store of [this.folders, this.trash, this.processes]) store.clear();
+    this.memory = undefined;
+    this.disks += 1;
+  }
+
+  freeze(durationMs: number) {
+    const { agent, world } = this;
+    if (!agent || agent.frozen) return;
+    world.say(() => `${this.address} freezes for ${durationMs} ms`);
+    agent.frozen = [];
+    world.clock.after(durationMs, () => {
+      const steps = agent.frozen!;
+      agent.frozen = undefined;
+      if (this.agent === agent && durationMs > agent.core.leaseMs) world.referee.returned(this);
+      for (const step of steps) if (this.agent === agent) step();
+    });
+  }
+
+  /** A step of this life of the agent: put off while it is frozen, and lost if it has crashed. */
+  later(agent: AgentRun, delayMs: number, step: () => void) {
+    this.world.clock.after(delayMs, () => {
+      if (this.agent === agent) agent.frozen ? agent.frozen.push(step) : step();
+    });
+  }
+
+  tell(event: AgentEvent) {
+    const { agent, world } = this;
+    if (!agent) return;
+    if (agent.frozen) return void agent.frozen.push(() => this.tell(event));
+    const actions = agent.core.handle(event, world.clock.now);
+    for (const action of actions) world.referee.decided(this, action);
+    agent.actions.push(...actions);
+    this.work(agent);
+  }
+
+  spawn(id: string, order: HostOrder | TaskOrder) {
+    const { clock, referee } = this.world;
+    if (this.processes.has(id)) return;
+    const process = { id, order, startedAt: clock.now };
+    referee.launching(this, process);
+    this.processes.set(id, process);
+    if ("taskId" in order) clock.after(clock.between(50, 15_000), () => this.end(process, "exit"));
+    else if (this.broken || order.service.command[0] === "false") clock.after(20, () => this.end(process, "exit"));
+  }
+
+  end(process: Process, cause: Ending["cause"]) {
+    if (process.ending) return;
+    this.world.referee.ending(this, process, cause);
+    process.ending = { cause, exitStatus: 1, at: this.world.clock.now, reason: `${process.id} ended: ${cause}` };
+    const { agent } = this;
+    if (agent)
+      this.later(agent, 1, () => this.tell({ type: "ended", workloadId: process.id, ending: process.ending! }));
+  }
+
+  private work(agent: AgentRun) {
+    const { clock, crashRate } = this.world;
+    while (this.agent === agent && !agent.saving && agent.actions.length > 0) {
+      if (crashRate > 0 && clock.chance(crashRate)) this.crashAgent(clock.between(10, 3000));
+      else this.perform(agent, agent.actions.shift()!);
+    }
+  }
+
+  private perform(agent: AgentRun, action: AgentAction) {
+    const { world } = this;
+    const { clock } = world;
+    const process = "workloadId" in action ? this.processes.get(action.workloadId) : undefined;
+    if (action.type !== "send" && action.type !== "save") world.say(() => `${this.address} ${describe(action)}`);
+    if (action.type === "save") {
+      agent.saving = true;
+      this.later(agent, 3, () => {
+        if (!world.faulty(0.3)) this.memory = action.memory;
+        agent.saving = false;
+        this.work(agent);
+      });
+    } else if (action.type === "send") {
+      const status = action.status.report ? overTheWire(action.status) : action.status;
+      world.transmit(this, () => world.root.hear(status));
+    } else if (action.type === "startJob") runJob(this, agent, action.unitId, action.job);
+    else if (action.type === "abortJob") agent.jobs.get(action.unitId)?.abort();
+    else if (action.type === "probe") {
+      const becomesReady = () => process && !process.ending && action.order.service.command[0] !== "hang";
+      this.later(
+        agent,
+        clock.between(30, 600),
+        () => becomesReady() && this.tell({ type: "ready", workloadId: action.workloadId }),
+      );
+    } else if (action.type === "launchTask") {
+      this.spawn(action.workloadId, action.order);
+      this.later(agent, 5, () => this.tell({ type: "launched", workloadId: action.workloadId }));
+    } else if (action.type === "forget") {
+      if (process?.ending) this.processes.delete(process.id);
+    } else if (process && (action.type === "kill" || !world.faulty(2))) {
+      clock.after(action.type === "kill" ? 5 : clock.between(5, 1500), () => this.end(process, "signal"));
+    }
+  }
+}
+
+function describe(action: AgentAction) {
+  if (action.type === "startJob") return `unit ${action.unitId}: ${action.job.kind}`;
+  return `${action.type} ${"workloadId" in action ? action.workloadId : "unitId" in action ? action.unitId : ""}`;
+}

@@ -1,0 +1,83 @@
+// What operators do to a cluster, at random.
+import { NO_RESOURCES } from "../../src/model/resources.js";
+import type { TenantSpec } from "../../src/model/tenant.js";
+import { apply } from "../../src/root/commands/apply.js";
+import { setParameters } from "../../src/root/commands/parameters.js";
+import { drain, maintain, removeServer, undrain } from "../../src/root/commands/servers.js";
+import { dropTenant } from "../../src/root/commands/tenants.js";
+import { restart, restoreFromTrash, setPinned, setStopped } from "../../src/root/commands/units.js";
+import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
+import { giveUp } from "../../src/root/moves/replace.js";
+import { taskNumbered, tenantNamed } from "../../src/root/state/look-up.js";
+import type { RootState } from "../../src/root/state/state.js";
+import { stopTask, TASK_STOP } from "../../src/root/tasks/lifecycle.js";
+import { submitTask } from "../../src/root/tasks/submit.js";
+import type { World } from "./world.js";
+
+/** A tenant's name says what it is: `db` keeps data, `web` is disposable, `batch` has no service. */
+export const TENANTS = ["db1", "db2", "db3", "web", "batch"];
+
+/** A service's command says how it behaves: `false` exits at once, and `hang` is never ready. */
+export function tenantSpec(
+  name: string,
+  { command = "serve", units = 1, milliCpu = 1000, memoryMb = 1024, serviceMb = 512 as number | undefined } = {},
+): TenantSpec {
+  const service = {
+    command: [command],
+    memoryMb: serviceMb,
+    keepData: name.startsWith("db"),
+    env: {},
+    readyTimeoutMs: 5000,
+    stop: { signal: "SIGTERM", timeoutMs: 3000 },
+    ports: [],
+  };
+  const size = { ...NO_RESOURCES, milliCpu, maxMilliCpu: milliCpu, memoryMb };
+  return { name, size, units, service: name.startsWith("batch") ? undefined : service, parameters: {}, pinned: false };
+}
+
+export function applying(...tenants: TenantSpec[]) {
+  return (state: RootState) => apply(state, { tenants, trashData: true, overwrite: true });
+}
+
+export function operate(world: World) {
+  const { clock, root } = world;
+  if (!root.root) return;
+  const { state } = root;
+  const unit = clock.pick(state.units.all())?.id ?? 1;
+  const moving = clock.pick(state.migrationsByProgress.get("active"))?.unitId ?? unit;
+  const { address, trash } = clock.pick(world.machines);
+  const tenant = clock.pick(TENANTS);
+  const target = clock.chance(0.5) ? { unit } : { tenant };
+  const yes = clock.chance(0.5);
+  const task = clock.pick(state.tasks.all())?.id ?? 1;
+  const entry = clock.pick([...trash.keys(), "none"]);
+  const changed = tenantSpec(tenant, {
+    command: clock.pick(["serve", "serve", "serve2", "serve3", "false", "hang"]),
+    units: clock.between(1, 2),
+    milliCpu: clock.pick([500, 1000, 1500]),
+    memoryMb: clock.pick([1024, 1024, 2048]),
+    serviceMb: clock.pick([512, 1024]),
+  });
+  const whole = { ...changed, service: changed.service && { ...changed.service, memoryMb: undefined } };
+  const choices: [weight: number, name: string, command: (state: RootState) => unknown][] = [
+    [12, `migrate ${unit} ${address}`, (state) => migrate(state, unit, address)],
+    [4, `cancel ${moving}`, (state) => cancelMigration(state, moving)],
+    [3, `apply ${tenant}`, applying(yes ? changed : whole)],
+    [1, `drop ${tenant}`, (state) => dropTenant(state, tenantNamed(state, tenant), "remove")],
+    [2, `drain ${address}`, (state) => drain(state, [address], { remove: false })],
+    [3, `undrain ${address}`, (state) => undrain(state, [address])],
+    [1, `maintain ${address}`, (state) => maintain(state, address)],
+    [1, `remove ${address}`, (state) => removeServer(state, address)],
+    [2, `${yes ? "stop" : "start"} ${JSON.stringify(target)}`, (state) => setStopped(state, target, yes)],
+    [1, `restart ${JSON.stringify(target)}`, (state) => restart(state, target)],
+    [1, `pin ${JSON.stringify(target)} ${yes}`, (state) => setPinned(state, target, yes)],
+    [3, `run ${JSON.stringify(target)}`, (state) => submitTask(state, { ...target, command: ["work"], env: {} })],
+    [1, `kill ${task}`, (state) => stopTask(state, taskNumbered(state, task), TASK_STOP, "asked")],
+    [2, `give-up ${moving}`, (state) => giveUp(state, moving)],
+    [1, `restore ${entry} ${unit}`, (state) => restoreFromTrash(state, entry, unit)],
+    [1, `enable_rebalance=${yes}`, (state) => setParameters(state, { enable_rebalance: String(yes) })],
+  ];
+  const [, name, command] = clock.pick(choices.flatMap((choice) => Array<typeof choice>(choice[0]).fill(choice)));
+  world.say(() => `operator: ${name}`);
+  root.ask(command);
+}

@@ -1,0 +1,148 @@
+import type { Change } from "../../src/model/change.js";
+import { InputError } from "../../src/model/errors.js";
+import { Refused } from "../../src/model/refused.js";
+import type { AgentStatus } from "../../src/model/reports.js";
+import { plan } from "../../src/planner/plan.js";
+import { type Output, Root } from "../../src/root/root.js";
+import type { RootState } from "../../src/root/state/state.js";
+import type { World } from "./world.js";
+
+const PLANNER_EFFORT = 0.001;
+
+export const overTheWire = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+interface Request {
+  readonly key: string;
+  readonly command: (state: RootState) => unknown;
+}
+
+/** Drives the real `Root` as the root service does, over a store that takes time to save and survives crashes. */
+export class RootHost {
+  root: Root | undefined;
+  readonly stored = new Map<string, Change>();
+  private epoch = 0;
+  private saving = false;
+  private ids = 0;
+  /** Asked, and not answered yet. A client repeats these after a crash, under the same key. */
+  private readonly unanswered = new Set<Request>();
+  private answers: (() => void)[] = [];
+
+  constructor(private readonly world: World) {
+    this.start();
+    world.clock.every(2000, () => this.feed((root) => root.tick(world.clock.now)));
+  }
+
+  get state() {
+    return this.root!.state;
+  }
+
+  start() {
+    if (this.root) return;
+    const start = { now: this.world.clock.now, epoch: ++this.epoch, randomId: () => `id${++this.ids}` };
+    this.world.say(() => `root starts, in epoch ${this.epoch}`);
+    this.root = new Root(overTheWire([...this.stored.values()]), start);
+    this.flush();
+    for (const request of this.unanswered) this.execute(request);
+  }
+
+  crash(downMs: number) {
+    if (!this.root) return;
+    this.world.say(() => "root crashes");
+    this.root = undefined;
+    this.saving = false;
+    this.answers = [];
+    this.world.clock.after(downMs, () => this.start());
+  }
+
+  ask(command: Request["command"]) {
+    const request = { key: `request${++this.ids}`, command };
+    this.unanswered.add(request);
+    this.execute(request);
+  }
+
+  hear(status: AgentStatus) {
+    this.feed((root) => {
+      try {
+        root.hear(this.world.clock.now, status);
+      } catch (error) {
+        if (!(error instanceof Refused)) throw error;
+      }
+    });
+  }
+
+  /** The event that it adds is how the referee counts the times that a request was applied. */
+  private execute(request: Request) {
+    const { key, command } = request;
+    const marked = (state: RootState) => {
+      command(state);
+      state.record({ kind: "request", message: key });
+    };
+    this.feed((root) => {
+      let outcome: Error | undefined;
+      try {
+        root.execute(this.world.clock.now, marked, { idempotency: { key, fingerprint: "" } });
+      } catch (error) {
+        if (!(error instanceof Refused || error instanceof InputError)) throw error;
+        outcome = error;
+      }
+      this.answers.push(() => {
+        this.unanswered.delete(request);
+        this.world.referee.answered(key, outcome);
+      });
+    });
+  }
+
+  private feed(input: (root: Root) => void) {
+    if (!this.root) return;
+    input(this.root);
+    if (!this.mayCrash()) this.flush();
+  }
+
+  private mayCrash() {
+    const { clock, crashRate } = this.world;
+    if (crashRate > 0 && clock.chance(crashRate)) this.crash(clock.between(10, 3000));
+    return !this.root;
+  }
+
+  private flush() {
+    const { root, world } = this;
+    if (!root || this.saving) return;
+    const output = root.takeOutput();
+    const answers = this.answers.splice(0);
+    if (output.changes.length === 0) return this.release(root, output, answers);
+    world.referee.checkBooks(root.state);
+    this.saving = true;
+    world.clock.after(world.faulty() ? world.clock.between(100, 2000) : 4, () => {
+      if (this.root !== root || this.mayCrash()) return;
+      this.save(output.changes);
+      if (this.mayCrash()) return;
+      this.saving = false;
+      this.release(root, output, answers);
+      this.flush();
+    });
+  }
+
+  private save(changes: readonly Change[]) {
+    for (const change of changes) {
+      const key = `${change.table}/${change.key}`;
+      if (change.value === undefined) this.stored.delete(key);
+      else this.stored.set(key, change);
+      this.world.referee.saved(change);
+    }
+  }
+
+  private release(root: Root, { orders, planJobs }: Output, answers: (() => void)[]) {
+    const { world } = this;
+    for (const answer of answers) answer();
+    for (const [address, message] of orders) {
+      const machine = world.machineAt(address);
+      world.transmit(machine, () => machine.tell({ type: "orders", orders: message }));
+    }
+    for (const job of planJobs) {
+      world.clock.after(world.clock.between(5, 1500), () => {
+        if (this.root !== root) return;
+        this.feed(() => root.planned(world.clock.now, job, plan(job.cluster, job.request, { effort: PLANNER_EFFORT })));
+      });
+    }
+  }
+}

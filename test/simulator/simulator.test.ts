@@ -1,0 +1,128 @@
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { AgentCore } from "../../src/agent/core/agent-core.js";
+import { Outbox } from "../../src/agent/core/outbox.js";
+import { ServiceKeeper } from "../../src/agent/core/service-keeper.js";
+import { UnitKeeper } from "../../src/agent/core/unit-keeper.js";
+import * as fit from "../../src/planner/fit.js";
+import * as migration from "../../src/root/moves/migration.js";
+import * as progress from "../../src/root/moves/progress.js";
+import { Root } from "../../src/root/root.js";
+import { Table } from "../../src/root/state/table.js";
+import { BrokenPromise } from "./referee.js";
+import { simulate } from "./simulate.js";
+
+const SEEDS = 300;
+
+test(`promises 1 to 6 hold over ${SEEDS} seeds of faults and commands`, () => {
+  const phases = new Set<string>();
+  for (let seed = 1; seed <= SEEDS; seed += 1) {
+    expect(() => {
+      for (const move of simulate(seed).root.state.migrations.values())
+        for (const { phase } of move.history) phases.add(phase);
+    }, `npm run simulate -- --seed ${seed}`).not.toThrow();
+  }
+  expect([...phases]).toEqual(expect.arrayContaining(["copying", "undoing", "turning", "done", "cancelled", "failed"]));
+}, 600_000);
+
+test("a seed replays the same run", () => {
+  const [first, second] = [[], []] as string[][];
+  simulate(7, (line) => first.push(line));
+  simulate(7, (line) => second.push(line));
+  expect(first.length).toBeGreaterThan(20);
+  expect(second).toEqual(first);
+});
+
+/** Replaces a function with one that is given the real one. */
+function plant(owner, name: string, bug) {
+  const real = owner[name];
+  vi.spyOn(owner, name).mockImplementation(function (...args) {
+    return bug.call(this, real.bind(this), ...args);
+  });
+}
+
+const PLANTED: [promise: number, bug: string, plant: () => void][] = [
+  [
+    1,
+    "the fit rule forgets CPU",
+    () => plant(fit, "failedRules", (real, ...args) => real(...args).filter(({ rule }) => !/cpu/i.test(rule))),
+  ],
+  [
+    2,
+    "a repeated request is applied again",
+    () => plant(Root.prototype, "execute", (real, now, command) => real(now, command)),
+  ],
+  [
+    3,
+    "a restarted agent stops what it finds",
+    () =>
+      plant(AgentCore.prototype, "recover", function (real, world) {
+        real(world);
+        for (const { id } of this.found.workloads) world.act({ type: "kill", workloadId: id });
+      }),
+  ],
+  [
+    4,
+    "the commit point does not wait for the source",
+    () =>
+      plant(progress, "advanceMigrations", (real, state) => {
+        for (const move of state.migrationsByProgress.get("active"))
+          if (move.phase === "pausing") migration.commit(state, { ...move, copiesData: false });
+        real(state);
+      }),
+  ],
+  [
+    4,
+    "the last copy is made while the service still runs",
+    () =>
+      plant(UnitKeeper.prototype, "towardsHosting", function (real, world, order) {
+        return order.intent === "handOver" && order.move.copiesData ? this.jobForMove(order) : real(world, order);
+      }),
+  ],
+  [
+    4,
+    "missing data is made again, empty",
+    () =>
+      plant(UnitKeeper.prototype, "accept", (real, world, order) =>
+        real(world, order.ifNoData ? { ...order, ifNoData: "create" } : order),
+      ),
+  ],
+  [
+    4,
+    "a returning agent trusts its saved orders",
+    () => plant(AgentCore.prototype, "surroundings", (real, now) => ({ ...real(now), mayStart: true })),
+  ],
+  [5, "a stubborn service is never killed", () => plant(ServiceKeeper.prototype, "kill", () => undefined)],
+  [
+    6,
+    "a notice is dropped before it is stored",
+    () => plant(Outbox.prototype, "answered", (real) => real(Number.POSITIVE_INFINITY)),
+  ],
+  [
+    6,
+    "a refusal is not recorded",
+    () => plant(Table.prototype, "put", (real, row) => (row.kind === "refused" ? row : real(row))),
+  ],
+];
+
+describe("the simulator catches a planted bug", () => {
+  afterEach(() => vi.restoreAllMocks());
+
+  test.each(PLANTED)(
+    "against promise %i: %s",
+    (promise, _, plantBug) => {
+      plantBug();
+      const broken = new Set<string>();
+      for (let seed = 1; seed <= 2000 && !broken.has(`promise ${promise}`); seed += 1) {
+        try {
+          simulate(seed);
+        } catch (error) {
+          if (!(error instanceof BrokenPromise)) throw error;
+          broken.add(error.message.split(":")[0]!);
+        }
+        vi.clearAllMocks();
+      }
+      expect(broken).toContain(`promise ${promise}`);
+    },
+    600_000,
+  );
+});
