@@ -10,12 +10,13 @@ import { Owners } from "../../src/agent/transfer/owners.js";
 import { MB, running, settle, spawnReceiver, startMove } from "../agent/transfer/support.js";
 import { requireProgram } from "../support/programs.js";
 
+// It stores to the last page: the sender's direct read would write back the first one even without a sync.
 const MAPPED_WRITER = `
 import mmap, sys
 with open(sys.argv[1], "r+b") as file:
     mapped = mmap.mmap(file.fileno(), 0)
     for line in sys.stdin.buffer:
-        mapped[:len(line)] = line
+        mapped[-len(line):] = line
         print("stored", flush=True)
 `;
 
@@ -33,7 +34,7 @@ test.each([tmpdir(), "/dev/shm"])("a store to an already dirty mapped page is ca
   await store("later\n");
   await Promise.all([once(writer, "exit"), writer.stdin.end()]);
   await sender.finish(running());
-  expect(fs.readFileSync(join(move.copy, "mapped"), "latin1").slice(0, 6)).toBe("later\n");
+  expect(fs.readFileSync(join(move.copy, "mapped"), "latin1").slice(-6)).toBe("later\n");
   move.expectIdentical();
 });
 

@@ -34,7 +34,14 @@ class RoundSender implements Sender {
     private readonly patience: Patience,
   ) {
     const receipts = { files: new Map(), others: new Map() };
-    this.move = { folder: options.folder, meter: new Meter(options), owners: new Owners(), receipts };
+    const meter = new Meter({
+      maxBytesPerSecond: () => options.maxBytesPerSecond(),
+      // A read that was under way may end after `close`.
+      progress: (progress) => {
+        if (!this.closing.signal.aborted) options.progress(progress);
+      },
+    });
+    this.move = { folder: options.folder, meter, owners: new Owners(), receipts };
   }
 
   async catchUp(signal: AbortSignal): Promise<void> {

@@ -2,7 +2,6 @@ import { execFileSync, spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,6 +12,7 @@ import { PATIENCE, type Patience } from "../../../src/agent/transfer/limits.js";
 import { listenForTransfers } from "../../../src/agent/transfer/receiver.js";
 import { createSender } from "../../../src/agent/transfer/sender.js";
 import { SETTLING_MS } from "../../../src/agent/transfer/vouch.js";
+import { freePort } from "../../support/cluster.js";
 
 export const MB = 1024 * 1024;
 export const running = () => new AbortController().signal;
@@ -22,14 +22,6 @@ export function scratch(parent = tmpdir()) {
   // These two cope with read-only folders and with paths longer than PATH_MAX.
   onTestFinished(() => void execFileSync("sh", ["-c", 'chmod -R u+rwx "$0" && rm -rf "$0"', folder]));
   return folder;
-}
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
 }
 
 /** Lets files grow old enough for the sender to trust their stamps. */
