@@ -1,0 +1,169 @@
+import { createServer, type Server, type Socket } from "node:net";
+import type { Logger } from "pino";
+import { joinAddress } from "../model/address.js";
+import { codeOf } from "../model/errors.js";
+import { formatDuration } from "../model/quantities.js";
+import { counted } from "../model/text.js";
+import type { GatewayRouteView } from "../protocol/views.js";
+import { dial, SOCKET_OPTIONS } from "./dial.js";
+import { breakOff, Splice } from "./splice.js";
+
+const LISTEN_AGAIN_MS = 1000;
+const FIRST_REDIAL_MS = 25;
+const LONGEST_REDIAL_MS = 1000;
+const REPEAT_WARNING_MS = 10_000;
+
+export interface PortOptions {
+  readonly host: string;
+  readonly holdMs: number;
+  /** The most connections that wait on one port. */
+  readonly maxHeld: number;
+  readonly log: Pick<Logger, "info" | "warn" | "error">;
+}
+
+/** The places for waiting connections that all ports draw on. */
+export interface HoldingRoom {
+  free: number;
+}
+
+/** One listening port. It holds each new connection until an endpoint of its route takes it. */
+export class GatewayPort {
+  private readonly server: Server;
+  private readonly held = new Set<Socket>();
+  private readonly splices = new Set<Splice>();
+  private readonly sleepers = new Set<() => void>();
+  private readonly warnedAt = new Map<string, number>();
+  private listenAgain: NodeJS.Timeout | undefined;
+  private listenFailure: string | undefined;
+  private turn = 0;
+
+  constructor(
+    public route: GatewayRouteView,
+    private readonly options: PortOptions,
+    private readonly room: HoldingRoom,
+  ) {
+    this.server = createServer(SOCKET_OPTIONS, (client) => void this.serve(client));
+    this.server.on("error", (error) => this.failed(error));
+    this.server.on("listening", () => {
+      this.listenFailure = undefined;
+      options.log.info(`${this.name} is open, and ${this.destination}`);
+    });
+    this.listen();
+  }
+
+  follow(route: GatewayRouteView): void {
+    const changed = String(route.endpoints) !== String(this.route.endpoints);
+    this.route = route;
+    if (!changed) return;
+    if (this.server.listening) this.options.log.info(`${this.name} ${this.destination}`);
+    for (const wake of this.sleepers) wake();
+    // A shared port's endpoint also leaves the list while it finishes its work, or while its agent is briefly silent.
+    if (route.units.length > 1 || route.endpoints.length === 0) return;
+    for (const splice of this.splices) {
+      if (route.endpoints.includes(splice.endpoint)) continue;
+      this.splices.delete(splice);
+      splice.retire();
+    }
+  }
+
+  /** Connections that have reached a service go on until either side ends them. */
+  close(): void {
+    clearTimeout(this.listenAgain);
+    this.server.close();
+    this.held.forEach(breakOff);
+    this.options.log.info(`${this.name} is closed`);
+  }
+
+  private get name(): string {
+    return `${joinAddress(this.options.host, this.route.port)} (${this.route.tenant})`;
+  }
+
+  private get destination(): string {
+    const { endpoints } = this.route;
+    return endpoints.length > 0 ? `leads to ${endpoints.join(", ")}` : "holds new connections: no service is ready";
+  }
+
+  private listen(): void {
+    this.server.listen(this.route.port, this.options.host);
+  }
+
+  private failed(error: Error): void {
+    const cause = codeOf(error) === "EADDRINUSE" ? "the port is in use" : error.message;
+    if (this.server.listening) {
+      this.warn(`cannot accept a connection: ${cause}`);
+      return;
+    }
+    if (cause !== this.listenFailure)
+      this.options.log.error(`cannot listen on ${this.name}: ${cause}; trying again every second`);
+    this.listenFailure = cause;
+    this.listenAgain = setTimeout(() => this.listen(), LISTEN_AGAIN_MS);
+  }
+
+  private warn(message: string): void {
+    if (performance.now() - (this.warnedAt.get(message) ?? -Infinity) < REPEAT_WARNING_MS) return;
+    this.warnedAt.set(message, performance.now());
+    this.options.log.warn(`${this.name} ${message}`);
+  }
+
+  /** What a held client sends stays in its socket, which stops reading once its buffer is full. */
+  private async serve(client: Socket): Promise<void> {
+    const { holdMs, maxHeld } = this.options;
+    client.on("error", () => undefined);
+    if (this.held.size >= maxHeld || this.room.free === 0) {
+      const limit =
+        this.room.free === 0 ? "the gateway holds all it can" : `it holds ${counted(maxHeld, "connection")}`;
+      this.warn(`turns new connections away: ${limit}`);
+      return breakOff(client);
+    }
+    const gone = new AbortController();
+    const abort = (): void => gone.abort();
+    const deadline = setTimeout(() => {
+      this.warn(`drops connections that no service took within ${formatDuration(holdMs)}`);
+      breakOff(client);
+    }, holdMs);
+    client.on("close", abort);
+    this.held.add(client);
+    this.room.free -= 1;
+    await this.connect(client, gone.signal);
+    this.room.free += 1;
+    this.held.delete(client);
+    client.off("close", abort);
+    clearTimeout(deadline);
+  }
+
+  /** A service stops before the root service knows, so a refusal is waited out as a pause is. */
+  private async connect(client: Socket, gone: AbortSignal): Promise<void> {
+    const turn = this.turn++;
+    for (let round = 0; !gone.aborted; round += 1) {
+      const { endpoints } = this.route;
+      const first = turn % endpoints.length;
+      for (const endpoint of [...endpoints.slice(first), ...endpoints.slice(0, first)]) {
+        const service = await dial(endpoint, gone);
+        if (service && !client.destroyed && this.route.endpoints.includes(endpoint)) {
+          const splice = new Splice(client, service, endpoint);
+          this.splices.add(splice);
+          client.on("close", () => this.splices.delete(splice));
+          return;
+        }
+        service?.destroy();
+        if (gone.aborted) return;
+      }
+      if (String(endpoints) === String(this.route.endpoints))
+        await this.untilRouteChanges(Math.min(LONGEST_REDIAL_MS, FIRST_REDIAL_MS * 2 ** round), gone);
+    }
+  }
+
+  private untilRouteChanges(longestMs: number, gone: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.sleepers.delete(wake);
+        gone.removeEventListener("abort", wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, longestMs);
+      this.sleepers.add(wake);
+      gone.addEventListener("abort", wake);
+    });
+  }
+}
