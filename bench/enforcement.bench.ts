@@ -49,7 +49,7 @@ async function growthRows() {
     ["breach to signal, worst", ...both("worstMs", "ms")],
     ["breach to all processes gone, median", ...both("goneMs", "ms")],
     ["worst overshoot at 100 MiB/s", ...both("steadyMb", "MiB")],
-    ["worst overshoot, filling 2000 MiB flat out", ...both("fastestMb", "MiB")],
+    ["worst overshoot, a sudden burst of 2000 MiB", ...both("fastestMb", "MiB")],
   ];
 }
 

@@ -74,9 +74,9 @@ export async function steadyGrowth(rule: Rule, limitMb: number, phaseMs: number)
   return { signalMs: signal.at - lastUnderAt, goneMs: goneAt - lastUnderAt, overshootMb: usedMb - limitMb };
 }
 
-/** One thread that fills 2000 MiB as fast as the kernel can. */
+/** The worst case for polling: a quiet tree, and then one thread that fills 2000 MiB as fast as the kernel can. */
 export async function fastestGrowth(rule: Rule, limitMb: number, phaseMs: number) {
-  const script = "dd if=/dev/zero bs=2000M count=1 | sleep 600";
+  const script = `sleep ${2 + phaseMs / 8000}; dd if=/dev/zero bs=2000M count=1 | sleep 600`;
   const { killed, signal } = await trial(rule, script, limitMb, phaseMs, 30_000);
   if (!killed) throw new Error(`${rule} did not kill the growing tree`);
   return signal.residentMb - limitMb;
