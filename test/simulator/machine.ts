@@ -137,8 +137,9 @@ export class Machine {
     const process = { id, order, startedAt: clock.now };
     referee.launching(this, process);
     this.processes.set(id, process);
-    if ("taskId" in order) clock.after(clock.between(50, 15_000), () => this.end(process, "exit"));
-    else if (this.broken || order.service.command[0] === "false") clock.after(20, () => this.end(process, "exit"));
+    const exit = () => this.end(process, "exit");
+    if ("taskId" in order) order.command[0] === "forever" || clock.after(clock.between(50, 15_000), exit);
+    else if (this.broken || order.service.command[0] === "false") clock.after(20, exit);
   }
 
   end(process: Process, cause: Ending["cause"]) {

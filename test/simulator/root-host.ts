@@ -104,7 +104,7 @@ export class RootHost {
     return !this.root;
   }
 
-  private flush() {
+  flush() {
     const { root, world } = this;
     if (!root || this.saving) return;
     const output = root.takeOutput();

@@ -57,8 +57,11 @@ function hearTask(state: RootState, address: string, { taskId, pid, ending }: Ta
   const task = state.tasks.find(taskId);
   if (task?.placement?.server !== address) return;
   if (task.state === "running" && pid !== undefined && pid !== task.pid) state.tasks.update(taskId, { pid });
-  if (task.state === "running" && ending) endTask(state, task, ending);
-  else if (task.unconfirmed && ending) state.tasks.update(taskId, { unconfirmed: false });
+  if (!ending) return;
+  // A task that was given up as lost may have ended by itself meanwhile, and then its true ending is worth having.
+  const endedByItself = ending.cause === "exit" || ending.cause === "memory";
+  if (task.state === "running" || (task.unconfirmed && endedByItself)) endTask(state, task, ending);
+  else if (task.unconfirmed) state.tasks.update(taskId, { unconfirmed: false });
 }
 
 function recordNotice(state: RootState, address: string, { kind, unitId, taskId, message, ending }: Notice): void {

@@ -51,7 +51,8 @@ export function enter(
 
 export function leaveQueue(state: RootState, move: MigrationRecord): void {
   const unit = state.units.get(move.unitId);
-  const mustBeReady = move.cause !== "return" && unit.health?.state === "running";
+  const isUp = unit.health?.state === "running" && unit.readyRevision === unit.revision && !unit.stopped;
+  const mustBeReady = isUp && move.cause !== "return";
   enter(state, move, unit.deployment ? "preparing" : "waiting", { copiesData: holdsData(state, unit), mustBeReady });
 }
 

@@ -67,7 +67,12 @@ export function balancerIdleReason(state: RootState, zone: string): string | und
   if (watch.considered.get("balance") === watch.changes)
     return watch.shortfall.get("balance") ?? "nothing has changed since its last plan";
   if (!isBalanceTime(state)) return "outside balance_window";
-  return state.now - watch.changedAt < settings.balancer_idle_time ? "waiting for the zone to settle" : undefined;
+  // Hearing from each server after the wait is what shows that one which had just joined has not left again.
+  const settledAt = watch.changedAt + settings.balancer_idle_time;
+  const unheard = state.serversInZone
+    .get(zone)
+    .some((server) => server.liveness === "alive" && state.presenceOf(server.address).lastHeardAt < settledAt);
+  return unheard ? "waiting for the zone to settle" : undefined;
 }
 
 /** True while the zone's drained servers may still get emptier with no further command. */

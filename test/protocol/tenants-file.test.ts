@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { parseDocument } from "../../src/protocol/document.js";
+import { tenantsFileSchema, toTenantsEntries } from "../../src/protocol/tenants-file.js";
+
+const read = async (text: string) => (await parseDocument("t.yaml", text, tenantsFileSchema)).tenants;
+const withService = (lines: string) =>
+  `tenants:\n  acme:\n    unit: { cpu: 1, memory: 512M }\n    service:\n      ${lines}\n`;
+
+const FULL = `tenants:
+  acme:
+    unit: { cpu: 0.5, maxCpu: 2, memory: 1.5G, dataDisk: 10G }
+    units: 2
+    zones: [z1, z2]
+    servers: [ssd]
+    pinned: true
+    parameters: { task_minimum_memory: 128M }
+    service:
+      command: [redis-server, --port, "\${PORT}"]
+      memory: 256M
+      keepData: false
+      env: { MODE: fast }
+      user: redis
+      init: [touch, made]
+      ready: ["true"]
+      stop: { signal: int, timeout: 5s }
+      ports: [admin]
+`;
+
+test("a file is read whole, and what is printed from it reads back the same", async () => {
+  const tenants = await read(FULL);
+  expect(tenants).toMatchObject([
+    {
+      name: "acme",
+      size: { milliCpu: 500, maxMilliCpu: 2000, memoryMb: 1536, logDiskMb: 0, dataDiskMb: 10_240 },
+      units: 2,
+      runsOn: ["ssd"],
+      service: { memoryMb: 256, keepData: false, stop: { signal: "SIGINT", timeoutMs: 5000 }, ports: ["admin"] },
+    },
+  ]);
+  expect(await read(JSON.stringify({ tenants: toTenantsEntries(tenants) }))).toEqual(tenants);
+});
+
+test.each([
+  ["CRLF", FULL.replaceAll("\n", "\r\n")],
+  [
+    "other letter case",
+    FULL.replace("tenants:", "Tenants:").replace("keepData: false", "keep_data: No").replace("1.5G", "1.5 gb"),
+  ],
+  ["a list without brackets", FULL.replace("[z1, z2]", "z1, z2").replace("[ssd]", "ssd")],
+  ["comments and empty lines", `# ours\n\n---\n${FULL.replace("    units", "\n    # two\n    units")}\n\n`],
+])("%s gives the clean file's result", async (_, text) => expect(await read(text)).toEqual(await read(FULL)));
+
+test("words of a command stay as they were typed", async () => {
+  const [{ service }] = await read(withService("command: [run, 007, 1.10, 0x1F, True, yes, 6379]"));
+  expect(service.command).toEqual(["run", "007", "1.10", "0x1F", "True", "yes", "6379"]);
+});
+
+test.each([
+  [
+    "tenants:\n  a:\n    unit:\n      cpu: 1\n      memory: 100\n",
+    "t.yaml:5: tenants.a.unit.memory: 100 has no unit; write 100M",
+  ],
+  [
+    "tenants:\n  a:\n    unit: { cpu: 1, memroy: 1G }\n",
+    "t.yaml:3: tenants.a.unit.memroy: unknown key; did you mean memory?",
+  ],
+  ["tenants:\n  a:\n    unit: { memory: 1G }\n", "t.yaml:3: tenants.a.unit.cpu: is missing"],
+  ["tenants:\n  a:\n    units: 0\n", 'tenants.a.units: "0" is not a whole number from 1 to 10000'],
+  ["tenants:\n  a b: {}\n", "t.yaml:2: tenants.a b: a name has up to 63"],
+  ["tenants:\n  sys: {}\n", "is a name that SQL reserves"],
+  ["tenants:\n  a: {}\n  a: {}\n", "t.yaml:3:3: Map keys must be unique"],
+  ["tenants:\n\ta: {}\n", "t.yaml:2:1: Tabs are not allowed"],
+  ["tenants:\n  a:\n    parameters: { lease_time: 5s }\n", "is set for the whole cluster"],
+  ["", "t.yaml: the file is empty"],
+  [withService("command: redis-server --port 1"), "t.yaml:5: tenants.acme.service.command: write it as a list"],
+  [
+    withService("command: [a]\n      memory: 1G"),
+    "t.yaml:6: tenants.acme.service.memory: is more than the unit's memory",
+  ],
+  [withService("command: [a]\n      env: { PORT: 1 }"), "env.PORT: is set by Ballast"],
+  [withService("command: [a]\n      stop: { signal: SIGNOPE }"), "is not one of SIGTERM"],
+  [withService("command: [a, null]"), "command[1]: expected text"],
+])("a bad file is refused with its place and cause: %#", async (text, message) => {
+  await expect(read(text)).rejects.toThrow(message);
+});
