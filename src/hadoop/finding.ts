@@ -1,3 +1,5 @@
+import { basename } from "node:path";
+
 export interface Place {
   readonly file: string;
   readonly line?: number;
@@ -9,7 +11,7 @@ export interface Setting extends Place {
   readonly value: string;
 }
 
-/** One edit. With a line it replaces or, lacking a value, deletes that definition; without one it adds to the file. */
+/** One edit: the key gets this value or, lacking one, its definition goes. A key that is new to the file has no line. */
 export interface Change extends Place {
   readonly key: string;
   readonly value?: string;
@@ -26,8 +28,25 @@ export interface Finding {
   readonly at?: Place;
 }
 
+/** A value with where it came from. */
+export interface Sourced<T> {
+  readonly value: T;
+  /** `file:line`, `default`, or how it was derived. */
+  readonly source: string;
+  readonly key?: string;
+  /** Absent for a default. */
+  readonly at?: Place;
+  /** The real value cannot be read, and this one stands in. Nothing may be blamed on it. */
+  readonly assumed?: boolean;
+}
+
 export function placeText(place: Place): string {
   return place.line === undefined ? place.file : `${place.file}:${place.line}`;
+}
+
+/** Without the folder, for tables. */
+export function shortPlaceText({ file, line }: Place): string {
+  return placeText({ file: basename(file), line });
 }
 
 export function placeOf({ file, line }: Place): Place {
@@ -40,15 +59,23 @@ export function findingText({ at, message, fix }: Finding): string {
 
 const SEVERITIES = ["error", "warning", "note"];
 
-export function worstFirst(findings: readonly Finding[]): Finding[] {
+export function worstFirst<T extends Finding>(findings: readonly T[]): T[] {
   return findings.toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }
 
-/** The placeholder that Jinja, ERB, Template Toolkit or a build's substitution should have replaced. */
+/** `{{HOME}}` is left out: that is YARN's own way to name a variable. */
+const TEMPLATE_TAG = /\{\{(?![A-Z_]+\}\}).{0,200}?\}\}|\{%.{0,200}?%\}|\[%.{0,200}?%\]|<%.{0,200}?%>/s;
+/** Real values hold such words too, so they count only in place of a number or a switch. */
+const SUBSTITUTED_WORD = /^(\{\{\w+\}\}|__\w+__|@\w+@|%\w+%|\$[A-Z_]+)$/;
+
+/** The tag that Jinja, ERB or Template Toolkit should have replaced, in a value of any kind. */
+export function templateTagIn(text: string): string | undefined {
+  return TEMPLATE_TAG.exec(text)?.[0];
+}
+
+/** The same, where a number or a switch belongs. */
 export function placeholderIn(text: string): string | undefined {
-  return /\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\[%.{0,200}?%\]|<%.{0,200}?%>|\b__[A-Z][A-Z\d_]{0,60}__\b|@[A-Z][A-Z\d_]{1,60}@/s.exec(
-    text,
-  )?.[0];
+  return templateTagIn(text) ?? SUBSTITUTED_WORD.exec(text.trim())?.[0];
 }
 
 export function unfilledTemplate(setting: Setting, placeholder: string): Finding {

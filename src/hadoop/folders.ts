@@ -11,7 +11,7 @@ export interface ConfigurationFolders {
   readonly rolesFolder?: string;
 }
 
-const PRODUCT = /^(hadoop|spark|tez|hive|drill|hbase)(?![a-z])/;
+const PRODUCT = /^(hadoop|spark|tez|hive|drill|hbase|zookeeper)(?![a-z])/;
 
 function byVersion(a: string, b: string): number {
   return a.localeCompare(b, "en", { numeric: true });
@@ -62,7 +62,7 @@ export function findConfiguration(paths: readonly string[]): ConfigurationFolder
       throw new InputError(`${given} is not a folder; give the one that holds it, ${dirname(given)}`);
     rolesFolder = rolesFolderOf(given) ?? rolesFolder;
     for (const folder of foldersUnder(given)) {
-      for (const name of namesIn(folder).filter((name) => /\.(conf|xml|sh)$/.test(name))) {
+      for (const name of namesIn(folder).filter((name) => /\.(conf|xml|sh)$|^(workers|slaves)$/.test(name))) {
         const [earlier, path] = [files.get(name), join(folder, name)];
         if (earlier !== undefined && resolve(earlier) !== resolve(path)) hidden.push(earlier);
         files.set(name, path);

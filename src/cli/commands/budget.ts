@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { BudgetOptions } from "../hadoop/budget.js";
-import { memoryOption, servicesOption } from "../hadoop/options.js";
+import { HTML_OPTION, memoryOption, servicesOption } from "../hadoop/options.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 
 export function command(): Command {
@@ -14,6 +14,7 @@ export function command(): Command {
     .argument("[conf-dir...]", "a MapR root, or folders with warden.conf, conf.d and roles")
     .addOption(memoryOption("the node's RAM (default: this machine's)"))
     .addOption(servicesOption("the installed services, by service or package name (default: what the folders show)"))
+    .option(...HTML_OPTION)
     .option(...JSON_OPTION)
     .action(async (folders: string[], options: BudgetOptions) => {
       const { showBudget } = await import("../hadoop/budget.js");

@@ -1,24 +1,48 @@
 import { machineMemoryMb } from "../../agent/system/node.js";
 import { findingText } from "../../hadoop/finding.js";
-import { findConfiguration } from "../../hadoop/folders.js";
-import { readWardenNode, unbudgeted, unbudgetedNames } from "../../hadoop/warden/node.js";
-import { EXIT, printError, printResult, printWarning } from "../output.js";
-import { renderBudget } from "../render/budget.js";
+import { readWardenNode } from "../../hadoop/warden/node.js";
+import { type BudgetReport, isMaprNode, reportBudget } from "../../hadoop/warden/report.js";
+import { systemServicesOf } from "../../hadoop/warden/services.js";
+import { readInstallation } from "../../hadoop/yarn/installation.js";
+import { printProgress, printResult } from "../output.js";
+import { budgetRows } from "../render/budget.js";
+import { table } from "../render/table.js";
+import { exitByFindings } from "./findings.js";
+import { budgetPage, writePage } from "./page.js";
+import { openFolders } from "./read.js";
+import { realColumns } from "./tables.js";
 
 export interface BudgetOptions {
   readonly memory?: number;
   readonly services?: string[];
   readonly json?: boolean;
+  readonly html?: string;
+}
+
+function renderReport(report: BudgetReport, ramSource: string): string {
+  return [
+    `RAM: ${report.physicalMb} MB (${ramSource})`,
+    `Installed: ${report.installed}`,
+    "",
+    table(...budgetRows(report, realColumns(report))),
+    ...(report.remainder && report.availableMb >= 0 ? ["", report.remainder.explanation] : []),
+  ].join("\n");
 }
 
 export function showBudget(paths: readonly string[], options: BudgetOptions): void {
+  const folders = openFolders(paths);
   const physicalMb = options.memory ?? machineMemoryMb();
-  const node = readWardenNode(findConfiguration(paths), { physicalMb, services: options.services });
-  const { budget } = node;
-  printResult(options, budget, renderBudget);
-  const missing = unbudgetedNames(budget).map((name) => unbudgeted(node.files, name, 256, "or the size that it needs"));
-  for (const finding of [...node.findings, ...missing]) printWarning(findingText(finding));
-  if (budget.availableMb >= 0) return;
-  printError(`the services and the margin need ${-budget.availableMb} MB more than the ${physicalMb} MB of RAM`);
-  process.exitCode = EXIT.failed;
+  const node = readWardenNode(folders, { physicalMb, services: options.services });
+  // This previews an agent's folder, so it refuses what the agent would.
+  const findings = [...node.findings];
+  systemServicesOf(node, findings);
+  const report = reportBudget(
+    { ...node, findings },
+    readInstallation(folders, { warden: isMaprNode(node), physicalMb }),
+  );
+  if (options.html !== undefined) writePage(options.html, budgetPage(report));
+  const ramSource = options.memory === undefined ? "this machine's; give --memory for another" : "--memory";
+  printResult(options, report, () => renderReport(report, ramSource));
+  for (const finding of report.findings) printProgress(`${finding.severity}: ${findingText(finding)}`);
+  exitByFindings(report.findings);
 }

@@ -12,3 +12,8 @@ export function servicesOption(description: string): Option {
     ...text.split(/[\s,;]+/).filter((name) => name !== ""),
   ]);
 }
+
+export const HTML_OPTION = [
+  "--html <file>",
+  "also write one self-contained page, with the node drawn as nested bars",
+] as const;

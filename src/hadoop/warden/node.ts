@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { budgetNode } from "../../memory/budget.js";
 import type { NodeBudget, ServiceClaim } from "../../model/budget.js";
 import { parseSwitch } from "../../model/quantities.js";
-import { type Finding, placeOf } from "../finding.js";
+import { type Change, type Finding, placeOf } from "../finding.js";
 import type { ConfigurationFolders } from "../folders.js";
 import { KNOWN_NAMES, knownService } from "./catalogue.js";
 import { readWardenFiles, type WardenFiles } from "./definitions.js";
@@ -40,7 +40,7 @@ function claimOf(files: WardenFiles, name: string, findings: Finding[]): Service
   if (fallback !== undefined && fallback === known?.shipped) {
     findings.push({
       code: "shipped-heapsize",
-      severity: "note",
+      severity: "warning",
       message: `No heapsize keys were read for ${name}, so the values that its package ships are assumed.`,
       fix: `Give the folder with conf.d/warden.${name}.conf, which ships with service.heapsize.percent=${fallback.percent}, service.heapsize.min=${fallback.minMb} and service.heapsize.max=${fallback.maxMb}.`,
     });
@@ -64,10 +64,16 @@ export function heapKeysOf(files: WardenFiles, name: string): { file: string; pr
   return { file: definition?.ownFile ?? join("conf.d", `warden.${name}.conf`), prefix: "service.heapsize" };
 }
 
+/** The edits that budget a service exactly `sizeMb`. */
+export function sizeChanges(files: WardenFiles, name: string, sizeMb: number): Change[] {
+  const { file, prefix } = heapKeysOf(files, name);
+  return ["min", "max"].map((bound) => ({ file, key: `${prefix}.${bound}`, value: String(sizeMb) }));
+}
+
 /** The finding for a service that counts as nothing, with the lines that would give it `sizeMb`. */
 export function unbudgeted(files: WardenFiles, name: string, sizeMb: number, basis: string): Finding {
-  const { file, prefix } = heapKeysOf(files, name);
-  const changes = ["min", "max"].map((bound) => ({ file, key: `${prefix}.${bound}`, value: String(sizeMb) }));
+  const { file } = heapKeysOf(files, name);
+  const changes = sizeChanges(files, name, sizeMb);
   const lack = files.definitions.get(name)?.settings.has("heapsize.max")
     ? "neither heapsize.percent nor heapsize.min"
     : "no heapsize keys";

@@ -1,0 +1,87 @@
+import { type Command, Option } from "commander";
+import { parseHadoopVersion } from "../../hadoop/version.js";
+import { InputError } from "../../model/errors.js";
+import type { CheckOptions } from "../hadoop/check.js";
+import { HTML_OPTION, memoryOption, servicesOption } from "../hadoop/options.js";
+import type { SizeOptions } from "../hadoop/size.js";
+import { JSON_OPTION, newCommand, parsed, parsedList, wholeNumber } from "../options.js";
+
+function parseTrial(text: string): [key: string, value: string] {
+  const [, key, value] = /^\s*([^=\s]+)\s*=(.*)$/s.exec(text) ?? [];
+  if (key === undefined || value === undefined) throw new InputError(`"${text}" is not KEY=VALUE`);
+  return [key, value.trim().replace(/^"(.*)"$/s, "$1")];
+}
+
+function checkCommand(): Command {
+  return newCommand(
+    "check",
+    "show what each kind of container is granted, what will fail, and what to change",
+    "ballast yarn check /etc/hadoop/conf /etc/spark/conf --memory 64G",
+    "ballast yarn check /etc/hadoop/conf --set mapreduce.map.memory.mb=2048",
+  )
+    .argument("<conf-dir...>", "a MapR root, a Hadoop home, or configuration folders")
+    .addOption(memoryOption("a node's RAM; without it, the checks that need it are left out"))
+    .option(
+      "--hadoop <version>",
+      "whose defaults apply: 2.7, 3.3.6, mapr (default: a stated guess)",
+      parsed("--hadoop", parseHadoopVersion),
+    )
+    .addOption(servicesOption("on MapR, the installed services (default: what the folders show)"))
+    .option(
+      "--nodes <count>",
+      "how many NodeManagers there are (default: the workers file)",
+      wholeNumber("--nodes", 1, 100_000),
+    )
+    .option(
+      "--set <key=value>",
+      "try a change; an empty value removes the key (may be repeated)",
+      parsedList("--set", parseTrial),
+    )
+    .option(...HTML_OPTION)
+    .option(...JSON_OPTION)
+    .action(async (folders: string[], options: CheckOptions) =>
+      (await import("../hadoop/check.js")).showCheck(folders, options),
+    );
+}
+
+function explainCommand(): Command {
+  return newCommand(
+    "explain",
+    "find container kills and refused requests in a log or a pasted message",
+    "ballast yarn explain nodemanager.log",
+    "yarn logs -applicationId application_1700000000000_0001 | ballast yarn explain -",
+  )
+    .argument("<log>", "a file, which may end in .gz; - for standard input; or the message itself, in quotes")
+    .option(...JSON_OPTION)
+    .action(async (log: string, options: { json?: boolean }) =>
+      (await import("../hadoop/explain.js")).showExplanation(log, options),
+    );
+}
+
+function sizeCommand(): Command {
+  return newCommand(
+    "size",
+    "propose YARN and MapReduce settings for a node, as XML",
+    "ballast yarn size --memory 64G --cpu 16 --services datanode,hbregion --out proposal",
+  )
+    .addOption(memoryOption("the node's RAM").makeOptionMandatory())
+    .requiredOption("--cpu <cores>", "the node's cores", wholeNumber("--cpu", 1, 10_000))
+    .addOption(servicesOption("what runs beside the NodeManager, such as datanode, hbregion or mfs"))
+    .addOption(
+      new Option("--scheduler <name>", "default: fair on MapR, otherwise capacity").choices(["capacity", "fair"]),
+    )
+    .option("--out <dir>", "write yarn-site.xml and mapred-site.xml there, instead of printing one document")
+    .option(...JSON_OPTION)
+    .action(async (options: SizeOptions) => (await import("../hadoop/size.js")).showSize(options));
+}
+
+export function command(): Command {
+  return newCommand(
+    "yarn",
+    "explain a Hadoop or MapR node's YARN memory",
+    "ballast yarn check /etc/hadoop/conf --memory 64G",
+  )
+    .addCommand(checkCommand())
+    .addCommand(explainCommand())
+    .addCommand(sizeCommand());
+}

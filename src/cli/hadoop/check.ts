@@ -1,0 +1,55 @@
+import { basename } from "node:path";
+import type { StatedVersion } from "../../hadoop/version.js";
+import { hasWardenFiles } from "../../hadoop/warden/definitions.js";
+import { readWardenNode } from "../../hadoop/warden/node.js";
+import { isMaprNode, reportBudget, yarnShareMb } from "../../hadoop/warden/report.js";
+import { type CheckReport, checkYarn, withTrials } from "../../hadoop/yarn/check.js";
+import { readInstallation } from "../../hadoop/yarn/installation.js";
+import { InputError } from "../../model/errors.js";
+import { printResult } from "../output.js";
+import { table } from "../render/table.js";
+import { exitByFindings, renderFindings } from "./findings.js";
+import { checkPage, writePage } from "./page.js";
+import { openFolders } from "./read.js";
+import { containerTable, settingTable } from "./tables.js";
+
+export interface CheckOptions {
+  readonly memory?: number;
+  readonly hadoop?: StatedVersion;
+  readonly services?: string[];
+  readonly nodes?: number;
+  readonly set?: (readonly [key: string, value: string])[];
+  readonly json?: boolean;
+  readonly html?: string;
+}
+
+function renderReport(report: CheckReport): string {
+  const { version, basis } = report.hadoop;
+  const files = report.files.map(
+    ({ path, final }) => basename(path) + (final.length > 0 ? ` (${final.length} final)` : ""),
+  );
+  return [
+    `Defaults: ${version}, ${basis}${basis.includes("--hadoop") ? "" : "; --hadoop names another"}\nRead: ${files.join(", ") || "no site file"}`,
+    table(...settingTable(report)),
+    table(...containerTable(report)),
+    renderFindings(report.findings),
+  ].join("\n\n");
+}
+
+export function showCheck(paths: readonly string[], options: CheckOptions): void {
+  const folders = openFolders(paths);
+  const { memory: physicalMb, services, nodes, hadoop: version } = options;
+  if (services && physicalMb === undefined)
+    throw new InputError("--services needs --memory, the node's RAM, to work out Warden's remainder");
+  const warden = hasWardenFiles(folders) || services !== undefined;
+  const node = warden && physicalMb !== undefined ? readWardenNode(folders, { physicalMb, services }) : undefined;
+  const read = readInstallation(folders, { version, warden, physicalMb, nodes, wardenMb: node && yarnShareMb(node) });
+  const faults = node?.findings.filter(({ severity }) => severity === "error") ?? [];
+  const installation = withTrials({ ...read, findings: [...faults, ...read.findings] }, options.set ?? []);
+  const report = checkYarn(installation);
+  if (options.html !== undefined) {
+    writePage(options.html, checkPage(report, node && isMaprNode(node) ? reportBudget(node, installation) : undefined));
+  }
+  printResult(options, report, renderReport);
+  exitByFindings(report.findings);
+}
