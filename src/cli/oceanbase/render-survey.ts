@@ -1,0 +1,23 @@
+import { counted } from "../../model/text.js";
+import type { Survey } from "../../oceanbase/survey.js";
+
+/** Which columns were counted, what was assumed, and the queries that would replace the assumptions. */
+export function surveyLines({ counted: tables, assumed }: Pick<Survey, "counted" | "assumed">): string[] {
+  const queries = [...new Set(assumed.flatMap(({ query }) => query ?? []))];
+  const section = (title: string, lines: readonly string[]): string[] =>
+    lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`)] : [];
+  return [
+    ...section(
+      "Counted:",
+      tables.map(
+        ({ view, place, rows, columns }) =>
+          `${view}, ${counted(rows, "row")}${place === view ? "" : ` at ${place}`}: ${columns.join(", ")}`,
+      ),
+    ),
+    ...section(
+      "Assumed:",
+      assumed.map(({ message }) => message),
+    ),
+    ...section("To assume less, add the output of:", queries),
+  ];
+}
