@@ -27,6 +27,7 @@ export const PATHS = {
   tasks: ["GET", "/v1/tasks"],
   task: ["GET", "/v1/tasks/:id"],
   killTask: ["POST", "/v1/tasks/:id/kill"],
+  advise: ["GET", "/v1/advice"],
   trash: ["GET", "/v1/trash"],
   restoreTrash: ["POST", "/v1/trash/:entry/restore"],
   gatewayRoutes: ["GET", "/v1/gateway"],

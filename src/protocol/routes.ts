@@ -137,6 +137,15 @@ export const ROUTES = {
     { id, signal: parsedWith(parseSignal).optional() },
     View.taskView,
   ),
+  advise: route(
+    "Each service's and repeated task's reservation beside its measured peak, with a proposed size.",
+    {
+      tenant: z.string().optional(),
+      minHistoryMs: integer.min(0).default(86_400_000),
+      minRuns: integer.min(1).default(5),
+    },
+    z.object({ advice: list(View.adviceView), minHistoryMs: z.number(), minRuns: z.number() }),
+  ),
   trash: route(
     "Old copies and dropped data that can still be restored.",
     {},

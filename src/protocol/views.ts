@@ -213,6 +213,22 @@ export const applyView = z.object({
 });
 export type ApplyView = z.infer<typeof applyView>;
 
+export const adviceView = z.object({
+  tenant: z.string(),
+  kind: z.enum(["service", "task"]),
+  command: list(z.string()),
+  count: z.number().describe("A service's units, or a task's runs."),
+  historyMs: z.number(),
+  askedMb: z.number().optional(),
+  reservedMb: z.number(),
+  peakMb: z.number(),
+  verdict: z.enum(["killed", "nearKill", "tooLittleHistory", "oversized", "right"]),
+  proposedMb: z.number().optional(),
+  freedMb: z.number().describe("Over all of a service's units, or in one run of a task. Negative when it should grow."),
+  roundingMb: z.number().describe("What rounding adds to each run, at the proposed size if there is one."),
+});
+export type AdviceView = z.infer<typeof adviceView>;
+
 export const errorView = z.object({
   error: z.object({
     code: z.enum([...REFUSAL_CODES, "bad_request", "unauthorized", "not_found", "unavailable", "internal"]),

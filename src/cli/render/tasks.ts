@@ -9,26 +9,23 @@ function stateOf({ state, waitingFor, ending }: TaskView): string {
   return ending?.reason ?? (waitingFor === undefined ? state : `${state}: ${waitingFor}`);
 }
 
-export function describeGrant({ askedMb, grantedMb, lostToRoundingMb, heapMb }: TaskView): string {
+export function shortCommand(words: readonly string[]): string {
+  const command = words.join(" ");
+  return command.length > COMMAND_WIDTH ? `${command.slice(0, COMMAND_WIDTH - 1)}…` : command;
+}
+
+function describeGrant({ askedMb, grantedMb, lostToRoundingMb, heapMb }: TaskView): string {
   return `asked ${askedMb}M, granted ${grantedMb}M, ${lostToRoundingMb}M lost to rounding, HEAP_MB ${heapMb}`;
 }
 
 export function renderTasks(tasks: readonly TaskView[]): string {
   if (tasks.length === 0) return "There are no tasks. Start one with `ballast run`.";
   const rows = tasks.map((task) => {
-    const command = task.command.join(" ");
     const usedMb = task.usedMb ?? task.ending?.peakMb;
     const sizes = [task.askedMb, task.grantedMb, task.lostToRoundingMb, usedMb && Math.round(usedMb)].map((sizeMb) =>
       sizeMb === undefined ? undefined : formatSize(sizeMb),
     );
-    return [
-      task.id,
-      task.tenant,
-      task.unit,
-      ...sizes,
-      command.length > COMMAND_WIDTH ? `${command.slice(0, COMMAND_WIDTH - 1)}…` : command,
-      stateOf(task),
-    ];
+    return [task.id, task.tenant, task.unit, ...sizes, shortCommand(task.command), stateOf(task)];
   });
   return table([">TASK", "TENANT", ">UNIT", ">ASKED", ">GRANTED", ">LOST", ">USED", "COMMAND", "STATE"], rows);
 }

@@ -10,6 +10,7 @@ import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
 import { endTask } from "../tasks/lifecycle.js";
 import { reorder } from "../units/orders.js";
+import { noteServicePeak } from "../usage/history.js";
 import { addServer, checkIdentity, replaceFolder, updateNode } from "./join.js";
 import { markAlive } from "./liveness.js";
 
@@ -66,6 +67,7 @@ function hearTask(state: RootState, address: string, { taskId, pid, ending }: Ta
 
 function recordNotice(state: RootState, address: string, { kind, unitId, taskId, message, ending }: Notice): void {
   const unit = state.units.find(unitId);
+  if (unit && ending?.kill) noteServicePeak(state, unit, ending.kill.peakMb, ending.kill.limitMb);
   const subject = taskId !== undefined ? `task ${taskId}` : unit ? unitLabel(state, unit) : `unit ${unitId}`;
   const about = { ...(unit && aboutUnit(state, unit)), unit: unitId, server: address, task: taskId };
   state.record({ kind, severity: "warning", message: `${subject}: ${message}`, ...about, kill: ending?.kill });
@@ -85,6 +87,11 @@ function hearReport(state: RootState, address: string, report: AgentReport): voi
 function hearUsage(state: RootState, address: string, usage: AgentUsage): void {
   state.presenceOf(address).usage = usage;
   state.cachedBooks.delete(address);
+  for (const unit of state.unitsOnServer.get(address)) {
+    const peakMb = usage.units[unit.id]?.memory?.peakMb;
+    // During a roll-out, the process that is measured may still be the old command.
+    if (peakMb !== undefined && unit.readyRevision === unit.revision) noteServicePeak(state, unit, peakMb);
+  }
   for (const move of state.activeMigrationsOnServer.get(address)) {
     state.cachedBooks.delete(move.from === address ? move.to : move.from);
     const sentBytes = move.from === address ? usage.units[move.unitId]?.copy?.sentBytes : undefined;

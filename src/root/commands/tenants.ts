@@ -32,6 +32,8 @@ export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep"
     (pools === "keep" ? revokePool : removePool)(state, pool, reason);
   for (const task of state.queuedTasksOfTenant.get(tenant.id)) endQueuedTask(state, task, reason);
   for (const service of state.servicesOfTenant.get(tenant.id)) state.services.delete(service.id);
+  for (const history of state.taskHistoriesOfTenant.get(tenant.id)) state.taskHistories.delete(history.id);
+  state.serviceHistories.delete(tenant.id);
   state.tenants.delete(tenant.id);
   state.record({ kind: "drop_tenant", message: `dropped tenant ${tenant.name}`, tenant: tenant.name });
   return { units };

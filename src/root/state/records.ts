@@ -269,3 +269,28 @@ export interface ReceiptRecord {
   readonly fingerprint: string;
   readonly result: unknown;
 }
+
+export interface DayRecord {
+  /** Days since 1970, in UTC. */
+  readonly day: number;
+  readonly peakMb: number;
+  readonly watchedMs: number;
+  readonly killedAtMb?: number | undefined;
+}
+
+export interface ServiceHistoryRecord {
+  readonly tenantId: number;
+  /** As JSON. */
+  readonly command: string;
+  readonly notedAt: number;
+  readonly days: readonly DayRecord[];
+}
+
+export interface TaskHistoryRecord {
+  readonly id: number;
+  readonly tenantId: number;
+  readonly command: readonly string[];
+  /** By its latest run. */
+  readonly askedMb: number;
+  readonly runs: readonly { readonly at: number; readonly peakMb: number; readonly killedAtMb?: number | undefined }[];
+}

@@ -43,6 +43,7 @@ const SEQUENCES = {
   plan: { first: 1, step: 1 },
   hold: { first: 1, step: 1 },
   task: { first: 1, step: 1 },
+  taskHistory: { first: 1, step: 1 },
   event: { first: 1, step: 1 },
   receipt: { first: 1, step: 1 },
   gatewayPort: { first: 0, step: 1 },

@@ -35,6 +35,11 @@ export class Tables {
   readonly tasks = this.table<number, Stored.TaskRecord>("tasks", byId);
   readonly events = this.table<number, Stored.EventRecord>("events", byId);
   readonly receipts = this.table<number, Stored.ReceiptRecord>("receipts", byId);
+  readonly serviceHistories = this.table<number, Stored.ServiceHistoryRecord>(
+    "serviceHistories",
+    (row) => row.tenantId,
+  );
+  readonly taskHistories = this.table<number, Stored.TaskHistoryRecord>("taskHistories", byId);
 
   readonly serversInZone = this.servers.index((server) => [server.node.zone]);
   readonly serversByLiveness = this.servers.index((server) => [server.liveness]);
@@ -61,6 +66,10 @@ export class Tables {
   readonly orderedTasksOnServer = this.tasks.index((task) =>
     task.state === "running" || task.unconfirmed ? [task.placement?.server] : [],
   );
+  readonly taskHistoriesOfTenant = this.taskHistories.index((history) => [history.tenantId]);
+  readonly taskHistoriesOfCommand = this.taskHistories.index(({ tenantId, command }) => [
+    JSON.stringify([tenantId, command]),
+  ]);
   readonly receiptsByKey = this.receipts.index((receipt) => [receipt.key]);
 
   /** Numbered records go in by number, so that each index is oldest first, as it was before the restart. */

@@ -2,6 +2,7 @@ import type { StopRule } from "../../model/tenant.js";
 import type { Ending } from "../../model/workload.js";
 import type { TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { noteTaskRun } from "../usage/history.js";
 
 export const ENDED_TASKS_KEPT = 2000;
 export const TASK_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 10_000 };
@@ -13,6 +14,7 @@ export function endTask(state: RootState, task: TaskRecord, ending: Ending, unco
   const { id, tenant, placement, stop } = task;
   const reason = stop && ending.cause !== "memory" ? `${ending.reason} (${stop.reason})` : ending.reason;
   state.tasks.update(id, { state: "ended", env: {}, ending: { ...ending, reason }, unconfirmed });
+  if (state.tenants.find(task.tenantId)) noteTaskRun(state, task, ending);
   const about = { tenant, task: id, unit: placement?.unitId, server: placement?.server };
   const message = `task ${id} of ${tenant}: ${reason}`;
   if (ending.cause === "memory")

@@ -24,6 +24,7 @@ import type { AgentLinks } from "../agent-links.js";
 import { checkedDrain } from "../drain.js";
 import { applyOrMakeRoom } from "../make-room.js";
 import type { RootService } from "../root-service.js";
+import { adviceView } from "../views/advice.js";
 import { eventsView } from "../views/events.js";
 import { migrationView, planView } from "../views/moves.js";
 import { parametersView, tenantSpecsView } from "../views/settings.js";
@@ -180,6 +181,12 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
     ...serverHandlers(service),
     ...taskHandlers(service, links),
     health: () => service.read(() => ({ ok: true })),
+    advise: (query) =>
+      service.read((state) => ({
+        advice: adviceView(state, query),
+        minHistoryMs: query.minHistoryMs,
+        minRuns: query.minRuns,
+      })),
     status: () => service.read(statusView),
     events: (query) =>
       service.readWhen(

@@ -1,0 +1,60 @@
+// Summaries of measured memory, for `advise`. Each is bounded, and a steady service writes one every few minutes.
+import type { Ending } from "../../model/workload.js";
+import { tenantOf } from "../state/look-up.js";
+import type { DayRecord, ServiceHistoryRecord, TaskRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+
+export const DAYS_KEPT = 30;
+export const RUNS_KEPT = 50;
+export const TASK_HISTORIES_KEPT = 2000;
+export const SUMMARY_EVERY_MS = 5 * 60_000;
+const DAY_MS = 86_400_000;
+/** A peak is stored again once it has grown by this much. */
+const GROWTH = 1.03;
+
+export function recentDays(state: RootState, history: ServiceHistoryRecord | undefined): DayRecord[] {
+  return history?.days.filter(({ day }) => day > state.now / DAY_MS - DAYS_KEPT) ?? [];
+}
+
+/** A tenant's units share one history, which starts again when its command changes. */
+export function noteServicePeak(state: RootState, unit: UnitRecord, peakMb: number, killedAtMb?: number): void {
+  const tenant = tenantOf(state, unit);
+  const service = state.services.find(unit.deployment?.serviceId);
+  if (!tenant || !service || service.id !== tenant.serviceId) return;
+  const command = JSON.stringify(service.spec.command);
+  const stored = state.serviceHistories.find(tenant.id);
+  const history = stored?.command === command ? stored : undefined;
+  const day = Math.floor(state.now / DAY_MS);
+  const today = history?.days.find((candidate) => candidate.day === day) ?? { day, peakMb: 0, watchedMs: 0 };
+  const sinceMs = Math.max(0, state.now - (history?.notedAt ?? state.now));
+  if (history && killedAtMb === undefined && peakMb <= today.peakMb * GROWTH && sinceMs < SUMMARY_EVERY_MS) return;
+  const updated: DayRecord = {
+    day,
+    peakMb: Math.max(today.peakMb, Math.ceil(peakMb)),
+    // A longer gap is time in which nothing was measured.
+    watchedMs: today.watchedMs + (sinceMs < 2 * SUMMARY_EVERY_MS ? sinceMs : 0),
+    killedAtMb: Math.max(today.killedAtMb ?? 0, killedAtMb ?? 0) || undefined,
+  };
+  const days = [...recentDays(state, history).filter((other) => other.day !== day), updated];
+  state.serviceHistories.put({ tenantId: tenant.id, command, notedAt: state.now, days });
+}
+
+/** Tasks are the same when their tenant and their whole command are. One that was cut short says nothing of its need. */
+export function noteTaskRun(state: RootState, task: TaskRecord, { cause, exitStatus, peakMb }: Ending): void {
+  const killed = cause === "memory";
+  if (peakMb === undefined || !(killed || (cause === "exit" && exitStatus === 0 && !task.stop))) return;
+  const { tenantId, command, askedMb } = task;
+  const earlier = state.taskHistoriesOfCommand.first(JSON.stringify([tenantId, command]));
+  const run = { at: state.now, peakMb: Math.ceil(peakMb), killedAtMb: killed ? task.grantedMb : undefined };
+  // A new id for each run keeps the table in the order of last use, so that it is the stalest that goes.
+  if (earlier) state.taskHistories.delete(earlier.id);
+  state.taskHistories.put({
+    id: state.nextId("taskHistory"),
+    tenantId,
+    command,
+    askedMb,
+    runs: [...(earlier?.runs ?? []), run].slice(-RUNS_KEPT),
+  });
+  if (state.taskHistories.size > TASK_HISTORIES_KEPT)
+    state.taskHistories.delete(state.taskHistories.values().next().value?.id ?? 0);
+}
