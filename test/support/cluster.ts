@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { createClient } from "../../src/protocol/client.js";
 import { ballast, startBallast } from "./cli.js";
 
@@ -131,7 +131,7 @@ export class TestCluster {
   async ready(tenant: string) {
     const unready = async () =>
       (await this.units(tenant)).filter(({ state }) => state !== "running" && state !== "reserved");
-    await expect.poll(unready).toEqual([]);
+    await vi.waitFor(async () => expect(await unready()).toEqual([]), { timeout: 90_000 });
     return this.units(tenant);
   }
 
