@@ -52,12 +52,15 @@ function injectFault(world: World) {
 }
 
 /** Runs until nothing has been saved or launched for a while, and no server is still away. */
-export function settle(world: World) {
+function settle(world: World) {
   const { clock, referee, root, machines } = world;
   const deadline = clock.now + MUST_SETTLE_WITHIN_MS;
   const isAway = () => !root.root || machines.some(({ agent, cutOff }) => !agent || agent.frozen || cutOff);
-  const isWaiting = () => root.state.units.all().some(({ health }) => health?.state === "failing");
+  const isWaiting = () =>
+    root.state.units.all().some(({ health }) => health?.state === "failing") ||
+    machines.some(({ running }) => running.some(({ order }) => "taskId" in order));
   for (let calmSince = clock.now; clock.now - Math.max(calmSince, referee.lastSaveAt) < QUIET_MS; ) {
+    mendCommands(world);
     clock.run(2000);
     if (isAway() || isWaiting()) calmSince = clock.now;
     if (clock.now > deadline) throw new BrokenPromise("promise 5: the healed cluster never comes to rest");
@@ -83,7 +86,7 @@ function heal(world: World) {
 
 /** Commands that fail everywhere are mended the way that an operator would: by applying one that works. */
 function mendCommands({ root }: World) {
-  for (const { name, serviceId } of root.state.tenants.all()) {
+  for (const { name, serviceId } of root.root ? root.state.tenants.all() : []) {
     const { spec } = root.state.services.find(serviceId) ?? {};
     if (!spec || spec.command[0]?.startsWith("serve")) continue;
     root.ask(
@@ -132,7 +135,6 @@ export function simulate(seed: number, trace?: (line: string) => void) {
   }
 
   heal(world);
-  mendCommands(world);
   settle(world);
   referee.checkSettled();
   restartEverything(world);

@@ -110,9 +110,10 @@ export class AgentCore {
         version: memory.version,
         settings: memory.settings,
       };
-    for (const { order, restarts } of memory?.units ?? []) {
+    for (const { order, restarts, listed } of memory?.units ?? []) {
       this.unit(order.unitId).accept(world, order);
       this.unit(order.unitId).service.restarts = restarts;
+      this.unit(order.unitId).listed = listed;
     }
     for (const order of memory?.tasks ?? []) this.task(order.taskId).order = order;
     for (const { unitId, stamp, ports } of folders) {
@@ -170,6 +171,7 @@ export class AgentCore {
 
   private hearOrders({ clusterId, epoch, version, answers, assignment }: Orders, world: Surroundings): void {
     const { known } = this;
+    if (answers.incarnation !== this.found.incarnation) return;
     if (known && (clusterId !== known.clusterId || epoch < known.epoch)) return;
     const age = known?.epoch === epoch ? known.version - version : -1;
     if (age < 0 && assignment) {
@@ -179,7 +181,6 @@ export class AgentCore {
       this.accept(assignment, world);
       this.save();
     }
-    if (answers.incarnation !== this.found.incarnation) return;
     this.lastAnsweredAt = world.now;
     this.outbox.answered(answers.sequence);
     if ((age >= 0 || assignment) && answers.sequence >= (this.confirmFrom ?? 0)) this.confirmFrom = undefined;
@@ -187,7 +188,10 @@ export class AgentCore {
 
   private accept(assignment: Assignment, world: Surroundings): void {
     const listed = new Set(assignment.units.map((order) => order.unitId));
-    for (const unit of this.units.values()) if (unit.isGone && !listed.has(unit.unitId)) this.units.delete(unit.unitId);
+    for (const unit of this.units.values()) {
+      unit.listed = listed.has(unit.unitId);
+      if (!unit.listed && unit.isBare) this.units.delete(unit.unitId);
+    }
     for (const order of assignment.units) this.unit(order.unitId).accept(world, order);
     for (const task of this.tasks.values()) task.order = undefined;
     for (const order of assignment.tasks) this.task(order.taskId).order = order;
@@ -196,7 +200,8 @@ export class AgentCore {
   private stepTask(world: Surroundings, task: TaskKeeper): void {
     const unitOrder = task.order && this.units.get(task.order.unitId)?.order;
     task.step(world, unitOrder?.intent === "discard" ? undefined : unitOrder);
-    if (!task.isSpent) return;
+    // Saved orders may be older than the task, so only confirmed ones show that the root service is done with it.
+    if (!task.isSpent || !world.mayStart) return;
     this.tasks.delete(task.taskId);
     if (task.progress !== "waiting") world.act({ type: "forget", workloadId: taskWorkloadId(task.taskId) });
   }

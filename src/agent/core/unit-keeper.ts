@@ -30,6 +30,8 @@ function purposeOf(job: Job | undefined): string {
 export class UnitKeeper {
   readonly service: ServiceKeeper;
   order: UnitOrder | undefined;
+  /** False when the latest orders leave it out. That stops nothing, but nor is it leave to start anything. */
+  listed = true;
   stamp: Stamp | undefined;
   private job: { readonly job: Job; aborting: boolean } | undefined;
   private move: { step: MoveStep; error?: string | undefined } = { step: "working" };
@@ -44,7 +46,12 @@ export class UnitKeeper {
     this.service = new ServiceKeeper(unitId);
   }
 
-  get isGone(): boolean {
+  /** True when nothing of it is here. */
+  get isBare(): boolean {
+    return !this.stamp && !this.job && !this.service.launch;
+  }
+
+  private get isGone(): boolean {
     return this.order?.intent === "discard" && this.discardedGeneration === this.order.generation;
   }
 
@@ -55,7 +62,14 @@ export class UnitKeeper {
   get memory(): UnitMemory[] {
     const { launch, restarts } = this.service;
     return this.order
-      ? [{ order: this.order, restarts, readyWorkloadId: launch?.ready ? launch.workloadId : undefined }]
+      ? [
+          {
+            order: this.order,
+            listed: this.listed,
+            restarts,
+            readyWorkloadId: launch?.ready ? launch.workloadId : undefined,
+          },
+        ]
       : [];
   }
 
@@ -188,7 +202,7 @@ export class UnitKeeper {
   }
 
   private jobBeforeRunning(world: Surroundings, order: HostOrder): Job | undefined {
-    if (!world.mayStart || order.intent === "receive") return undefined;
+    if (!world.mayStart || !this.listed || order.intent === "receive") return undefined;
     if (order.restore !== undefined && this.isRestoring(order)) return { kind: "restore", order, entry: order.restore };
     const due = world.now >= this.service.retryAt;
     if (holdsOrderedData(this.stamp, order)) {

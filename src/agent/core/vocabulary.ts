@@ -87,6 +87,7 @@ export type AgentAction =
 
 export interface UnitMemory {
   readonly order: UnitOrder;
+  readonly listed: boolean;
   /** The launch that has been ready, so that adopting it does not put it on trial again. */
   readonly readyWorkloadId?: string | undefined;
   readonly restarts: number;
