@@ -30,7 +30,7 @@ export class Balancing implements Strategy {
     const coolSteps = Math.min(60_000 * moves, 500_000 + 2500 * moves);
     // One move fewer at a time pays in a small plan, and is lost in a large one.
     const squeezeSteps = Math.min(200_000 * moves, 1_200_000 + 10_000 * moves, 5_000_000);
-    const lightenSteps = Math.min(20_000 * moves, 200_000 + 300 * moves);
+    const lightenSteps = Math.min(30_000 * moves, 400_000 + 300 * moves);
     work.expect(coolSteps + lightenSteps + (incumbent.reached ? squeezeSteps : 3 * coolSteps));
     if (!search.isOptimal) this.reach(coolSteps, Math.min(squeezeSteps, 2_000_000), 1.5 * coolSteps);
     if (!incumbent.reached) return;

@@ -33,6 +33,8 @@ export class Brancher {
   private readonly closedServer: number;
   private ceiling = Number.POSITIVE_INFINITY;
   private floor = Number.NEGATIVE_INFINITY;
+  /** Only layouts that copy less than this are looked at. */
+  private dataLimitMb = Number.POSITIVE_INFINITY;
   private steps = 0;
   private deadline = 0;
   private found = false;
@@ -78,6 +80,13 @@ export class Brancher {
     return this.found ? "found" : this.halted ? "unknown" : "none";
   }
 
+  /** Goes through the layouts as near as the best plan's, for those that copy less. */
+  lighten(deadline: number): void {
+    const { moves, dataMb } = this.search.incumbent.best;
+    this.dataLimitMb = dataMb;
+    this.within(moves, deadline);
+  }
+
   private recount(server: number): void {
     const { layout } = this;
     const { size, dimensions } = layout.problem;
@@ -110,6 +119,7 @@ export class Brancher {
       this.halted ||= !this.search.work.allows(this.deadline);
     }
     if (this.halted || this.departuresDue > lifts || this.arrivalsDue > lifts + this.pool.length) return;
+    if (this.layout.dataMb >= this.dataLimitMb) return;
     if (this.departuresDue > 0) {
       let server = 0;
       while (this.departures[server] === 0) server++;
@@ -185,17 +195,25 @@ export class Brancher {
     this.found = true;
     work.spend(100 * layout.displaced.size);
     incumbent.offer(layout.snapshot());
-    this.halted = incumbent.reached && incumbent.best.steps.length <= layout.displaced.size;
+    if (Number.isFinite(this.dataLimitMb)) this.dataLimitMb = incumbent.best.dataMb;
+    else this.halted ||= incumbent.reached && incumbent.best.steps.length <= layout.displaced.size;
     return true;
   }
 }
 
 /** Raises the lower bound a move at a time, until it meets the best plan or the steps run out. */
 export function proveByBranching(search: Search, steps: number): void {
+  if (search.isOptimal) return;
   const brancher = new Brancher(search);
   const deadline = search.work.deadline(steps);
   if (!brancher.applies) return;
   while (!search.isOptimal && brancher.within(search.lowerBound, deadline) === "none") search.lowerBound++;
+}
+
+/** Among the plans as short as a proven best one, finds the one that copies least, as far as the steps go. */
+export function lightenByBranching(search: Search, steps: number): void {
+  const brancher = new Brancher(search);
+  if (brancher.applies) brancher.lighten(search.work.deadline(steps));
 }
 
 /** Looks for any layout that meets the goal, however far away. True if there is provably none. */

@@ -1,5 +1,7 @@
 import type { Bound } from "./counting.js";
+import { NONE } from "./penalty.js";
 import { PlacingBound } from "./placing-bound.js";
+import type { Step } from "./problem.js";
 import type { Search } from "./search.js";
 import { lighten, repair, squeeze } from "./squeeze.js";
 import type { Strategy } from "./strategy.js";
@@ -15,6 +17,7 @@ export class MakingRoom implements Strategy {
   readonly bound: Bound;
   /** The servers that could hold a new unit, most promising first. */
   private readonly sites: Site[];
+  private readonly siteOn: Map<number, Site>;
 
   constructor(private readonly search: Search) {
     const { layout, incumbent, penalty } = search;
@@ -24,10 +27,11 @@ export class MakingRoom implements Strategy {
     this.sites = Array.from(layout.openServers, (server) => ({
       server,
       evictions: counting.evictionsFor(server, unit),
-      overflow: penalty.overflow(server, unit, -1),
+      overflow: penalty.overflow(server, unit, NONE),
     }))
       .filter((site) => Number.isFinite(site.evictions))
       .sort((a, b) => a.evictions - b.evictions || a.overflow - b.overflow);
+    this.siteOn = new Map(this.sites.map((site) => [site.server, site]));
   }
 
   probe(): void {
@@ -44,7 +48,7 @@ export class MakingRoom implements Strategy {
     this.tour(500_000, 30_000, () => search.isOptimal);
     this.tour(1_000_000, 200_000, () => search.isOptimal);
     search.resumeFromBest();
-    squeeze(search, 200_000);
+    squeeze(search, 200_000 + 10_000 * search.incumbent.best.moves);
     lighten(search, 100_000);
     // Another server may be cleared in as few moves, with less data.
     this.tour(200_000, 10_000, () => false, 0);
@@ -53,22 +57,45 @@ export class MakingRoom implements Strategy {
   /** Part of the room is worth no move. */
   ration(): void {}
 
-  /** Each stop clears one site; for several units, the best sites make up the rest. */
+  /**
+   * The sets of sites to try. For one unit, each site in turn. For several, the best set so far with one site
+   * exchanged, so the set can drift to sites that are easy to clear together.
+   */
+  private *choices(): Generator<Site[]> {
+    const { incumbent } = this.search;
+    const count = incumbent.wanted.length;
+    let best = this.sites.slice(0, count);
+    yield best;
+    for (const site of this.sites) {
+      for (let position = count - 1; position >= 0; position--) {
+        best = this.sitesOf(incumbent.best.steps) ?? best;
+        if (!best.includes(site)) yield best.with(position, site);
+      }
+    }
+  }
+
+  private sitesOf(steps: readonly Step[]): Site[] | undefined {
+    const { reached, wanted } = this.search.incumbent;
+    if (!reached) return undefined;
+    const servers = steps.slice(-wanted.length).map((step) => step.to);
+    return servers.map((server) => this.siteOn.get(server)!).sort((a, b) => a.evictions - b.evictions);
+  }
+
+  /** Each stop clears one set of sites, in at least `saving` moves fewer than the best plan. */
   private tour(steps: number, stepsPerSite: number, isDone: () => boolean, saving = 1): void {
-    const { search, sites } = this;
+    const { search } = this;
     const { layout, incumbent, work } = search;
     const deadline = work.deadline(steps * Math.sqrt(incumbent.wanted.length));
-    const others = sites.slice(0, incumbent.wanted.length - 1);
-    for (const site of sites.slice(others.length)) {
-      const chosen = [...others, site];
+    for (const chosen of this.choices()) {
       const moves = incumbent.reached ? incumbent.best.moves - saving : Number.POSITIVE_INFINITY;
       const evictions = chosen.reduce((sum, each) => sum + each.evictions, 0);
-      if (evictions > moves || isDone()) return;
+      if (isDone() || (evictions > 0 && !work.allows(deadline))) return;
+      work.spend(chosen.length);
+      if (evictions > moves) continue;
       layout.restore();
       for (const [index, unit] of incumbent.wanted.entries()) layout.move(unit, chosen[index]!.server);
       if (evictions === 0) search.offer();
-      else if (!work.allows(deadline)) return;
-      else repair(search, (stepsPerSite + 20 * search.roundSteps) * chosen.length, moves);
+      else repair(search, (stepsPerSite + 20 * search.roundSteps) * Math.sqrt(chosen.length), moves);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { Balancing } from "./balancing.js";
-import { proveByBranching, refuteByBranching } from "./branch.js";
+import { lightenByBranching, proveByBranching, refuteByBranching } from "./branch.js";
 import { canonical } from "./canonical.js";
 import { Emptying } from "./emptying.js";
 import { enumerate, isTiny } from "./enumerate.js";
@@ -24,7 +24,7 @@ const MAX_REFUTED_UNITS = 60;
 const PROOF_STEPS = 2_000_000;
 const REFUTATION_STEPS = 300_000;
 
-type Depth = "probe" | "full" | "rationed";
+type Depth = "bound" | "probe" | "full" | "rationed";
 
 function strategyFor(search: Search): Strategy {
   if (isBalancing(search.problem)) return new Balancing(search);
@@ -38,6 +38,7 @@ function run(search: Search, depth: Depth): Proof | undefined {
   const strategy = strategyFor(search);
   let { proof } = strategy.bound;
   search.lowerBound = strategy.bound.moves;
+  if (depth === "bound") return proof;
   if (isTiny(search)) {
     const fewest = enumerate(search);
     if (!Number.isFinite(fewest)) return proof ?? { kind: "exhausted" };
@@ -53,9 +54,13 @@ function run(search: Search, depth: Depth): Proof | undefined {
     if (refuteByBranching(search, REFUTATION_STEPS)) proof = { kind: "exhausted" };
   }
   if (depth === "probe" || incumbent.best.steps.length === 0) return proof;
+  const isShort = (): boolean => incumbent.reached && incumbent.best.moves <= MAX_BRANCHED_MOVES;
+  // An early proof spares the long search for a shorter plan that does not exist.
+  if (isShort()) proveByBranching(search, PROOF_STEPS / 20);
   strategy.deepen();
-  const provable = incumbent.reached && incumbent.best.moves <= MAX_BRANCHED_MOVES;
-  if (provable && !search.isOptimal) proveByBranching(search, PROOF_STEPS);
+  if (isShort()) proveByBranching(search, PROOF_STEPS);
+  const hasChoice = incumbent.best.moves > incumbent.leavers.length;
+  if (isShort() && hasChoice && search.isOptimal) lightenByBranching(search, PROOF_STEPS / 5);
   return proof;
 }
 
@@ -114,11 +119,13 @@ function movesIn({ steps }: ZoneResult, { role }: ZoneProblem): number {
 
 /** Under a limit that the bound does not rule out, the unlimited plan may fit; if not, it rations the moves. */
 function solveWithin(problem: ZoneProblem, work: Work, maxMoves: number): ZoneResult {
-  const rationed: ZoneResult = searchOnce(problem, work, "rationed", maxMoves);
-  const cutShort = { ...rationed, cutShortBy: "maxMoves" } as const;
-  if (rationed.lowerBound > maxMoves && movesIn(rationed, problem) >= maxMoves) return cutShort;
-  const full = solveFully(problem, work);
-  return movesIn(full, problem) <= maxMoves && !work.interrupted ? full : { ...cutShort, lowerBound: full.lowerBound };
+  let known: ZoneResult = searchOnce(problem, work, "bound");
+  if (known.lowerBound <= maxMoves) {
+    known = solveFully(problem, work);
+    if (movesIn(known, problem) <= maxMoves) return known;
+    if (work.interrupted) return { ...known, steps: known.steps.slice(0, maxMoves) };
+  }
+  return { ...known, steps: searchOnce(problem, work, "rationed", maxMoves).steps, cutShortBy: "maxMoves" };
 }
 
 export function solveZone({ zone, problem, effort, maxMoves }: ZoneTask, hooks: SearchHooks): ZoneResult {

@@ -52,14 +52,14 @@ export function lighten(search: Search, steps: number): void {
   search.resumeFromBest();
   loosen(search);
   search.allowMoves(moves);
-  walker.pricePerMb = (0.5 * moves) / dataMb;
+  walker.pricePerMb = moves / dataMb;
   const start = work.spent;
   const deadline = work.deadline(steps);
   let nextOffer = start;
   while (work.allows(deadline)) {
     const progress = (work.spent - start) / (deadline - start);
-    walker.temperature = TEMPERATURE * (1 - progress) * (1 - progress);
-    penalty.reweigh(GROWTH, DECAY, 1 + 20 * progress + moves / 50);
+    walker.temperature = 0.3 * (1 - progress);
+    penalty.reweigh(GROWTH, DECAY, 3 + moves / 50 + 20 * progress * progress * progress);
     penalty.refresh();
     if (penalty.wrong.size === 0 && work.spent >= nextOffer && search.offer()) nextOffer = work.spent + 100 * moves;
     search.walkOneRound();

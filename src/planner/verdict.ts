@@ -48,7 +48,7 @@ function blocker(unit: ClusterUnit, books: readonly ServerBook[]): string {
     if (failed.length === 0) return `fits on ${book.server.address}, but the plan ends first`;
     const lack = failed.reduce((sum, rule) => sum + ("needed" in rule ? 1 - rule.free / rule.needed : 10), 0);
     if (lack >= least) continue;
-    [nearest, least] = [`fits nowhere; nearest is ${book.server.address} (${describeFailedRules(failed)})`, lack];
+    [nearest, least] = [`has no place; nearest is ${book.server.address} (${describeFailedRules(failed)})`, lack];
   }
   return nearest;
 }
