@@ -3,8 +3,11 @@ import { BalanceBound } from "./balance-bound.js";
 import type { Bound } from "./counting.js";
 import { rehouseOversized } from "./oversized.js";
 import type { Search } from "./search.js";
-import { lighten, repair, squeeze } from "./squeeze.js";
+import { lighten, recast, repair, squeeze } from "./squeeze.js";
 import type { Strategy } from "./strategy.js";
+
+/** A longer plan that has melted does not form again, whole, in the steps that it would get. */
+const MAX_RECAST_MOVES = 60;
 
 /** Brings every server inside the band, or as near as moves are worth. Budgets grow with the work there is to do. */
 export class Balancing implements Strategy {
@@ -29,11 +32,14 @@ export class Balancing implements Strategy {
     const { moves } = incumbent.best;
     const coolSteps = Math.min(60_000 * moves, 500_000 + 2500 * moves);
     // One move fewer at a time pays in a small plan, and is lost in a large one.
-    const squeezeSteps = Math.min(200_000 * moves, 1_200_000 + 10_000 * moves, 5_000_000);
+    const squeezeSteps = Math.min(200_000 * moves, 700_000 + 15_000 * moves, 5_000_000);
+    const recastSteps = moves > MAX_RECAST_MOVES ? 0 : Math.min(150_000 * moves, 1_500_000);
     const lightenSteps = Math.min(30_000 * moves, 400_000 + 300 * moves);
-    work.expect(coolSteps + lightenSteps + (incumbent.reached ? squeezeSteps : 3 * coolSteps));
+    work.expect(coolSteps + lightenSteps + (incumbent.reached ? recastSteps + squeezeSteps : 3 * coolSteps));
     if (!search.isOptimal) this.reach(coolSteps, Math.min(squeezeSteps, 2_000_000), 1.5 * coolSteps);
     if (!incumbent.reached) return;
+    search.resumeFromBest();
+    recast(search, recastSteps);
     search.resumeFromBest();
     squeeze(search, squeezeSteps);
     lighten(search, lightenSteps);

@@ -49,7 +49,12 @@ export class Penalty {
     this.wrong = new IndexSet(serverCount);
     this.excusedPoints = new Float64Array(serverCount);
     this.excusedClashes = new Int32Array(serverCount);
-    this.pointsPer = problem.room.map((room) => 100 / Math.max(1, room));
+    // Measured against the largest unit at least, so that a server with next to no room has a sane price.
+    const largest = new Float64Array(problem.dimensions).fill(1);
+    for (let cell = 0; cell < problem.size.length; cell++) {
+      largest[cell % largest.length] = Math.max(largest[cell % largest.length]!, problem.size[cell]!);
+    }
+    this.pointsPer = problem.room.map((room, cell) => 100 / Math.max(room, largest[cell % largest.length]!));
     this.halfBand = problem.tolerancePoints - 2 * EDGE_POINTS;
     this.dimensions = problem.dimensions;
     this.size = problem.size;

@@ -1,29 +1,34 @@
+import { isBalancing } from "./problem.js";
 import type { Search } from "./search.js";
 
-const TEMPERATURE = 0.12;
+/** Placing has no band to keep, so it can afford a hotter walk. */
+const TEMPERATURE = { balancing: 0.12, placing: 0.22 };
+/** A weight so low that a wrong server is cheaper than a move, and how many rounds it gets to recover from that. */
+const MELTED_WEIGHT = 0.2;
+const ROUNDS_PER_MELT = 350;
 /** Each round, a wrong server's weight grows by this factor and a right one's shrinks by that. */
 const GROWTH = 1.015;
 const DECAY = 0.998;
 
-function loosen({ penalty, walker }: Search): void {
-  penalty.weight.fill(1);
+function loosen({ penalty, walker, problem }: Search, weight = 1): void {
+  penalty.weight.fill(weight);
   penalty.elastic = true;
   penalty.bandStep = penalty.faultStep = 0.4;
   penalty.bandSlope = 0.12;
   penalty.faultSlope = 0.2;
   penalty.pressure = walker.pricePerMb = 0;
-  walker.temperature = TEMPERATURE;
+  walker.temperature = isBalancing(problem) ? TEMPERATURE.balancing : TEMPERATURE.placing;
 }
 
 /**
  * Walks until no server is wrong, with at most `moves` moves, and says whether that gave a better plan. Servers may
  * be overfilled on the way, and each grows dearer for as long as it stays wrong, which pushes the walk out of any rut.
  */
-function walkUntilRight(search: Search, deadline: number, moves: number): boolean {
+function walkUntilRight(search: Search, deadline: number, moves: number, leastWeight = 1): boolean {
   const { penalty, work } = search;
   search.allowMoves(moves);
   while (work.allows(deadline)) {
-    penalty.reweigh(GROWTH, DECAY, 1);
+    penalty.reweigh(GROWTH, DECAY, leastWeight);
     penalty.refresh();
     if (penalty.wrong.size === 0 && search.offer()) return true;
     search.walkOneRound();
@@ -42,6 +47,20 @@ export function squeeze(search: Search, steps: number): void {
   const deadline = search.work.deadline(steps);
   loosen(search);
   while (!search.isOptimal && walkUntilRight(search, deadline, search.incumbent.best.moves - 1));
+}
+
+/**
+ * The same, from many fresh starts. A shorter plan may share few moves with the best one, so each start makes wrong
+ * servers cheap: all but the most useful moves melt away, and others form as the weights grow back.
+ */
+export function recast(search: Search, steps: number): void {
+  const { work, incumbent } = search;
+  const deadline = work.deadline(steps);
+  while (!search.isOptimal && work.allows(deadline)) {
+    loosen(search, MELTED_WEIGHT);
+    const end = Math.min(deadline, work.spent + ROUNDS_PER_MELT * search.roundSteps);
+    walkUntilRight(search, end, incumbent.best.moves - 1, MELTED_WEIGHT);
+  }
 }
 
 /** Looks for a plan as short as the best that copies less data, ever stricter so that it ends with no server wrong. */

@@ -82,7 +82,7 @@ interface Stuck {
 function whyStopped(result: ZoneResult): string {
   if (result.cutShortBy === "interruption") return "the search was interrupted";
   if (result.cutShortBy === "maxMoves") return "the limit on moves allows no more";
-  return "the search ran out of effort without proving the goal impossible";
+  return "effort ran out before the goal was reached or proven impossible";
 }
 
 function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: BareMove[]; roomOn: string[] } {
@@ -128,7 +128,9 @@ export function zonePlan(encoded: EncodedZone, request: PlanRequest, result: Zon
   if (request.goal === "balance") {
     if (isBalanced(replay.books, zone.tolerancePercent)) return { status: "done", ...plan };
     const gap = widestGapPoints(replay.books).toFixed(1);
-    const stop = result.cutShortBy ? "" : `, and no move helps by the minimum of ${MINIMUM_GAIN_POINTS} points`;
+    const stop = result.cutShortBy
+      ? ""
+      : `, and the search finds that no move helps by the minimum of ${MINIMUM_GAIN_POINTS} points`;
     return unreached(`zone ${zone.name} stays up to ${gap} points from its average${stop}`);
   }
   if (request.goal === "room") {
