@@ -59,7 +59,7 @@ export function findingText({ at, message, fix }: Finding): string {
 
 const SEVERITIES = ["error", "warning", "note"];
 
-export function worstFirst<T extends Finding>(findings: readonly T[]): T[] {
+export function worstFirst<T extends Pick<Finding, "severity">>(findings: readonly T[]): T[] {
   return findings.toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 }
 

@@ -32,7 +32,7 @@ function settingOf(property: XmlElement, file: string): SiteSetting | undefined 
     key,
     value: text,
     file,
-    line: (name ?? property).line,
+    line: (value ?? name ?? property).line,
     final: (textOf(childOf(property, "final")) ?? property.attributes.final) === "true",
     valueInHadoop2: older === text ? undefined : older,
   };

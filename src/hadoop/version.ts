@@ -25,7 +25,7 @@ export interface StatedVersion {
 const VERSION_IN_PATH = /hadoop[a-z-]{0,20}?[-_/]?([23])\.(\d{1,2})\.\d/i;
 const KEYS_OF_3 =
   /^yarn\.(resource-types|service\.|nodemanager\.(resource-plugins|resource\.memory\.en|elastic-memory))|^yarn\.timeline-service\.(reader|hbase)/;
-const SIGNS_OF_2 = /^mapreduce\.shuffle$|\$HADOOP_YARN_HOME\/\*|\$YARN_HOME\/\*/;
+const SIGNS_OF_2 = /^mapreduce\.shuffle$|\$HADOOP_YARN_HOME\/\*|\$YARN_HOME\/\*|\$\{hdp\.version\}/;
 
 export function parseHadoopVersion(text: string): StatedVersion {
   if (/^mapr[- ]?[\d.]*$/i.test(text.trim())) return { mapr: true };

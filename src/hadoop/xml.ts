@@ -18,6 +18,7 @@ export interface XmlFile {
   readonly findings: Finding[];
 }
 
+const FRAGMENT = "it is a fragment, with no root element";
 const MAX_DEPTH = 100;
 const MAX_ERRORS = 1000;
 const MAX_ENTITY_CHARACTERS = 1_000_000;
@@ -55,7 +56,10 @@ function malformed(file: string, line: number, cause: string): Finding {
     severity: "error",
     at: { file, line },
     message: `The file is not well-formed XML (${cause}), and Hadoop would stop at it. What could be read is still checked.`,
-    fix: "Mend the XML at that line.",
+    fix:
+      cause === FRAGMENT
+        ? "Put the properties between <configuration> and </configuration>."
+        : "Mend the XML at that line.",
   };
 }
 
@@ -90,7 +94,7 @@ export function readXml(file: string): XmlFile {
   });
   parser.on("opentag", ({ name, attributes }) => {
     if (open.length > MAX_DEPTH) throw new TooMuch(`it nests deeper than the limit of ${MAX_DEPTH}`);
-    if (open.length === 1 && name === "property") fault("it is a fragment, with no <configuration> root element");
+    if (open.length === 1 && name === "property") fault(FRAGMENT);
     const element = { name, attributes, line: parser.line, children: [], texts: [] };
     open.at(-1)?.children.push(element);
     open.push(element);

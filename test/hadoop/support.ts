@@ -1,5 +1,11 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { groupBy, mapValues } from "remeda";
+import { findConfiguration } from "../../src/hadoop/folders.js";
+import { parseHadoopVersion } from "../../src/hadoop/version.js";
+import { checkYarn } from "../../src/hadoop/yarn/check.js";
+import { readInstallation } from "../../src/hadoop/yarn/installation.js";
+import { currentName, familyOf } from "../../src/hadoop/yarn/keys.js";
 import { scratchFolder } from "../support/cli.js";
 
 export function writeFiles(folder: string, files: Record<string, string | Buffer>) {
@@ -20,4 +26,38 @@ export function site(properties: Record<string, string | number | boolean>) {
     ([name, value]) => `<property><name>${name}</name><value>${value}</value></property>\n`,
   );
   return `<configuration>\n${lines.join("")}</configuration>\n`;
+}
+
+/** `yarn check` without the process around it. */
+export function checkFolder(folder: string, { hadoop = undefined as string | undefined, ...options } = {}) {
+  const version = hadoop === undefined ? undefined : parseHadoopVersion(hadoop);
+  const report = checkYarn(readInstallation(findConfiguration([folder]), { warden: false, version, ...options }));
+  return {
+    ...report,
+    container: (name: string) => report.containers.find((container) => container.name === name),
+    finding: (code: string) => report.findings.find((finding) => finding.code === code),
+    errors: report.findings.filter(({ severity }) => severity === "error"),
+  };
+}
+
+export function homeFileOf(key: string) {
+  return familyOf(currentName(key)).home;
+}
+
+export type Definition = { file: string; key: string; value: string | number | boolean };
+
+/** One definition a line, from line 2 of each file. */
+export function filesOf(definitions: Definition[]) {
+  const byFile = groupBy(definitions, ({ file }) => file);
+  const text = (file: string, list: Definition[]) =>
+    file.endsWith(".xml")
+      ? `<configuration>\n${list.map(({ key, value }) => `<property><name>${key}</name><value>${value}</value></property>\n`).join("")}</configuration>\n`
+      : `# Spark\n${list.map(({ key, value }) => `${key} ${value}\n`).join("")}`;
+  return { "yarn-site.xml": site({}), ...mapValues(byFile, (list, file) => text(file, list)) };
+}
+
+/** Checks these settings, each in the file where it belongs. */
+export function check(settings: Record<string, string | number | boolean>, options = {}) {
+  const definitions = Object.entries(settings).map(([key, value]) => ({ file: homeFileOf(key), key, value }));
+  return checkFolder(folderWith(filesOf(definitions)), options);
 }

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { heapMbOf } from "../../memory/heap.js";
 import { type CommandRole, type ManagedService, SYSTEM_PREFIX } from "../core/system-run.js";
 import type { WorkloadSpec } from "../workload/contract.js";
 
-const HEAP_SHARE = 0.8;
+const HEAP_PERCENT = 80;
 
 export function dataFolderOf(folder: string, name: string): string {
   return resolve(join(folder, "data", name));
@@ -14,7 +15,7 @@ export function workloadOf(id: string, role: CommandRole, service: ManagedServic
   const { name, memoryMb, commands } = service;
   const figures: Record<string, string> = {
     MEMORY_MB: String(memoryMb),
-    HEAP_MB: String(Math.floor(memoryMb * HEAP_SHARE)),
+    HEAP_MB: String(heapMbOf(memoryMb, HEAP_PERCENT)),
   };
   const fill = (text: string): string => text.replace(/\$\{(MEMORY_MB|HEAP_MB)\}/g, (_, key) => figures[key] ?? "");
   const inherited = Object.entries(process.env).filter(

@@ -24,12 +24,13 @@ export interface CheckOptions {
 }
 
 function renderReport(report: CheckReport): string {
-  const { version, basis } = report.hadoop;
+  const { version, basis, doubt } = report.hadoop;
   const files = report.files.map(
     ({ path, final }) => basename(path) + (final.length > 0 ? ` (${final.length} final)` : ""),
   );
   return [
     `Defaults: ${version}, ${basis}${basis.includes("--hadoop") ? "" : "; --hadoop names another"}\nRead: ${files.join(", ") || "no site file"}`,
+    ...(doubt ? [doubt] : []),
     table(...settingTable(report)),
     table(...containerTable(report)),
     renderFindings(report.findings),

@@ -60,7 +60,10 @@ function fromServicesLines(files: WardenFiles): Installed {
     if (place !== undefined) evidence.set(name, place);
   }
   if (files.wardenConf === undefined && evidence.size === 0) {
-    return { evidence, summary: "only the two that always count; name others with --services, or give a folder" };
+    return {
+      evidence,
+      summary: "only the two that always count; name others with --services, or give a folder with Warden's files",
+    };
   }
   const source = files.wardenConf ? "those in services= and in conf.d" : "those in conf.d, as there is no warden.conf";
   const doubt = evidence.has("zk") ? "" : "; with no roles folder, ZooKeeper cannot be seen and is not counted";

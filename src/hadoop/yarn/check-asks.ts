@@ -144,7 +144,7 @@ function roomProblems(
         ? "With one node, the job waits for ever."
         : `Each AM takes one of the ${nodes} nodes to itself, and ${nodes} jobs at once would all wait for ever.`;
   const message = `${opening(master)} is granted ${master.grantedMb} of a node's ${cluster.node.value} MB, which leaves no room for ${task.title} of ${task.grantedMb} MB. ${outcome}`;
-  const severity = nodes === 1 && !master.onlyIf ? "error" : "warning";
+  const severity = nodes === 1 ? "error" : "warning";
   return [
     {
       code: "am-leaves-no-room",
@@ -160,7 +160,7 @@ function roomProblems(
 /** The share of the cluster that AMs may hold, which can be judged only when the number of nodes is known. */
 function shareProblems(configuration: Configuration, cluster: Cluster, master: Container): Problem[] {
   const { nodes, allocations, version } = configuration.installation;
-  if (nodes === undefined || master.grantedMb === undefined || master.onlyIf) return [];
+  if (nodes === undefined || master.grantedMb === undefined) return [];
   const totalMb = nodes.value * cluster.node.value;
   const common = { code: "am-share", subject: master.name };
   if (cluster.scheduler.value === "fair") {
@@ -194,7 +194,7 @@ export function masterProblems(
   if (cluster.node.assumed) return [];
   const granted = containers.filter(({ grantedMb, ask }) => grantedMb !== undefined && !ask.assumed);
   return granted
-    .filter(({ master }) => master)
+    .filter(({ master, onlyIf }) => master && !onlyIf)
     .flatMap((master) => {
       const tasks = granted.filter((task) => !task.master && task.framework === master.framework);
       return [...roomProblems(configuration, cluster, master, tasks), ...shareProblems(configuration, cluster, master)];

@@ -6,7 +6,7 @@ import type { Container } from "./containers.js";
 import { currentName, KEY } from "./keys.js";
 import { advisedHeapMb, floorTo, type Problem } from "./problem.js";
 
-/** A heap is too near its container when it leaves both under a tenth of it and under this. */
+/** A heap is too near its container when the rest is under both this and a tenth of the heap, which Spark too allows. */
 const AMPLE_REST_MB = 1024;
 const LOW_HEAP_SHARE = 0.6;
 const LEAST_IDLE_MB = 512;
@@ -15,8 +15,8 @@ const SERIOUS_WASTE_SHARE = 0.1;
 const MAX_SORT_MB = 2047;
 const [ADVISED_BUFFER_SHARE, TIGHT_BUFFER_SHARE, FATAL_BUFFER_SHARE] = [0.4, 0.6, 0.9];
 
-export function isTooNear(heapMb: number, containerMb: number): boolean {
-  return containerMb - heapMb < Math.min(AMPLE_REST_MB, containerMb / 10);
+function isTooNear(heapMb: number, containerMb: number): boolean {
+  return containerMb - heapMb < Math.min(AMPLE_REST_MB, Math.max(1, Math.floor(heapMb / 10)));
 }
 
 function percentOf(part: number, whole: number): string {
@@ -109,7 +109,7 @@ function endWaste(configuration: Configuration, cluster: Cluster, container: Con
 export function wasteProblems(configuration: Configuration, cluster: Cluster, container: Container): Problem[] {
   const { name, ask, grantedMb, onlyIf } = container;
   const { step, minimum } = cluster;
-  if (grantedMb === undefined || ask.assumed || step.assumed || minimum.assumed || (onlyIf && !ask.at)) return [];
+  if (grantedMb === undefined || ask.assumed || step.assumed || minimum.assumed || onlyIf) return [];
   const lostMb = grantedMb - ask.value;
   if (lostMb <= 1 || lostMb < LEAST_WASTE_SHARE * grantedMb) return [];
   const rule =
@@ -117,7 +117,7 @@ export function wasteProblems(configuration: Configuration, cluster: Cluster, co
       ? `the minimum is ${minimum.value} (${minimum.source})`
       : `asks are rounded up to a multiple of ${step.key}, ${step.value} (${step.source})`;
   const message = `${opening(container)} asks for ${ask.value} MB and is granted ${grantedMb}, because ${rule}. Each one holds ${lostMb} MB that it was not sized to use.`;
-  const severity = ask.at && !onlyIf && lostMb >= SERIOUS_WASTE_SHARE * grantedMb ? "warning" : "note";
+  const severity = ask.at && lostMb >= SERIOUS_WASTE_SHARE * grantedMb ? "warning" : "note";
   return [
     {
       code: "rounding-waste",

@@ -36,15 +36,16 @@ function stray(
   const standing = configuration.winner(meant);
   const value = setting.value.trim();
   const kept = configuration.set(meant, standing?.value.trim() ?? value);
-  const harmless = value === (standing?.value.trim() ?? defaultOf(meant, configuration.installation.version));
+  const fallback = defaultOf(meant, configuration.installation.version);
+  const harmless = value === (standing?.value.trim() ?? fallback);
   const instead = standing ? `${shown(standing.value.trim())} from ${shortPlaceText(standing)}` : "the default";
   return {
     code,
     severity: harmless ? "note" : "warning",
     subject: `${setting.key} ${setting.file}:${setting.line}`,
     at: placeOf(setting),
-    message: `${cause}, so its value ${shown(value)} has no effect and ${instead} stands.`,
-    changes: [removal(setting), kept],
+    message: `${cause}, so "${shown(value)}" has no effect${harmless ? ", though the outcome is the same" : ` and ${instead} stands`}.`,
+    changes: [removal(setting), ...(harmless && !standing ? [] : [kept])],
   };
 }
 

@@ -9,7 +9,7 @@ import { floorTo, type Problem } from "./problem.js";
 /** The NodeManager itself warns above 80% of the RAM. On a large machine this much is enough. */
 const AMPLE_RESERVE_MB = 8192;
 /** What a JVM reserves beside its heap: class space, code cache, thread stacks and malloc arenas. */
-const RESERVED_ADDRESS_SPACE_MB = 1800;
+const RESERVED_ADDRESS_SPACE_MB = 2000;
 const FINEST_STEP_MB = 128;
 
 /** The most of this RAM that containers should be offered. */

@@ -6,10 +6,10 @@ import { bufferProblems, heapProblems, wasteProblems } from "./check-inside.js";
 import { ignoredKeys, keyProblems } from "./check-keys.js";
 import { enforcementProblems, nodeProblems, startUpProblems } from "./check-node.js";
 import { type Cluster, readCluster } from "./cluster.js";
-import { Configuration, TRIED } from "./configuration.js";
+import { Configuration, removal, TRIED } from "./configuration.js";
 import { type Container, readContainers } from "./containers.js";
 import { type Installation, withChanges } from "./installation.js";
-import { intendedKey, isMemoryKey, KEY } from "./keys.js";
+import { currentName, familyOf, intendedKey, isMemoryKey, KEY } from "./keys.js";
 import type { Problem } from "./problem.js";
 import { withFixes } from "./repair.js";
 import { optionProblems } from "./request.js";
@@ -37,7 +37,7 @@ export interface SettingReport {
 }
 
 export interface CheckReport {
-  readonly hadoop: { readonly version: string; readonly basis: string };
+  readonly hadoop: { readonly version: string; readonly basis: string; readonly doubt?: string };
   readonly files: readonly { readonly path: string; readonly properties: number; readonly final: readonly string[] }[];
   readonly scheduler: Cluster["scheduler"]["value"];
   readonly physicalMb: number | null;
@@ -58,7 +58,7 @@ function problemsOf(installation: Installation): Problem[] {
     ...nodeProblems(configuration, cluster),
     ...each((container) => refusalProblems(configuration, cluster, container)),
     ...masterProblems(configuration, cluster, containers),
-    ...each((container) => wasteProblems(configuration, cluster, container)),
+    ...worstFirst(each((container) => wasteProblems(configuration, cluster, container))),
     ...each(heapProblems),
     ...each((container) => bufferProblems(configuration, container)),
   ];
@@ -109,7 +109,7 @@ function containerReport({ name, ask, grantedMb, heap, vcores, perNode, onlyIf }
   };
 }
 
-/** The installation with `--set` applied. An empty value takes a key back to its default. */
+/** The installation with `--set` applied. Each value replaces every definition of its key, and an empty one leaves none. */
 export function withTrials(
   installation: Installation,
   trials: readonly (readonly [key: string, value: string])[],
@@ -122,10 +122,21 @@ export function withTrials(
     const hint = meant ? `; did you mean ${meant}?` : didYouMean(key, Object.values(KEY));
     throw new InputError(`${TRIED}: ${key} is neither a memory setting nor a key of these files${hint}`);
   }
-  return withChanges(
-    installation,
-    trials.map(([key, value]) => ({ file: TRIED, key, value })),
+  const values = new Map(trials.map(([key, value]) => [currentName(key), value]));
+  const replaced = [...installation.settings].flatMap(([name, list]) =>
+    list.filter(({ key }) => values.has(currentName(key)) && !familyOf(currentName(key)).tolerated.includes(name)),
   );
+  const given = [...values].flatMap(([key, value]) => (value === "" ? [] : { file: TRIED, key, value }));
+  return withChanges(installation, [...replaced.map(removal), ...given]);
+}
+
+/** Where the version is only assumed, the first error that the other one would add. */
+function doubtOf(installation: Installation, findings: readonly Finding[]): string | undefined {
+  if (!installation.version.assumed) return undefined;
+  const reported = new Set(findings.flatMap(({ severity, code }) => (severity === "error" ? code : [])));
+  const older = problemsOf({ ...installation, version: { ...installation.version, major: 2 } });
+  const error = older.find(({ severity, code }) => severity === "error" && !reported.has(code));
+  return error && `Under Hadoop 2 there would be another error: ${error.message}`;
 }
 
 export function checkYarn(installation: Installation): CheckReport {
@@ -142,7 +153,7 @@ export function checkYarn(installation: Installation): CheckReport {
       : [{ path, properties: settings.length, final: settings.filter(({ final }) => final).map(({ key }) => key) }];
   });
   return {
-    hadoop: { version: version.name, basis: version.basis },
+    hadoop: { version: version.name, basis: version.basis, doubt: doubtOf(installation, findings) },
     files,
     scheduler: cluster.scheduler.value,
     physicalMb: installation.physicalMb ?? null,

@@ -123,23 +123,23 @@ function withoutDefinitions(settings: Map<string, readonly SiteSetting[]>, delet
   for (const [name, list] of settings) settings.set(name, list.filter(stays));
 }
 
-/** The installation as it would be after these edits. A key that is given a value has that one definition. */
+/** The installation as it would be after these edits to its files. */
 export function withChanges(installation: Installation, changes: readonly Change[]): Installation {
   const settings = new Map(installation.settings);
   const deletions = changes.filter(({ value }) => value === undefined);
   if (deletions.length > 0) withoutDefinitions(settings, deletions);
-  for (const { value, ...definition } of changes) {
+  for (const { key, value, file, line } of changes) {
     if (value === undefined) continue;
-    const key = currentName(definition.key);
-    const { home, tolerated } = familyOf(key);
-    for (const [name, list] of settings) {
-      if (!tolerated.includes(name))
-        settings.set(
-          name,
-          list.filter((setting) => currentName(setting.key) !== key),
-        );
-    }
-    if (value !== "") settings.set(home, [...(settings.get(home) ?? []), { ...definition, value }]);
+    const { home, files } = familyOf(currentName(key));
+    const isTarget = (setting: SiteSetting): boolean =>
+      setting.key === key && setting.line === line && (line === undefined || setting.file === file);
+    const name = files.findLast((name) => settings.get(name)?.some(isTarget)) ?? home;
+    const list = settings.get(name) ?? [];
+    const index = list.findLastIndex(isTarget);
+    settings.set(
+      name,
+      index < 0 ? [...list, { key, value, file }] : list.with(index, { ...list[index], key, value, file }),
+    );
   }
   return { ...installation, settings };
 }

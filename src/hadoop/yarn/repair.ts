@@ -7,6 +7,7 @@ import type { Problem } from "./problem.js";
 
 const MAX_ROUNDS = 150;
 const MAX_TRIES = 8;
+const MAX_TRIALS = 600;
 const MAX_REMOVALS_NAMED = 4;
 
 function idOf({ code, subject }: Problem): string {
@@ -42,18 +43,26 @@ function describe(changes: readonly Change[]): string[] {
   ];
 }
 
-/**
- * Gives each problem a fix that agrees with all the others. One fix can cause or cure another problem: a smaller
- * container needs a smaller heap. So the fixes are tried one at a time, in order, until none is left. A problem's fix is
- * then its own changes, those that cured it in passing and those that they made necessary, each at its last value.
- */
-export function withFixes(
-  installation: Installation,
-  problemsOf: (installation: Installation) => Problem[],
-): Finding[] {
-  const original = problemsOf(installation);
-  /** For each open problem, the original ones whose fix it belongs to. */
-  const owners = new Map(original.map((problem) => [idOf(problem), new Set([idOf(problem)])]));
+type Check = (installation: Installation) => Problem[];
+
+interface Repair {
+  /** Every change, at its last value. */
+  readonly settled: ReadonlyMap<string, Change>;
+  /** For each original problem, the slots of its own changes, those that cured it in passing, and what they led to. */
+  readonly slots: ReadonlyMap<string, ReadonlySet<string>>;
+}
+
+function settle(settled: Map<string, Change>, change: Change): void {
+  const earlier = settled.get(currentName(change.key));
+  // Removing what an earlier round has set takes that back.
+  const undoes = earlier !== undefined && slotOf({ ...earlier, value: undefined }) === slotOf(change);
+  if (undoes) settled.delete(slotOf(earlier));
+  if (!undoes || change.line !== undefined) settled.set(slotOf(change), change);
+}
+
+/** Makes the fixes one at a time, in order, until no problem is left. */
+function repair(installation: Installation, original: readonly Problem[], problemsOf: Check): Repair {
+  const owners = new Map(original.map((problem) => [idOf(problem), [idOf(problem)]]));
   const slots = new Map(original.map((problem) => [idOf(problem), new Set<string>()]));
   const settled = new Map<string, Change>();
   const tries = new Map<string, number>();
@@ -66,26 +75,49 @@ export function withFixes(
     current = withChanges(current, next.changes);
     open = problemsOf(current);
     const after = new Set(open.map(idOf));
-    const served = [idOf(next), ...[...before].filter((id) => !after.has(id))].flatMap((id) => [
-      ...(owners.get(id) ?? []),
-    ]);
-    for (const id of after) if (!before.has(id)) owners.set(id, new Set(served));
+    const cured = [idOf(next), ...[...before].filter((id) => !after.has(id))];
+    const served = [...new Set(cured.flatMap((id) => owners.get(id) ?? []))];
+    for (const id of after) if (!before.has(id)) owners.set(id, served);
     for (const change of next.changes) {
-      // Removing what an earlier round has set takes that back.
-      if (
-        change.value === undefined &&
-        slotOf({ ...(settled.get(currentName(change.key)) ?? change), value: undefined }) === slotOf(change)
-      ) {
-        settled.delete(currentName(change.key));
-      }
-      settled.set(slotOf(change), change);
+      settle(settled, change);
       for (const owner of served) slots.get(owner)?.add(slotOf(change));
     }
   }
+  return { settled, slots };
+}
+
+/**
+ * Gives each problem a fix that works alone and together with all the others. One fix can cause or cure another
+ * problem: a smaller container needs a smaller heap. So every fix is a part of one repair of the whole configuration.
+ */
+export function withFixes(installation: Installation, problemsOf: Check): Finding[] {
+  const original = problemsOf(installation);
+  const { settled, slots } = repair(installation, original, problemsOf);
+  const errors = new Set(original.filter(({ severity }) => severity === "error").map(idOf));
+  let trials = 0;
+  const worksAlone = (problem: Problem, changes: readonly Change[]): boolean => {
+    trials++;
+    const after = problemsOf(withChanges(installation, changes));
+    return after.every(
+      (other) => idOf(other) !== idOf(problem) && (other.severity !== "error" || errors.has(idOf(other))),
+    );
+  };
+  const changesFor = (problem: Problem): readonly Change[] => {
+    const own = [...(slots.get(idOf(problem)) ?? [])].flatMap((slot) => settled.get(slot) ?? []);
+    if (own.length === 0) return problem.changes ?? [];
+    if (trials > MAX_TRIALS || worksAlone(problem, own)) return own;
+    // It leans on an earlier fix. Start from the whole repair, and drop what it does not need.
+    let borrowed = [...settled.values()].filter((change) => !own.includes(change));
+    if (!worksAlone(problem, [...own, ...borrowed])) return own;
+    for (const change of borrowed) {
+      const fewer = borrowed.filter((other) => other !== change);
+      if (trials <= MAX_TRIALS && worksAlone(problem, [...own, ...fewer])) borrowed = fewer;
+    }
+    return [...own, ...borrowed];
+  };
   return original.map((problem) => {
     const { subject: _, advice, ...finding } = problem;
-    const agreed = [...(slots.get(idOf(problem)) ?? [])].flatMap((slot) => settled.get(slot) ?? []);
-    const changes = agreed.length > 0 ? agreed : (problem.changes ?? []);
+    const changes = changesFor(problem);
     return { ...finding, fix: [...describe(changes), ...(advice ? [advice] : [])].join(" "), changes };
   });
 }

@@ -1,0 +1,99 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { folderWith, site } from "../hadoop/support.js";
+import { ballast, scratchFile, scratchFolder } from "../support/cli.js";
+
+const KILL =
+  "is running beyond virtual memory limits. Current usage: 90 MB of 1 GB physical memory used; 2.8 GB of 2.1 GB virtual memory used.";
+
+async function yarn(args: string[], options = {}) {
+  const { stdout, code } = await ballast(["yarn", ...args, "--json"], options);
+  return { ...JSON.parse(stdout), code };
+}
+
+test("check exits 1 on an error, and --set tries its fix", async () => {
+  const folder = folderWith({ "yarn-site.xml": site({ "yarn.nodemanager.resource.memory-mb": 1285 }) });
+  const { code, findings } = await yarn(["check", folder]);
+  const trials = findings[0].changes.flatMap(({ key, value }) => ["--set", `${key}=${value}`]);
+  const tried = await ballast(["yarn", "check", folder, ...trials]);
+  expect([code, tried.code]).toEqual([1, 0]);
+  expect(tried.stdout).toMatch(/^am +512 +512 +410 +0 +2 +--set +--set$/m);
+});
+
+test("on MapR the node is Warden's remainder, across several folders", async () => {
+  const roles = Object.fromEntries(
+    ["cldb", "fileserver", "webserver", "nfs", "zookeeper"].map((role) => [`roles/${role}`, ""]),
+  );
+  const root = folderWith({ ...roles, "conf/warden.conf": "" });
+  const report = await yarn([
+    "check",
+    join(root, "conf"),
+    folderWith({ "yarn-site.xml": site({}) }),
+    "--memory",
+    "64G",
+  ]);
+  expect(report).toMatchObject({ code: 0, nodeMb: 30039, scheduler: "fair" });
+  expect(report.containers.map(({ grantedMb, heapMb, perNode }) => [grantedMb, heapMb, perNode])).toEqual([
+    [2048, 1024, 14],
+    [1024, 900, 29],
+    [3072, 2560, 9],
+  ]);
+});
+
+test("the page stands alone, and the files' text stays text in it", async () => {
+  const folder = folderWith({
+    "yarn-site.xml": site({ "yarn.scheduler.maximum-allocation-mb": "&lt;script>alert(1)&lt;/script>" }),
+  });
+  await yarn(["check", folder, "--memory", "16G", "--html", join(folder, "node.html")]);
+  const page = readFileSync(join(folder, "node.html"), "utf8");
+  expect(page).toMatch(/title="RAM 16384 MB".*title="am 2048 MB".*title="heap 1024 MB"/);
+  expect(page).toContain("alert(1)");
+  expect(page).not.toMatch(/<script|src=|href=|url\(/);
+});
+
+test("what size prints, and what it writes, pass check", async () => {
+  const hardware = ["--memory", "64G", "--cpu", "16", "--services", "datanode"];
+  const printed = folderWith({ "yarn-site.xml": (await ballast(["yarn", "size", ...hardware])).stdout });
+  const written = join(scratchFolder(), "proposal");
+  await ballast(["yarn", "size", ...hardware, "--out", written]);
+  for (const folder of [printed, written])
+    expect(await yarn(["check", folder, "--memory", "64G"])).toMatchObject({ nodeMb: 57344, findings: [] });
+  expect((await ballast(["yarn", "size", ...hardware, "--out", written])).code).toBe(2);
+});
+
+test("explain reads a file, a gzip file, PowerShell's UTF-16, standard input and the message itself", async () => {
+  const sources = [
+    scratchFile("a.log", KILL),
+    scratchFile("a.log.gz", gzipSync(KILL)),
+    scratchFile("b.log", Buffer.from(`\ufeff${KILL}`, "utf16le")),
+    "-",
+    KILL,
+  ];
+  for (const source of sources) {
+    expect(await yarn(["explain", source], { input: KILL })).toMatchObject({
+      code: 1,
+      findings: [{ code: "virtual-memory-kill" }],
+    });
+  }
+});
+
+test("explain reads a log far larger than its heap", async () => {
+  const log = scratchFile("large.log", `${"2024-01-01 INFO all is well\n".repeat(3_000_000)}${KILL}`);
+  const { findings } = await yarn(["explain", log], { env: { NODE_OPTIONS: "--max-old-space-size=32" } });
+  expect(findings).toMatchObject([{ at: { line: 3_000_001 } }]);
+});
+
+test.each([
+  [["check", "EMPTY"], "holds no configuration"],
+  [["check", "STOCK", "--hadoop", "1.2"], "--hadoop"],
+  [["check", "STOCK", "--set", "mapreduce.map.memory=1"], "did you mean mapreduce.map.memory.mb?"],
+  [["check", "STOCK", "--set", "nothing"], "KEY=VALUE"],
+  [["explain", "/nonexistent.log"], "/nonexistent.log: no such file"],
+  [["size", "--memory", "8G"], "--cpu"],
+])("%j is bad input", async (args, message) => {
+  const folders = { EMPTY: folderWith({}), STOCK: folderWith({ "yarn-site.xml": site({}) }) };
+  const result = await ballast(["yarn", ...args.map((arg) => folders[arg] ?? arg)]);
+  expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+});
