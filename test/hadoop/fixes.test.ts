@@ -53,18 +53,16 @@ const VALUES = {
   "hive.tez.java.opts": options,
 };
 
-const definition = fc
-  .constantFrom(...Object.keys(VALUES))
-  .chain((key) =>
-    fc.record({
-      key: fc.constant(key),
-      value: VALUES[key],
-      file: fc.oneof(
-        { weight: 15, arbitrary: fc.constant(homeFileOf(key)) },
-        fc.constantFrom("mapred-site.xml", "yarn-site.xml"),
-      ),
-    }),
-  );
+const definition = fc.constantFrom(...Object.keys(VALUES)).chain((key) =>
+  fc.record({
+    key: fc.constant(key),
+    value: VALUES[key],
+    file: fc.oneof(
+      { weight: 15, arbitrary: fc.constant(homeFileOf(key)) },
+      fc.constantFrom("mapred-site.xml", "yarn-site.xml"),
+    ),
+  }),
+);
 const definitions = fc.array(definition, { maxLength: 14, size: "max" });
 const machine = fc.record({
   hadoop: fc.constantFrom("2.7", "3.3.6", "mapr"),

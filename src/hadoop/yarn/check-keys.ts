@@ -17,6 +17,7 @@ import {
 import type { Problem } from "./problem.js";
 
 const MAX_LISTED = 5;
+const MAX_STRAY_KEYS = 100;
 const KEYS_NEW_IN_3 = /^mapreduce\.job\.heap|^yarn\.resource-types|(am|map|reduce)\.resource\.memory(-mb)?$/;
 
 function listed(texts: readonly string[]): string {
@@ -39,40 +40,40 @@ function stray(
   const fallback = defaultOf(meant, configuration.installation.version);
   const harmless = value === (standing?.value.trim() ?? fallback);
   const instead = standing ? `${shown(standing.value.trim())} from ${shortPlaceText(standing)}` : "the default";
-  return {
-    code,
-    severity: harmless ? "note" : "warning",
-    subject: `${setting.key} ${setting.file}:${setting.line}`,
-    at: placeOf(setting),
-    message: `${cause}, so "${shown(value)}" has no effect${harmless ? ", though the outcome is the same" : ` and ${instead} stands`}.`,
-    changes: [removal(setting), ...(harmless && !standing ? [] : [kept])],
-  };
+  return [
+    {
+      code,
+      severity: harmless ? "note" : "warning",
+      subject: `${setting.key} ${setting.file}`,
+      at: placeOf(setting),
+      message: `${cause}, so "${shown(value)}" has no effect${harmless ? ", though the outcome is the same" : ` and ${instead} stands`}.`,
+      changes: [...definitions.map(removal), ...(harmless && !standing ? [] : [kept])],
+    },
+  ];
 }
 
 function strayKeys(configuration: Configuration): Problem[] {
   const { settings } = configuration.installation;
-  const references = [...settings.values()].flat().flatMap(({ value }) => [...value.matchAll(/\$\{([^}$ ]+)\}/g)]);
+  const references = [...settings.values()]
+    .flat()
+    .flatMap(({ value }) => [...value.matchAll(/\$\{([^}$ ]{1,200})\}/g)]);
   const variables = new Set(references.map(([, name]) => name));
-  return [...settings].flatMap(([name, list]) =>
-    list.flatMap((setting): Problem[] => {
-      const known = isMemoryKey(setting.key);
-      const meant = known ? currentName(setting.key) : intendedKey(setting.key);
-      if (meant === undefined || setting.value.trim() === "" || variables.has(setting.key)) return [];
+  const problems: Problem[] = [];
+  for (const [name, list] of settings) {
+    for (const key of new Set(list.map(({ key }) => key))) {
+      const known = isMemoryKey(key);
+      const meant = known ? currentName(key) : intendedKey(key);
+      if (meant === undefined || variables.has(key) || problems.length >= MAX_STRAY_KEYS) continue;
       const { files, tolerated, reader } = familyOf(meant);
-      if (!known)
-        return [stray(configuration, setting, meant, "misspelt-key", `${setting.key} looks like a slip for ${meant}`)];
-      if (files.includes(name) || tolerated.includes(name)) return [];
-      return [
-        stray(
-          configuration,
-          setting,
-          meant,
-          "wrong-file",
-          `${setting.key} is in ${name}, which ${reader} do not read it from`,
-        ),
-      ];
-    }),
-  );
+      if (known && (files.includes(name) || tolerated.includes(name))) continue;
+      const definitions = list.filter((setting) => setting.key === key && setting.value.trim() !== "");
+      const [code, cause] = known
+        ? ["wrong-file", `${key} is in ${name}, which ${reader} do not read it from`]
+        : ["misspelt-key", `${key} looks like a slip for ${meant}`];
+      problems.push(...stray(configuration, definitions, meant, code, cause));
+    }
+  }
+  return problems;
 }
 
 function conflict(configuration: Configuration, key: string, definitions: readonly SiteSetting[]): Problem {

@@ -227,7 +227,10 @@ const SHORT_KEY_LENGTH = 12;
 /** The memory key that an unknown one was meant to be. Hadoop has thousands of others, so it must be very near. */
 export function intendedKey(key: string): string | undefined {
   const skeleton = skeletonOf(key);
-  let [nearest, slips]: [string | undefined, number] = [undefined, skeleton.length < SHORT_KEY_LENGTH ? MAX_SLIPS : MAX_SLIPS + 1];
+  let [nearest, slips]: [string | undefined, number] = [
+    undefined,
+    skeleton.length < SHORT_KEY_LENGTH ? MAX_SLIPS : MAX_SLIPS + 1,
+  ];
   for (const known of SKELETONS) {
     if (Math.abs(known.skeleton.length - skeleton.length) >= slips) continue;
     const edits = distance(skeleton, known.skeleton);

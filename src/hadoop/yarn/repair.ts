@@ -7,6 +7,7 @@ import type { Problem } from "./problem.js";
 
 const MAX_ROUNDS = 150;
 const MAX_TRIES = 8;
+const USUAL_SETTINGS = 3000;
 const MAX_TRIALS = 600;
 const MAX_REMOVALS_NAMED = 4;
 
@@ -60,6 +61,11 @@ function settle(settled: Map<string, Change>, change: Change): void {
   if (!undoes || change.line !== undefined) settled.set(slotOf(change), change);
 }
 
+/** A share of the limits on work, less for files so large that each check of them is slow. */
+function effortFor({ settings }: Installation): number {
+  return Math.min(1, USUAL_SETTINGS / [...settings.values()].reduce((total, list) => total + list.length, 1));
+}
+
 /** Makes the fixes one at a time, in order, until no problem is left. */
 function repair(installation: Installation, original: readonly Problem[], problemsOf: Check): Repair {
   const owners = new Map(original.map((problem) => [idOf(problem), [idOf(problem)]]));
@@ -67,7 +73,7 @@ function repair(installation: Installation, original: readonly Problem[], proble
   const settled = new Map<string, Change>();
   const tries = new Map<string, number>();
   let [current, open] = [installation, original];
-  for (let round = 0; round < MAX_ROUNDS; round++) {
+  for (let roundsLeft = MAX_ROUNDS * effortFor(installation); roundsLeft > 0; roundsLeft--) {
     const next = open.find((problem) => problem.changes?.length && (tries.get(idOf(problem)) ?? 0) < MAX_TRIES);
     if (next?.changes === undefined) break;
     tries.set(idOf(next), (tries.get(idOf(next)) ?? 0) + 1);
@@ -94,9 +100,9 @@ export function withFixes(installation: Installation, problemsOf: Check): Findin
   const original = problemsOf(installation);
   const { settled, slots } = repair(installation, original, problemsOf);
   const errors = new Set(original.filter(({ severity }) => severity === "error").map(idOf));
-  let trials = 0;
+  let trialsLeft = MAX_TRIALS * effortFor(installation);
   const worksAlone = (problem: Problem, changes: readonly Change[]): boolean => {
-    trials++;
+    trialsLeft--;
     const after = problemsOf(withChanges(installation, changes));
     return after.every(
       (other) => idOf(other) !== idOf(problem) && (other.severity !== "error" || errors.has(idOf(other))),
@@ -105,13 +111,13 @@ export function withFixes(installation: Installation, problemsOf: Check): Findin
   const changesFor = (problem: Problem): readonly Change[] => {
     const own = [...(slots.get(idOf(problem)) ?? [])].flatMap((slot) => settled.get(slot) ?? []);
     if (own.length === 0) return problem.changes ?? [];
-    if (trials > MAX_TRIALS || worksAlone(problem, own)) return own;
+    if (trialsLeft <= 0 || worksAlone(problem, own)) return own;
     // It leans on an earlier fix. Start from the whole repair, and drop what it does not need.
     let borrowed = [...settled.values()].filter((change) => !own.includes(change));
     if (!worksAlone(problem, [...own, ...borrowed])) return own;
     for (const change of borrowed) {
       const fewer = borrowed.filter((other) => other !== change);
-      if (trials <= MAX_TRIALS && worksAlone(problem, [...own, ...fewer])) borrowed = fewer;
+      if (trialsLeft > 0 && worksAlone(problem, [...own, ...fewer])) borrowed = fewer;
     }
     return [...own, ...borrowed];
   };
