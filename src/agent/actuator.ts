@@ -64,7 +64,11 @@ export class Actuator {
   private async save(): Promise<void> {
     const memory = this.newestMemory;
     this.newestMemory = undefined;
-    if (memory) await writeMemory(this.parts.folder, memory);
+    if (!memory) return;
+    const { folder } = this.parts;
+    await writeMemory(folder, memory).catch((error) =>
+      this.parts.fault(`cannot save the orders in ${folder}: ${messageOf(error)}`),
+    );
   }
 
   private async startJob({ unitId, job }: Extract<AgentAction, { type: "startJob" }>): Promise<void> {

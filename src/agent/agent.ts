@@ -5,13 +5,14 @@ import type { SystemService } from "../model/budget.js";
 import { messageOf, OperationError } from "../model/errors.js";
 import type { AgentStatus, NodeReport } from "../model/reports.js";
 import type { Ending } from "../model/workload.js";
-import { MAX_LOG_CHUNK_BYTES, type RootMessage } from "../protocol/agent-link.js";
+import type { RootMessage } from "../protocol/agent-link.js";
 import type { RootAccess } from "../protocol/client.js";
 import { Actuator } from "./actuator.js";
 import { AgentCore } from "./core/agent-core.js";
 import type { AgentEvent } from "./core/vocabulary.js";
 import { beginIncarnation, readMemory, workloadsFolder } from "./disk/agent-folder.js";
 import { UnitFolders } from "./disk/unit-folders.js";
+import { runErrand } from "./errands.js";
 import { Gauges } from "./gauges.js";
 import { RootLink } from "./root-link.js";
 import { killAll } from "./stop-all.js";
@@ -21,6 +22,7 @@ import type { JobParts } from "./units/jobs.js";
 import { HELPER_PREFIX, Launcher } from "./units/launcher.js";
 import { Mover } from "./units/mover.js";
 import { UnitPorts } from "./units/ports.js";
+import { TaskInputs } from "./units/task-inputs.js";
 import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
 
 const TICK_MS = 200;
@@ -83,7 +85,7 @@ export class Agent {
     for (const { id } of helpers) await Promise.all([workloads.forget(id), workloads.removeLog(id)]);
 
     const ports = new UnitPorts(host, folders);
-    const base = { host, folder, workloads, folders, ports };
+    const base = { host, folder, workloads, folders, ports, inputs: new TaskInputs(folder) };
     const mover = new Mover({
       folder,
       folders,
@@ -124,6 +126,8 @@ export class Agent {
       () => actuator.close(),
       () => this.link.close(),
     );
+    for (const { taskId } of memory?.tasks ?? [])
+      if (base.inputs.isWhole(taskId)) this.tell({ type: "input", taskId, whole: true });
     this.keepHouse();
     this.link.open();
   }
@@ -167,16 +171,13 @@ export class Agent {
       this.accepted = true;
       this.tell({ type: "orders", orders: message.orders });
     } else if (this.running) {
-      const { offset, data } = await this.running.parts.workloads.readLog(
-        message.log,
-        message.stream,
-        message.offset,
-        MAX_LOG_CHUNK_BYTES,
-      );
-      this.link.send(
-        { type: "log", id: message.id, offset, base64: data.toString("base64") },
-        this.running?.core.leaseMs ?? 0,
-      );
+      const { core, parts } = this.running;
+      const answer = await runErrand(parts, message).catch((error) => ({
+        offset: 0,
+        base64: "",
+        error: messageOf(error),
+      }));
+      this.link.send({ type: "answer", id: message.id, ...answer }, core.leaseMs);
     }
   }
 

@@ -6,13 +6,13 @@ import type { JobParts } from "./units/jobs.js";
 import { freeDiskMb } from "./units/mover.js";
 
 /** Walking data folders may take this share of the agent's time, so large ones are walked less often. */
-const WALKING_SHARE = 0.005;
+const WALKING_SHARE = 0.01;
+const LONGEST_REST_MS = 120_000;
 
 /** The measurements that go with each heartbeat. */
 export class Gauges {
   private freeDiskMb = 0;
-  private dataMb = new Map<number, number>();
-  private nextWalkAt = 0;
+  private readonly data = new Map<number, { dataMb: number; staleAt: number }>();
 
   constructor(private readonly parts: Pick<JobParts, "folder" | "folders" | "workloads" | "mover">) {}
 
@@ -21,23 +21,24 @@ export class Gauges {
   }
 
   async measureData(): Promise<void> {
-    const began = Date.now();
-    if (began < this.nextWalkAt) return;
     const { folders } = this.parts;
-    const dataMb = new Map<number, number>();
-    for (const unitId of await folders.unitIds()) {
+    const unitIds = await folders.unitIds();
+    for (const unitId of this.data.keys()) if (!unitIds.includes(unitId)) this.data.delete(unitId);
+    for (const unitId of unitIds) {
+      const began = Date.now();
+      if (began < (this.data.get(unitId)?.staleAt ?? 0)) continue;
       const bytes = await measureFolderBytes(folders.dataOf(unitId)).catch(() => undefined);
-      if (bytes !== undefined) dataMb.set(unitId, Math.ceil(bytes / BYTES_PER_MB));
+      const restMs = Math.min((unitIds.length * (Date.now() - began)) / WALKING_SHARE, LONGEST_REST_MS);
+      if (bytes !== undefined)
+        this.data.set(unitId, { dataMb: Math.ceil(bytes / BYTES_PER_MB), staleAt: began + restMs });
     }
-    this.dataMb = dataMb;
-    this.nextWalkAt = began + Math.min((Date.now() - began) / WALKING_SHARE, 600_000);
   }
 
   read(systemMb: Record<string, number>): AgentUsage {
     const { workloads, mover } = this.parts;
     const units: Record<string, UnitUsage> = {};
     const tasks: Record<string, MemoryUse> = {};
-    for (const [unitId, dataMb] of this.dataMb) units[unitId] = { dataMb, copy: mover.progressOf(unitId) };
+    for (const [unitId, { dataMb }] of this.data) units[unitId] = { dataMb, copy: mover.progressOf(unitId) };
     for (const { id, ending } of workloads.list()) {
       const [role, memory] = [roleOf(id), ending ? undefined : workloads.usage(id)];
       if (memory && role?.kind === "task") tasks[role.taskId] = memory;

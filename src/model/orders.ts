@@ -97,6 +97,8 @@ export interface TaskOrder {
   readonly cpu: CpuShare;
   /** True when it gets the service's HOST, PORT, DATA_DIR and environment. */
   readonly besideService: boolean;
+  /** True when it starts only once its standard input has arrived. */
+  readonly hasInput: boolean;
   /** Present once it is to end: the signal first, then force. */
   readonly stop?: StopRule | undefined;
 }
@@ -110,3 +112,6 @@ export function logName(of: { readonly unitId: number } | { readonly taskId: num
 export function heartbeatMs(leaseMs: number): number {
   return Math.min(leaseMs / 5, 10_000);
 }
+
+/** A task whose input stops arriving for this long is ended, to free its room. */
+export const INPUT_PATIENCE_MS = 180_000;

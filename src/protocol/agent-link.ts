@@ -8,17 +8,33 @@ export const AGENT_LINK_PATH = "/v1/agent";
 export const MAX_LINK_MESSAGE_BYTES = 64 * 1024 * 1024;
 export const MAX_LOG_CHUNK_BYTES = 1024 * 1024;
 
-export interface LogRequest {
+interface LogRequest {
   readonly log: string;
   readonly stream: LogStream;
   readonly offset: number;
 }
 
+export interface InputChunk {
+  readonly taskId: number;
+  readonly offset: number;
+  readonly base64: string;
+  readonly last: boolean;
+}
+
+/** What the root service passes on from a client. The agent's answer has the same `id`. */
+export type Errand = ({ readonly type: "readLog" } & LogRequest) | ({ readonly type: "writeInput" } & InputChunk);
+
 export type RootMessage =
   | { readonly type: "orders"; readonly orders: Orders }
   | { readonly type: "refused"; readonly code: RefusalCode | "bad_request"; readonly message: string }
-  | ({ readonly type: "readLog"; readonly id: number } & LogRequest);
+  | (Errand & { readonly id: number });
 
 export type AgentMessage =
   | { readonly type: "status"; readonly status: AgentStatus }
-  | { readonly type: "log"; readonly id: number; readonly offset: number; readonly base64: string };
+  | {
+      readonly type: "answer";
+      readonly id: number;
+      readonly offset: number;
+      readonly base64: string;
+      readonly error?: string | undefined;
+    };

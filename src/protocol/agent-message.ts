@@ -84,5 +84,5 @@ const status = z.object({
 
 export const agentMessageSchema: z.ZodType<AgentMessage> = z.discriminatedUnion("type", [
   z.object({ type: z.literal("status"), status }),
-  z.object({ type: z.literal("log"), id: count, offset: count, base64: z.string() }),
+  z.object({ type: z.literal("answer"), id: count, offset: count, base64: z.string(), error: z.string().optional() }),
 ]);

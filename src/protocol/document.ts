@@ -42,12 +42,17 @@ async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
   if (text.length > MAX_YAML_CHARACTERS) throw new InputError(`${name}: above 32M, a file must be well-formed JSON`);
   const yaml = await import("yaml");
   const lineCounter = new yaml.LineCounter();
-  const document = yaml.parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = yaml.parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  });
   const [error] = document.errors;
   if (error) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
     const cause = error.code === "MULTIPLE_DOCS" ? "the file holds more than one YAML document" : error.message;
-    throw new InputError(`${name}:${line}:${col}: ${cause}`);
+    const shown = (text.split(/\r\n?|\n/, line).at(-1) ?? "").slice(0, 100).replaceAll("\u00a0", "<no-break space>");
+    throw new InputError(`${name}:${line}:${col}: ${cause}, in: ${shown.trim()}`);
   }
   // In a command or an environment, 007 and 1.10 must not turn into 7 and 1.1.
   yaml.visit(document, {

@@ -26,6 +26,7 @@ export const PATHS = {
   submitTask: ["POST", "/v1/tasks"],
   tasks: ["GET", "/v1/tasks"],
   task: ["GET", "/v1/tasks/:id"],
+  taskInput: ["POST", "/v1/tasks/:id/input"],
   killTask: ["POST", "/v1/tasks/:id/kill"],
   advise: ["GET", "/v1/advice"],
   trash: ["GET", "/v1/trash"],

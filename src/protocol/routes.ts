@@ -122,6 +122,7 @@ export const ROUTES = {
       command: commandSchema,
       env: envSchema.default({}),
       memory: parsedWith(parsePositiveSizeMb).optional(),
+      stdin: flag,
       heapPercent: z.int().min(10).max(100).optional(),
     },
     View.taskView,
@@ -132,6 +133,11 @@ export const ROUTES = {
     z.object({ tasks: list(View.taskView) }),
   ),
   task: route("One task, waiting up to `waitMs` for it to start or end.", { id, waitMs }, View.taskView),
+  taskInput: route(
+    "The next part of a placed task's standard input. A task submitted with `stdin` starts after the last part.",
+    { id, offset: id, base64: z.base64().max(8 * 1024 * 1024), last: flag },
+    z.object({ nextOffset: z.number() }),
+  ),
   killTask: route(
     "Signals a task, and kills its tree if it has not ended 10 s later.",
     { id, signal: parsedWith(parseSignal).optional() },

@@ -29,7 +29,10 @@ const DEFAULT_STOP_TIMEOUT = "30s";
 const GIVEN_BY_BALLAST = /^(HOST|PORT|DATA_DIR|MEMORY_MB|HEAP_MB|UNIT_ID|UNIT_INDEX|TASK_ID)$/;
 
 const text = z
-  .union([z.string(), z.number(), z.boolean()], { error: 'expected text; in YAML, put quotes around "${NAME}"' })
+  .union([z.string(), z.number(), z.boolean()], {
+    error: ({ input }) =>
+      input === null ? 'has no value; write "" for empty text' : "expected text; put it in quotes",
+  })
   .transform(String)
   .refine((value) => !value.includes("\0"), "holds a NUL character")
   .refine((value) => value.length <= MAX_ARGUMENT_LENGTH, `is longer than ${MAX_ARGUMENT_LENGTH} characters`);

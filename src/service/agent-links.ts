@@ -4,24 +4,24 @@ import { z } from "zod";
 import { messageOf } from "../model/errors.js";
 import { Refused } from "../model/refused.js";
 import type { AgentStatus } from "../model/reports.js";
-import type { AgentMessage, LogRequest, RootMessage } from "../protocol/agent-link.js";
+import type { AgentMessage, Errand, RootMessage } from "../protocol/agent-link.js";
 import { agentMessageSchema } from "../protocol/agent-message.js";
 import { Unreachable } from "../protocol/client.js";
 import type { RootService } from "./root-service.js";
 
-const LOG_TIMEOUT_MS = 10_000;
+const ERRAND_TIMEOUT_MS = 10_000;
 
-type LogAnswer = Extract<AgentMessage, { type: "log" }>;
+type Answer = Extract<AgentMessage, { type: "answer" }>;
 
 function send(socket: WebSocket | undefined, message: RootMessage): void {
   socket?.send(JSON.stringify(message));
 }
 
-/** The connections that agents have opened. The root service never dials an agent, so logs come this way too. */
+/** The connections that agents have opened. The root service never dials an agent, so logs and input go this way too. */
 export class AgentLinks {
   private readonly sockets = new Map<string, WebSocket>();
-  private readonly awaitedLogs = new Map<number, (answer: LogAnswer) => void>();
-  private lastLogId = 0;
+  private readonly awaited = new Map<number, (answer: Answer) => void>();
+  private lastErrandId = 0;
 
   constructor(
     private readonly service: RootService,
@@ -35,26 +35,30 @@ export class AgentLinks {
       try {
         const message = agentMessageSchema.parse(JSON.parse(String(data)));
         if (message.type === "status") this.hear(socket, message.status);
-        else this.awaitedLogs.get(message.id)?.(message);
+        else this.awaited.get(message.id)?.(message);
       } catch (error) {
         this.turnAway(socket, error);
       }
     });
   }
 
-  readLog(address: string, request: LogRequest): Promise<LogAnswer> {
+  ask(address: string, errand: Errand): Promise<Answer> {
     const socket = this.sockets.get(address);
-    const silent = new Refused("server_unreachable", `the log is on ${address}, whose agent does not answer`);
+    const silent = new Refused("server_unreachable", `the agent of ${address} does not answer`);
     if (!socket) return Promise.reject(silent);
-    const id = ++this.lastLogId;
+    const id = ++this.lastErrandId;
     let timer: NodeJS.Timeout;
-    return new Promise<LogAnswer>((resolve, reject) => {
-      timer = setTimeout(reject, LOG_TIMEOUT_MS, silent).unref();
-      this.awaitedLogs.set(id, resolve);
-      send(socket, { type: "readLog", id, ...request });
+    return new Promise<Answer>((resolve, reject) => {
+      timer = setTimeout(reject, ERRAND_TIMEOUT_MS, silent).unref();
+      this.awaited.set(id, (answer) =>
+        answer.error === undefined
+          ? resolve(answer)
+          : reject(new Refused("not_allowed", `${address}: ${answer.error}`)),
+      );
+      send(socket, { ...errand, id });
     }).finally(() => {
       clearTimeout(timer);
-      this.awaitedLogs.delete(id);
+      this.awaited.delete(id);
     });
   }
 

@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startBallast } from "../support/cli.js";
 import { isRunning, TestCluster } from "../support/cluster.js";
@@ -51,6 +53,13 @@ test("a task sees none of Ballast's variables, and a missing program is named", 
     code: 127,
     stderr: expect.stringContaining("no-such-program"),
   });
+});
+
+test("with --stdin a task reads all of its input, which does not stay behind", async () => {
+  const input = "0123456789".repeat(350_000);
+  expect(await cluster.ballast(runArgs("cat", "--stdin"), input)).toEqual({ code: 0, stdout: input, stderr: "" });
+  expect((await cluster.ballast(runArgs("wc -c", "--stdin"), "")).stdout).toBe("0\n");
+  await expect.poll(() => readdirSync(join(cluster.agentFolder(1), "inputs"))).toEqual([]);
 });
 
 test("Ctrl-C reaches the task", async () => {

@@ -41,6 +41,7 @@ test("a file is read whole, and what is printed from it reads back the same", as
 });
 
 test.each([
+  ["CR", FULL.replaceAll("\n", "\r")],
   ["CRLF", FULL.replaceAll("\n", "\r\n")],
   [
     "other letter case",
@@ -79,7 +80,7 @@ test.each([
   ],
   [withService("command: [a]\n      env: { PORT: 1 }"), "env.PORT: is set by Ballast"],
   [withService("command: [a]\n      stop: { signal: SIGNOPE }"), "is not one of SIGTERM"],
-  [withService("command: [a, null]"), "command[1]: expected text"],
+  [withService("command: [a, null]"), "command[1]: has no value"],
 ])("a bad file is refused with its place and cause: %#", async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
 });

@@ -30,7 +30,7 @@ test("a dry run lists each restart, and stores nothing", () => {
   const tenants = [tenantSpec("db", { units: 2, command: "serve2" })];
   const { changes } = scene.root.root!.execute(scene.clock.now, (state) => apply(state, { tenants }), { dryRun: true });
   expect(changes.map(({ message }) => message)).toEqual([
-    "change service",
+    "change service.command",
     `restart unit 1001 on ${scene.address(1)}`,
     `restart unit 1002 on ${scene.address(2)}`,
   ]);
@@ -79,6 +79,9 @@ test("nothing that holds data is removed without being told to, and then it goes
     `remove the data of unit 1002 of db on ${scene.address(2)}; add --trash-data`,
   );
   expect(() => applyIn(scene, [{ ...tenantSpec("db", { units: 2 }), service: undefined }])).toThrow("add --trash-data");
+  expect(() => applyIn(scene, [{ ...tenantSpec("db", { units: 2 }), service: tenantSpec("web").service }])).toThrow(
+    "add --trash-data",
+  );
   expect(applyIn(scene, [tenantSpec("web")]).changes.every(({ tenant }) => tenant === "web")).toBe(true);
   applyIn(scene, fewer, { trashData: true });
   scene.wait(5);

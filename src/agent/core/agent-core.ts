@@ -127,6 +127,7 @@ export class AgentCore {
       if (role?.kind === "service") {
         const launch = { workloadId: id, revision: role.revision, startedAt, exists: false, ready: wereReady.has(id) };
         this.unit(role.unitId).service.launch = launch;
+        if (launch.ready) this.unit(role.unitId).service.ready();
       } else if (role) this.task(role.taskId);
       this.hear({ type: "launched", workloadId: id, pid }, world);
       if (ending) this.hear({ type: "ended", workloadId: id, ending }, world);
@@ -139,6 +140,7 @@ export class AgentCore {
     else if (event.type === "machine") this.machine = { node: event.node, trash: event.trash };
     else if (event.type === "jobEnded") this.unit(event.unitId).jobEnded(world, event.result);
     else if (event.type === "receiving") this.unit(event.unitId).receiving(event.stamp);
+    else if (event.type === "input") this.task(event.taskId).input = { whole: event.whole, heardAt: world.now };
     else if (event.type !== "tick") this.hearWorkload(event, world);
   }
 
@@ -203,7 +205,8 @@ export class AgentCore {
     // Saved orders may be older than the task, so only confirmed ones show that the root service is done with it.
     if (!task.isSpent || !world.mayStart) return;
     this.tasks.delete(task.taskId);
-    if (task.progress !== "waiting") world.act({ type: "forget", workloadId: taskWorkloadId(task.taskId) });
+    if (task.progress !== "waiting" || task.input)
+      world.act({ type: "forget", workloadId: taskWorkloadId(task.taskId) });
   }
 
   private save(): void {

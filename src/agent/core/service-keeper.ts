@@ -75,7 +75,7 @@ export class ServiceKeeper {
     if (ready && ending.at - startedAt >= STEADY_MS) this.failures = 0;
     // A reboot is no fault of the service or of the server's set-up.
     this.fail(world, workloadId, {
-      reason: verdict ?? ending.reason,
+      reason: ending.cause === "memory" ? ending.reason : (verdict ?? ending.reason),
       wasReady: ready || ending.cause === "lost",
       ending,
     });

@@ -1,4 +1,4 @@
-import type { HostOrder, TaskOrder } from "../../model/orders.js";
+import { type HostOrder, INPUT_PATIENCE_MS, type TaskOrder } from "../../model/orders.js";
 import type { TaskReport } from "../../model/reports.js";
 import type { Ending } from "../../model/workload.js";
 import type { Surroundings } from "./vocabulary.js";
@@ -14,6 +14,7 @@ export class TaskKeeper {
   progress: "waiting" | "launching" | "launched" = "waiting";
   pid: number | undefined;
   ending: Ending | undefined;
+  input: { readonly whole: boolean; readonly heardAt: number } | undefined;
   private stopping: { signal: string; killAt: number } | undefined;
 
   constructor(readonly taskId: number) {}
@@ -29,6 +30,11 @@ export class TaskKeeper {
     if (!order || this.ending || this.progress === "launching") return;
     if (this.progress === "waiting" && order.stop) {
       this.ending = { cause: "launch", exitStatus: INTERRUPTED, at: world.now, reason: "never started" };
+    } else if (this.progress === "waiting" && order.hasInput && !this.input?.whole) {
+      this.input ??= { whole: false, heardAt: world.now };
+      const reason = "never started: its input stopped arriving";
+      if (world.now - this.input.heardAt > INPUT_PATIENCE_MS)
+        this.ending = { cause: "launch", exitStatus: INTERRUPTED, at: world.now, reason };
     } else if (this.progress === "waiting" && world.mayStart) {
       this.progress = "launching";
       world.act({ type: "launchTask", workloadId, order, beside: order.besideService ? unit : undefined });

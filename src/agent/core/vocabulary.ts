@@ -59,6 +59,8 @@ export type AgentEvent =
       readonly pid?: number | undefined;
       readonly ports?: Ports;
     }
+  /** Some of a task's standard input has arrived, or all of it. */
+  | { readonly type: "input"; readonly taskId: number; readonly whole: boolean }
   | { readonly type: "ready"; readonly workloadId: string }
   | { readonly type: "nearLimit"; readonly workloadId: string; readonly usedMb: number; readonly limitMb: number }
   | { readonly type: "ended"; readonly workloadId: string; readonly ending: Ending };

@@ -12,6 +12,7 @@ import type { UnitFolders } from "../disk/unit-folders.js";
 import type { WorkloadSpec, WorkloadStatus, Workloads } from "../workload/contract.js";
 import { giveTo, grantVariables, invocationOf, serviceVariables } from "./environment.js";
 import type { UnitPorts } from "./ports.js";
+import type { TaskInputs } from "./task-inputs.js";
 
 export const HELPER_PREFIX = "helper-";
 const TASK_LOGS_KEPT = 500;
@@ -26,6 +27,7 @@ export interface LauncherParts {
   readonly workloads: Workloads;
   readonly folders: UnitFolders;
   readonly ports: UnitPorts;
+  readonly inputs: TaskInputs;
 }
 
 async function accepts(host: string, port: number | undefined): Promise<boolean> {
@@ -94,11 +96,24 @@ export class Launcher {
       given,
     });
     const unit = { id: order.unitId, ...order.cpu };
-    return workloads.launch({ ...invocation, id: workloadId, log: logName(order), cwd, limitMb: order.memoryMb, unit });
+    const input = order.hasInput ? this.parts.inputs.fileOf(order.taskId) : undefined;
+    if (input !== undefined) await giveTo(order.user, input);
+    const command =
+      input === undefined ? invocation.command : ["/bin/sh", "-c", 'exec "$@" <"$0"', input, ...invocation.command];
+    return workloads.launch({
+      ...invocation,
+      command,
+      id: workloadId,
+      log: logName(order),
+      cwd,
+      limitMb: order.memoryMb,
+      unit,
+    });
   }
 
   /** The emptied scratch folder stays, as the record of which tasks still have logs. */
   async cleanUpTask(taskId: number): Promise<void> {
+    await this.parts.inputs.remove(taskId);
     await removeTree(this.scratchOf(taskId));
     await mkdir(this.scratchOf(taskId), { recursive: true });
     const live = new Set(this.parts.workloads.list().map(({ id }) => id));

@@ -7,7 +7,7 @@ import { connect } from "../connect.js";
 import { settledUnits } from "../live/control.js";
 import { followCluster, followPlans } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { EXIT, printProgress, printResult, printWarning } from "../output.js";
+import { EXIT, printError, printProgress, printResult, printWarning } from "../output.js";
 import { describePlan } from "../render/moves.js";
 import { renderUnits } from "../render/status.js";
 
@@ -61,7 +61,15 @@ async function waitForServices(client: Client, { changes }: ApplyView): Promise<
     );
   });
   if (units.length > 0) printProgress(renderUnits(units));
-  if (units.some((unit) => unit.state !== "running")) process.exitCode = EXIT.failed;
+  const down = units.filter((unit) => unit.state !== "running");
+  if (down.length === 0) return;
+  const halted = changes.some(({ action }) => action === "restart")
+    ? " The roll-out has halted there; applying the old file goes back."
+    : "";
+  printError(
+    `unit ${down.map(({ id }) => id).join(", ")} did not start; see \`ballast logs ${down[0]?.id}\`.${halted}`,
+  );
+  process.exitCode = EXIT.failed;
 }
 
 export function command(): Command {

@@ -18,6 +18,6 @@ export function command(): Command {
       let task = await client.killTask({ id, signal: options.signal });
       while (task.state !== "ended" && !options.detach)
         task = await patiently(() => client.task({ id, waitMs: MAX_WAIT_MS }));
-      printResult(options, task, ({ ending }) => `Task ${id}: ${ending?.reason ?? "signalled"}.`);
+      printResult(options, task, ({ ending }) => `Task ${id} ${ending?.reason ?? "was signalled"}.`);
     });
 }

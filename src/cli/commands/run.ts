@@ -5,6 +5,7 @@ import type { TaskView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf, parseAssignment, sizeOf } from "../live/flags.js";
 import { followTask, forwardSignals } from "../live/follow-task.js";
+import { hasRedirectedInput, sendInput } from "../live/send-input.js";
 import { JSON_OPTION, newCommand, parsedList, wholeNumber } from "../options.js";
 import { EXIT, printJson, printProgress, printResult, printWarning } from "../output.js";
 
@@ -14,30 +15,33 @@ interface Flags {
   readonly memory?: number;
   readonly heapPercent?: number;
   readonly env?: [string, string][];
+  readonly stdin?: boolean;
   readonly detach?: boolean;
   readonly json?: boolean;
 }
 
 async function explainEnding({ id, ending }: TaskView): Promise<void> {
   if (!ending || ending.cause === "exit") return;
-  printProgress(`task ${id}: ${ending.reason}`);
+  printProgress(`task ${id} ${ending.reason}`);
   if (ending.kill) printProgress((await import("../render/kill.js")).renderKill({ ...ending.kill, logTail: "" }));
 }
 
 async function run(
   words: string[],
-  { tenant, unit, memory, heapPercent, env = [], detach, json }: Flags,
+  { tenant, unit, memory, heapPercent, env = [], stdin, detach, json }: Flags,
 ): Promise<void> {
   if (tenant === undefined && unit === undefined) throw new InputError("say where to run it, with --tenant or --unit");
   const client = connect();
-  const request = { tenant, unit, heapPercent, command: words, env: Object.fromEntries(env) };
+  if (!stdin && hasRedirectedInput()) printWarning("the task does not get standard input unless you add --stdin");
+  const request = { tenant, unit, heapPercent, stdin, command: words, env: Object.fromEntries(env) };
   const submitting = client.submitTask({ ...request, memory: memory === undefined ? undefined : formatSize(memory) });
-  if (!detach) forwardSignals(client, submitting);
+  const interrupted = forwardSignals(client, submitting);
   const submitted = await submitting;
   const { id, askedMb, grantedMb, lostToRoundingMb } = submitted;
   submitted.warnings.forEach(printWarning);
   if (lostToRoundingMb > 0)
     printProgress(`task ${id}: asked ${askedMb}M, granted ${grantedMb}M, ${lostToRoundingMb}M lost to rounding`);
+  if (stdin) await sendInput(client, id, interrupted).finally(() => process.stdin.destroy());
   if (detach) return printResult({ json }, submitted, () => String(id));
   const task = await followTask(client, submitted, json ? process.stderr : process.stdout);
   if (json) printJson(task);
@@ -51,6 +55,7 @@ export function command(): Command {
     "Run a command as a task in a tenant's room, and exit with its status.",
     "ballast run --tenant batch --memory 256M -- sh -c 'echo $MEMORY_MB'",
     "ballast run --unit 1001 -- sh -c 'tar -c -C \"$DATA_DIR\" .' > backup.tar",
+    "ballast run --unit 1001 --stdin -- sh -c 'tar -x -C \"$DATA_DIR\"' < backup.tar",
   )
     .argument("<command...>", "the program and its arguments")
     .option("--tenant <name>", "the tenant to run it in")
@@ -62,6 +67,7 @@ export function command(): Command {
       wholeNumber("--heap-percent", 10, 100),
     )
     .option("--env <name=value>", "a variable for it; repeat it for more", parsedList("--env", parseAssignment))
+    .option("--stdin", "give it standard input; it starts once all of that has reached its server")
     .option(DETACH_OPTION[0], "print the task's id at once, and leave it running")
     .option(JSON_OPTION[0], "print the task's record as JSON; its own output then goes to stderr")
     .passThroughOptions()

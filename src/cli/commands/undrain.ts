@@ -14,7 +14,7 @@ export function command(): Command {
     .option(...JSON_OPTION)
     .action(async (servers: string[], options) => {
       printResult(options, await connect().undrain({ servers }), () =>
-        servers.map((address) => `${address} is open.`).join("\n"),
+        servers.map((address) => `${address} is open; any services that maintenance stopped are starting.`).join("\n"),
       );
     });
 }

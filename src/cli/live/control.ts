@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { counted } from "../../model/text.js";
 import type { RouteRequest } from "../../protocol/routes.js";
 import type { StatusView, UnitView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
@@ -16,6 +15,7 @@ export function targetOf(text: string): { unit: number } | { tenant: string } {
   return /^\d{1,15}$/.test(text) ? { unit: Number(text) } : { tenant: text };
 }
 
+const DOING = { stop: "Stopping", start: "Starting", restart: "Restarting", pin: "Pinned", unpin: "Unpinned" };
 const STUCK: readonly UnitView["state"][] = ["failing", "unreachable", "dataMissing"];
 
 /** The units, once each has reached the state or cannot, and no roll-out of theirs is still going. */
@@ -49,11 +49,7 @@ export function controlCommand(action: Action, summary: string, goal?: UnitView[
       ? client.controlUnit({ ...target, action })
       : client.controlTenant({ ...target, action }));
     if (!goal || options.detach)
-      return printResult(
-        options,
-        done,
-        ({ units }) => `${action}: ${counted(units.length, "unit")} (${units.join(", ")})`,
-      );
+      return printResult(options, done, ({ units }) => `${DOING[action]} unit ${units.join(", ")}.`);
     const units = await followCluster(client, (status) => settledUnits(status, done.units, goal));
     printResult(options, { units: units.map((unit) => unit.id) }, () => renderUnits(units));
     if (units.some((unit) => unit.state !== goal)) process.exitCode = EXIT.failed;

@@ -8,13 +8,13 @@ import { patiently } from "./watching.js";
 const BUSY_WAIT_MS = 30;
 const QUIET_WAIT_MS = 400;
 
-/** The first Ctrl-C is passed on as it came, and a second one kills. */
-export function forwardSignals(client: Client, submitted: Promise<TaskView>): void {
-  let forwarded = false;
+/** The first Ctrl-C is passed on as it came, and a second one kills. The signal that it gives aborts on the first. */
+export function forwardSignals(client: Client, submitted: Promise<TaskView>): AbortSignal {
+  const interruption = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.on(name, () => {
-      const signal = forwarded ? "SIGKILL" : name;
-      forwarded = true;
+      const signal = interruption.signal.aborted ? "SIGKILL" : name;
+      interruption.abort();
       submitted
         .then(({ id }) => client.killTask({ id, signal }))
         .catch((error) => {
@@ -23,6 +23,7 @@ export function forwardSignals(client: Client, submitted: Promise<TaskView>): vo
         });
     });
   }
+  return interruption.signal;
 }
 
 /** Streams a task's output until it ends, and gives its record. */

@@ -10,5 +10,6 @@ export function renderLargest(largest: readonly LargestFit[]): string {
 export function renderRefusal(refusal: Refusal): string {
   const rows = refusal.servers.map(({ server, failed }) => [server, describeFailedRules(failed)]);
   const servers = rows.length > 0 ? table(["SERVER", "WHY NOT"], rows) : `Zone ${refusal.zone} has no servers.`;
-  return `${servers}\n${renderLargest(refusal.largest)}`;
+  // A refusal by one named server says nothing of what fits elsewhere.
+  return rows.length <= 1 && refusal.largest.length === 0 ? servers : `${servers}\n${renderLargest(refusal.largest)}`;
 }

@@ -32,7 +32,7 @@ export function renderTasks(tasks: readonly TaskView[]): string {
 
 export function renderTask(task: TaskView): string {
   const lines = [
-    `Task ${task.id} of ${task.tenant}: ${stateOf(task)}`,
+    `Task ${task.id} of ${task.tenant} ${task.ending ? "" : "is "}${stateOf(task)}`,
     `Command: ${task.command.join(" ")}`,
     `Memory: ${describeGrant(task)}`,
     task.unit !== undefined && `Placed in unit ${task.unit} on ${task.server}`,

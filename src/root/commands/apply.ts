@@ -49,6 +49,24 @@ function serviceIdFor(state: RootState, tenantId: number, spec: ServiceSpec): nu
   return (known ?? state.services.put({ id: state.nextId("service"), tenantId, spec })).id;
 }
 
+const FILE_KEYS: Partial<Record<string, string>> = {
+  runsOn: "servers",
+  memoryMb: "memory",
+  readyTimeoutMs: "readyTimeout",
+};
+
+/** Names variables, never their values. */
+function serviceChanges(before: ServiceSpec | undefined, after: ServiceSpec | undefined): string[] {
+  if (!before || !after) return ["service"];
+  const differing = <Key extends string>(a: Partial<Record<Key, unknown>>, b: Partial<Record<Key, unknown>>): Key[] =>
+    (Object.keys({ ...a, ...b }) as Key[]).filter((key) => !isSame(a[key], b[key]));
+  return differing(before, after).flatMap((key) =>
+    key === "env"
+      ? differing(before.env, after.env).map((name) => `service.env.${name}`)
+      : [`service.${FILE_KEYS[key] ?? key}`],
+  );
+}
+
 /** Gives the names of the keys that changed. */
 function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec, trashData: boolean): string[] {
   const { user, parameters, pinned, runsOn } = spec;
@@ -59,15 +77,18 @@ function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec
     (key) => !isSame(settings[key], tenant[key]),
   );
   if (changed.length === 0) return [];
-  const deployed = service ? [] : unitsOfTenant(state, tenant.id).filter((unit) => unit.deployment);
-  requireLeaveToTrash(state, deployed, trashData);
-  for (const unit of deployed) {
+  // A disposable unit's next move would delete its folder, so data that stops being kept goes to the trash now.
+  const losing = unitsOfTenant(state, tenant.id).filter((unit) =>
+    service ? !service.keepData && holdsData(state, unit) : unit.deployment,
+  );
+  requireLeaveToTrash(state, losing, trashData);
+  for (const unit of losing) {
     requireIdle(state, unit);
-    undeploy(state, unit, `the service of tenant ${tenant.name} was removed`);
+    undeploy(state, unit, `the service of tenant ${tenant.name} ${service ? "stopped keeping data" : "was removed"}`);
   }
   state.tenants.update(tenant.id, { ...settings, modifiedAt: state.now });
-  const keys = { serviceId: "service", user: "user", parameters: "parameters", pinned: "pinned", runsOn: "servers" };
-  return changed.map((key) => keys[key]);
+  const before = state.services.find(tenant.serviceId)?.spec;
+  return changed.flatMap((key) => (key === "serviceId" ? serviceChanges(before, service) : [FILE_KEYS[key] ?? key]));
 }
 
 function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: string) => void): void {

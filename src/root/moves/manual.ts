@@ -1,9 +1,8 @@
 import type { FailedRule } from "../../model/refusal.js";
 import { Refused } from "../../model/refused.js";
 import { failedRules } from "../../planner/fit.js";
-import { largestFits } from "../../planner/place.js";
 import { bookAt, demandOf, statusOf } from "../state/ledger.js";
-import { serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
+import { isAlive, serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { abort, beginMigration } from "./migration.js";
@@ -20,6 +19,12 @@ export function departureBlocker(state: RootState, unit: UnitRecord): Refused | 
   const move = state.activeMigrationOfUnit.first(unit.id);
   if (move) return new Refused("already_migrating", `${label} is already moving to ${move.to}`);
   if (unit.restore !== undefined) return new Refused("in_use", `${label} is restoring ${unit.restore}`);
+  if (state.servers.get(unit.server).maintenance) {
+    return new Refused(
+      "server_unreachable",
+      `${label} is on a server in maintenance; run \`ballast undrain ${unit.server}\` first`,
+    );
+  }
   const status = statusOf(state.servers.get(unit.server));
   if (status !== "inactive" && status !== "lost") return undefined;
   const cure = "wait for it, or start the unit elsewhere without its data with `ballast give-up`";
@@ -48,10 +53,12 @@ export function migrate(state: RootState, unitId: number, to: string): number | 
       zone,
       size: demand.size,
       servers: [{ server: to, failed }],
-      largest: largestFits([bookAt(state, to)], demand),
+      largest: [],
       scattered: false,
     };
-    throw new Refused(codeFor(failed), `${label} cannot move to ${to}`, refusal);
+    const closed = failed.some(({ rule }) => rule === "status") && isAlive(state, to);
+    const cure = closed ? `, which is closed until \`ballast undrain ${to}\`` : "";
+    throw new Refused(codeFor(failed), `${label} cannot move to ${to}${cure}`, refusal);
   }
   return beginMigration(state, unit, to, { cause: "manual", reason: "an operator asked for it" }).id;
 }

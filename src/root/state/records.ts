@@ -227,6 +227,7 @@ export interface TaskRecord {
   readonly warnings: readonly string[];
   /** The unit whose service it must run beside. */
   readonly besideUnit?: number | undefined;
+  readonly hasInput: boolean;
   readonly state: "queued" | "running" | "ended";
   readonly placement?: Placement | undefined;
   readonly pid?: number | undefined;

@@ -16,7 +16,7 @@ export function endTask(state: RootState, task: TaskRecord, ending: Ending, unco
   state.tasks.update(id, { state: "ended", env: {}, ending: { ...ending, reason }, unconfirmed });
   if (state.tenants.find(task.tenantId)) noteTaskRun(state, task, ending);
   const about = { tenant, task: id, unit: placement?.unitId, server: placement?.server };
-  const message = `task ${id} of ${tenant}: ${reason}`;
+  const message = `task ${id} of ${tenant} ${reason}`;
   if (ending.cause === "memory")
     state.record({ kind: "memory_kill", severity: "warning", message, ...about, kill: ending.kill });
   else if (ending.cause === "lost") state.record({ kind: "task_lost", severity: "warning", message, ...about });
@@ -31,7 +31,7 @@ export function endQueuedTask(state: RootState, task: TaskRecord, why: string): 
 
 /** Gives up on a running task. Should its server return, it is told to kill what is left. */
 export function loseTask(state: RootState, task: TaskRecord, why: string): void {
-  endTask(state, task, { cause: "lost", exitStatus: UNKNOWN_STATUS, at: state.now, reason: `lost: ${why}` }, true);
+  endTask(state, task, { cause: "lost", exitStatus: UNKNOWN_STATUS, at: state.now, reason: `was lost: ${why}` }, true);
 }
 
 export function stopTask(state: RootState, task: TaskRecord, rule: StopRule, reason: string): void {

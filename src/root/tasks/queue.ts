@@ -10,6 +10,7 @@ export type Verdict = { readonly unit: UnitRecord } | { readonly wait: string } 
 
 /** Why the unit takes no task just now. */
 function closure(state: RootState, unit: UnitRecord, task: TaskRecord): string | undefined {
+  if (state.servers.get(unit.server).maintenance) return `unit ${unit.id} is on a server in maintenance`;
   const status = statusOf(state.servers.get(unit.server));
   if (status === "inactive" || status === "lost") return `unit ${unit.id} is on a server that is ${status}`;
   const phase = state.activeMigrationOfUnit.first(unit.id)?.phase;
@@ -63,10 +64,11 @@ export function startQueuedTasks(state: RootState, tenant: TenantRecord): void {
     if (!("unit" in verdict)) continue;
     const { unit } = verdict;
     const { milliCpu, maxMilliCpu } = state.configs.get(state.pools.get(unit.poolId).configId).size;
-    const serviceUser =
-      task.besideUnit === undefined ? undefined : state.services.find(unit.deployment?.serviceId)?.spec.user;
+    const serviceUser = state.services.find(unit.deployment?.serviceId)?.spec.user;
+    // A tenant that names any user never has a task run as the agent's own.
+    const user = task.besideUnit === undefined ? (tenant.user ?? serviceUser) : (serviceUser ?? tenant.user);
     const where = { unitId: unit.id, unitIndex: unit.index, server: unit.server };
-    const placement = { ...where, cpu: { milliCpu, maxMilliCpu }, user: serviceUser ?? tenant.user, at: state.now };
+    const placement = { ...where, cpu: { milliCpu, maxMilliCpu }, user, at: state.now };
     state.tasks.update(task.id, { state: "running", placement });
   }
 }

@@ -19,6 +19,7 @@ export interface TaskInput {
   readonly env: Readonly<Record<string, string>>;
   /** Absent: the least that is granted. */
   readonly memoryMb?: number | undefined;
+  readonly stdin?: boolean | undefined;
   readonly heapPercent?: number | undefined;
 }
 
@@ -76,7 +77,7 @@ export function submitTask(state: RootState, input: TaskInput): number {
     );
   }
   const { command, env, unit: besideUnit } = input;
-  const request = { command, env, besideUnit, askedMb, grantedMb, heapMb, warnings };
+  const request = { command, env, besideUnit, hasInput: input.stdin === true, askedMb, grantedMb, heapMb, warnings };
   const id = state.nextId("task");
   state.tasks.put({
     id,

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { InputError } from "../../model/errors.js";
 import { isOver } from "../../model/migration.js";
 import { logName } from "../../model/orders.js";
+import { Refused } from "../../model/refused.js";
 import { toClusterFile } from "../../protocol/cluster-file.js";
 import type { RouteName } from "../../protocol/paths.js";
 import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
@@ -141,7 +142,7 @@ function serverHandlers(service: RootService): Pick<Handlers, "drain" | "undrain
 function taskHandlers(
   service: RootService,
   links: AgentLinks,
-): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "logs"> {
+): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "taskInput" | "logs"> {
   return {
     submitTask: async ({ memory, ...input }, options) => {
       const id = await service.execute((state) => submitTask(state, { ...input, memoryMb: memory }), options);
@@ -165,10 +166,21 @@ function taskHandlers(
       );
       return service.read((state) => taskView(state, id));
     },
+    taskInput: async ({ id, ...chunk }) => {
+      const { state, hasInput, placement } = await service.read((root) => taskNumbered(root, id));
+      if (state !== "running" || !hasInput || !placement)
+        throw new Refused("not_allowed", `task ${id} is not taking input`);
+      return { nextOffset: (await links.ask(placement.server, { type: "writeInput", taskId: id, ...chunk })).offset };
+    },
     logs: async (input) => {
       const { server, log } = await service.read((state) => logPlace(state, input));
       if (server === undefined) return { offset: 0, nextOffset: 0, base64: "" };
-      const { offset, base64 } = await links.readLog(server, { log, stream: input.stream, offset: input.offset });
+      const { offset, base64 } = await links.ask(server, {
+        type: "readLog",
+        log,
+        stream: input.stream,
+        offset: input.offset,
+      });
       return { server, offset, nextOffset: offset + Buffer.byteLength(base64, "base64"), base64 };
     },
   };

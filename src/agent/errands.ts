@@ -1,0 +1,16 @@
+import { type Errand, MAX_LOG_CHUNK_BYTES } from "../protocol/agent-link.js";
+import type { JobParts } from "./units/jobs.js";
+
+/** Reads a log, or takes in part of a task's input, for a client of the root service. */
+export async function runErrand(
+  { workloads, inputs, tell }: JobParts,
+  errand: Errand,
+): Promise<{ offset: number; base64: string }> {
+  if (errand.type === "readLog") {
+    const { offset, data } = await workloads.readLog(errand.log, errand.stream, errand.offset, MAX_LOG_CHUNK_BYTES);
+    return { offset, base64: data.toString("base64") };
+  }
+  await inputs.write(errand);
+  tell({ type: "input", taskId: errand.taskId, whole: inputs.isWhole(errand.taskId) });
+  return { offset: errand.offset + Buffer.byteLength(errand.base64, "base64"), base64: "" };
+}

@@ -1,0 +1,52 @@
+import { fstatSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { INPUT_PATIENCE_MS } from "../../model/orders.js";
+import { Refused } from "../../model/refused.js";
+import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent-link.js";
+import type { Client } from "../../protocol/client.js";
+import { MAX_WAIT_MS } from "../../protocol/paths.js";
+import { patiently } from "./watching.js";
+
+const RETRY_MS = 200;
+
+/** True when the caller has redirected a file or a pipe, and so probably expects the task to read it. */
+export function hasRedirectedInput(): boolean {
+  const input = fstatSync(0);
+  return input.isFIFO() || (input.isFile() && input.size > 0);
+}
+
+/** Sends standard input to the task's server. It stops early if the task ends, which the caller hears of by itself. */
+export async function sendInput(client: Client, id: number, interrupted: AbortSignal): Promise<void> {
+  const stateOf = async (waitMs: number): Promise<string> => (await patiently(() => client.task({ id, waitMs }))).state;
+  for (let waitMs = 0; (await stateOf(waitMs)) === "queued"; ) waitMs = MAX_WAIT_MS;
+  let offset = 0;
+  const send = async (data: Buffer, last: boolean): Promise<boolean> => {
+    try {
+      await patiently(() => client.taskInput({ id, offset, base64: data.toString("base64"), last }));
+      offset += data.length;
+      return true;
+    } catch (error) {
+      if ((await stateOf(0)) === "ended") return false;
+      if (!(error instanceof Refused && error.code === "server_unreachable")) throw error;
+      await sleep(RETRY_MS);
+      return send(data, last);
+    }
+  };
+  const chunks = process.stdin[Symbol.asyncIterator]();
+  let held: Buffer[] = [];
+  let sentAt = Date.now();
+  // A slow producer must not look like a client that has gone, so something is sent well within the agent's patience.
+  for (let next = chunks.next(); ; ) {
+    const quiet = new AbortController();
+    const result = await Promise.race([
+      next,
+      sleep(INPUT_PATIENCE_MS / 10, undefined, { signal: quiet.signal, ref: false }),
+    ]);
+    quiet.abort();
+    if (result && !result.done) [held, next] = [[...held, result.value], chunks.next()];
+    const due = result?.done || Date.now() - sentAt >= INPUT_PATIENCE_MS / 10;
+    if (!due && held.reduce((bytes, chunk) => bytes + chunk.length, 0) < MAX_LOG_CHUNK_BYTES) continue;
+    if (!(await send(Buffer.concat(held), result?.done === true)) || result?.done) return;
+    [held, sentAt] = [[], Date.now()];
+  }
+}
