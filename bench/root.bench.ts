@@ -37,12 +37,12 @@ function measure(servers: number) {
     const { user, system } = process.cpuUsage(began);
     return Math.round((user + system) / 100);
   };
-  const freeFor = (unitId: number) => {
+  const freeFor = (unitId: number, round: number) => {
     const { zone, poolId } = root.state.units.get(unitId);
     const taken = root.state.unitsOfPool.get(poolId).map(({ server }) => server);
-    return root.state.serversInZone.get(zone).find(({ address }) => !taken.includes(address)).address;
+    return root.state.serversInZone.get(zone).filter(({ address }) => !taken.includes(address))[round % 90].address;
   };
-  const destinations = Array.from({ length: 100 }, (_, round) => freeFor(1001 + 10 * round));
+  const destinations = Array.from({ length: 100 }, (_, round) => freeFor(1001 + 10 * round, round));
   return {
     servers,
     units: root.state.units.size,

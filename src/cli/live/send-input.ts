@@ -7,7 +7,7 @@ import type { Client } from "../../protocol/client.js";
 import { MAX_WAIT_MS } from "../../protocol/paths.js";
 import { patiently } from "./watching.js";
 
-const RETRY_MS = 200;
+const LOOK_EVERY_MS = 200;
 
 /** True when the caller has redirected a file or a pipe, and so probably expects the task to read it. */
 export function hasRedirectedInput(): boolean {
@@ -28,7 +28,7 @@ export async function sendInput(client: Client, id: number, interrupted: AbortSi
     } catch (error) {
       if ((await stateOf(0)) === "ended") return false;
       if (!(error instanceof Refused && error.code === "server_unreachable")) throw error;
-      await sleep(RETRY_MS);
+      await sleep(LOOK_EVERY_MS);
       return send(data, last);
     }
   };
@@ -38,11 +38,10 @@ export async function sendInput(client: Client, id: number, interrupted: AbortSi
   // A slow producer must not look like a client that has gone, so something is sent well within the agent's patience.
   for (let next = chunks.next(); ; ) {
     const quiet = new AbortController();
-    const result = await Promise.race([
-      next,
-      sleep(INPUT_PATIENCE_MS / 10, undefined, { signal: quiet.signal, ref: false }),
-    ]);
+    const result = await Promise.race([next, sleep(LOOK_EVERY_MS, undefined, { signal: quiet.signal })]);
     quiet.abort();
+    // Ctrl-C also ends whatever feeds the pipe, and that end must not pass for the end of the input.
+    if (interrupted.aborted) return;
     if (result && !result.done) [held, next] = [[...held, result.value], chunks.next()];
     const due = result?.done || Date.now() - sentAt >= INPUT_PATIENCE_MS / 10;
     if (!due && held.reduce((bytes, chunk) => bytes + chunk.length, 0) < MAX_LOG_CHUNK_BYTES) continue;

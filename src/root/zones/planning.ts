@@ -11,6 +11,8 @@ import { isBalanceTime, isResting, startPlan, stopPlan } from "./plans.js";
 
 /** After this many plans in a row have stopped short, a zone waits for an operator or a server to change something. */
 export const MAX_FAILED_PLANS = 3;
+const SWITCHED_OFF = "enable_rebalance is false";
+const WITHIN_BAND = "every server is within the band";
 
 type Goal = "replace" | "drain" | "balance";
 
@@ -55,9 +57,8 @@ function isMigrating(state: RootState, zone: string): boolean {
 export function balancerIdleReason(state: RootState, zone: string): string | undefined {
   const { settings } = state;
   const watch = state.watchOf(zone);
-  if (!settings.enable_rebalance) return "enable_rebalance is false";
-  if (!needsBalancing(booksIn(state, zone), settings.server_balance_cpu_mem_tolerance_percent))
-    return "every server is within the band";
+  if (!settings.enable_rebalance) return SWITCHED_OFF;
+  if (!needsBalancing(booksIn(state, zone), settings.server_balance_cpu_mem_tolerance_percent)) return WITHIN_BAND;
   const doubtful = state.serversInZone.get(zone).find((server) => isInDoubt(state, server));
   if (doubtful) return `${doubtful.address} is ${doubtful.maintenance ? "in maintenance" : "silent, but not yet lost"}`;
   if (state.massSilence) return "most servers are silent";
@@ -89,7 +90,11 @@ function neededGoal(state: RootState, zone: string): Goal | undefined {
   if (isNew("replace") && hasUnitsToReplace(state, zone)) return "replace";
   if (isNew("drain") && serversToDrain(state, zone).length > 0) return "drain";
   const settled = state.now - watch.changedAt >= state.settings.balancer_idle_time;
-  return settled && isNew("balance") && balancerIdleReason(state, zone) === undefined ? "balance" : undefined;
+  if (!settled || !isNew("balance")) return undefined;
+  const idle = balancerIdleReason(state, zone);
+  // Only a change ends these two, so a quiet zone's loads are not summed again on every tick.
+  if (idle === SWITCHED_OFF || idle === WITHIN_BAND) watch.considered.set("balance", watch.changes);
+  return idle === undefined ? "balance" : undefined;
 }
 
 function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
