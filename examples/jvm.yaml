@@ -3,11 +3,11 @@ tenants:
   jvm:
     unit: { cpu: 1, memory: 768M }
     units: 2
+    user: nobody # leave this out if the agents do not run as root
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 400M # Ballast adds -Xmx320m: heap_percent, 80, of this
       keepData: false
-      user: nobody # leave this out if the agents do not run as root
       ports: [admin] # given as PORT_ADMIN
       command: [java, Service.java]
       ready: [bash, -c, 'exec 3<>"/dev/tcp/$HOST/$PORT"']

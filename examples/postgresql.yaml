@@ -2,10 +2,10 @@
 tenants:
   postgresql:
     unit: { cpu: 1, memory: 768M }
+    user: postgres # leave this out if the agents do not run as root
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 512M # the rest of the unit is room for `ballast run --unit`
-      user: postgres # leave this out if the agents do not run as root
       # The server, the probe, and psql or pg_dump under `ballast run --unit` all read these.
       env:
         # Debian 12 has version 15, and Debian 13 has 17. Keep one: the data works with one major version only.

@@ -2,10 +2,10 @@
 tenants:
   redis:
     unit: { cpu: 1, memory: 512M }
+    user: redis # leave this out if the agents do not run as root
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 384M # the rest of the unit is room for `ballast run --unit`
-      user: redis # leave this out if the agents do not run as root
       env:
         REDISCLI_AUTH: change-me # the password; redis-cli reads it from here too
       # The settings go in on standard input, because any user can read a process's arguments.

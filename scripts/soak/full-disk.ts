@@ -43,9 +43,13 @@ class SmallDisk {
   }
 }
 
+async function askToMove(rig: Rig, unit: UnitView): Promise<MigrationView | null> {
+  return (await rig.client.migrate({ unit: unit.id, to: rig.addressOf(DESTINATION) })).migration;
+}
+
 async function move(rig: Rig, unit: UnitView, meanwhile?: (id: number) => Promise<void>): Promise<MigrationView> {
-  const { migration } = await rig.client.migrate({ unit: unit.id, to: rig.addressOf(DESTINATION) });
-  assert.ok(migration);
+  // The root service learns of freed space with the agent's next measurement.
+  const migration = await until("a move is accepted", async () => (await askToMove(rig, unit)) ?? undefined);
   await meanwhile?.(migration.id);
   await rig.settled(REDIS.name);
   const ended = await rig.client.migration({ id: migration.id });
@@ -62,7 +66,7 @@ async function failsIn(phase: string, rig: Rig, unit: UnitView, ended: Migration
   );
   assert.equal(after.server, unit.server);
   assert.equal(after.pid === unit.pid, phase !== "pausing", "only a move that reached its pause restarts the service");
-  assert.match(ended.detail ?? "", /the disk here has \d+M free|no space left on device/);
+  assert.match(ended.detail ?? "", /no space left on device/);
   const { events } = await rig.client.events({ kind: "finish_migrate_unit", limit: 1 });
   assert.ok(events[0]?.message.includes(ended.detail ?? ""), "the history lacks the reason");
   return ended.detail ?? "";
@@ -76,7 +80,10 @@ async function fillDisk(rig: Rig, disk: SmallDisk, unit: UnitView): Promise<obje
   await until("the agent has measured the data", async () => (await dataMb()) >= DATA_MB);
 
   disk.leaveFree(DATA_MB / 2);
-  const before = await failsIn("preparing", rig, unit, await move(rig, unit));
+  const freeMb = async (): Promise<number | undefined> =>
+    (await rig.client.status()).servers.find(({ address }) => address === rig.addressOf(DESTINATION))?.freeDiskMb;
+  await until("the agent has measured its disk", async () => ((await freeMb()) ?? DISK_MB) < DATA_MB);
+  await assert.rejects(askToMove(rig, unit), (error) => /dataDisk/.test(JSON.stringify(error)));
 
   disk.empty();
   await rig.client.setParameters({ values: { migration_bandwidth: "1M" } });
@@ -94,13 +101,13 @@ async function fillDisk(rig: Rig, disk: SmallDisk, unit: UnitView): Promise<obje
 
   disk.empty();
   assert.equal((await move(rig, unit)).phase, "done");
-  return { before, during, inPause };
+  return { during, inPause };
 }
 
 export async function soakFullDisk(rig: Rig): Promise<object> {
   const disk = new SmallDisk(rig.folderOf(DESTINATION));
   try {
-    await rig.start({ lease_time: "30s" });
+    await rig.start({ lease_time: "10s" });
     let reasons = {};
     const { counts } = await underLoad(rig, REDIS, async ({ unit }) => {
       reasons = await fillDisk(rig, disk, unit);

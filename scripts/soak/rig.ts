@@ -17,7 +17,7 @@ export const LEASE_MS = 3000;
 /** The tenant of a shipped tenants file. */
 export function exampleTenant(name: string): { service: { env: Record<string, string> } } {
   const tenant = parse(readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8")).tenants[name];
-  if (!IS_REAL_ROOT) delete tenant.service.user;
+  if (!IS_REAL_ROOT) delete tenant.user;
   return tenant;
 }
 
