@@ -29,11 +29,13 @@ function listed(texts: readonly string[]): string {
 /** A definition that has no effect goes, and the key that was meant gets its value unless it has one. */
 function stray(
   configuration: Configuration,
-  setting: SiteSetting,
+  definitions: readonly SiteSetting[],
   meant: string,
   code: string,
   cause: string,
-): Problem {
+): Problem[] {
+  const setting = definitions.at(-1);
+  if (setting === undefined) return [];
   const standing = configuration.winner(meant);
   const value = setting.value.trim();
   const kept = configuration.set(meant, standing?.value.trim() ?? value);
