@@ -1,6 +1,7 @@
 import { approach, cool } from "./anneal.js";
 import { BalanceBound } from "./balance-bound.js";
 import type { Bound } from "./counting.js";
+import { descend } from "./descend.js";
 import { rehouseOversized } from "./oversized.js";
 import type { Search } from "./search.js";
 import { lighten, recast, repair, squeeze } from "./squeeze.js";
@@ -50,6 +51,7 @@ export class Balancing implements Strategy {
       this.probeSteps + 500_000 + 2500 * Math.min(this.search.incumbent.maxMoves, this.search.layout.unitCount);
     this.search.work.expect(steps);
     approach(this.search, steps);
+    descend(this.search, steps);
   }
 
   private reach(coolSteps: number, repairSteps: number, approachSteps: number): void {
@@ -66,5 +68,6 @@ export class Balancing implements Strategy {
     search.resumeFromBest();
     rehouseOversized(search);
     approach(search, approachSteps);
+    if (!incumbent.reached) descend(search, approachSteps);
   }
 }

@@ -1,3 +1,4 @@
+import { indexes } from "./index-set.js";
 import type { Layout } from "./layout.js";
 import type { Proof } from "./problem.js";
 
@@ -36,4 +37,14 @@ export function fewestFor(sums: Float64Array, needed: number): number {
 export function sizesOf(layout: Layout, units: readonly number[], dimension: number): number[] {
   const { size, dimensions } = layout.problem;
   return units.map((unit) => size[unit * dimensions + dimension]!);
+}
+
+/** A dimension of which the open servers together have less free than these units need. No move adds free room. */
+export function shortInTotal(layout: Layout, units: readonly number[]): number | undefined {
+  const { dimensions } = layout.problem;
+  return indexes(dimensions).find((dimension) => {
+    const free = (server: number): number => Math.max(0, layout.free[server * dimensions + dimension]!);
+    const needed = sizesOf(layout, units, dimension).reduce((a, b) => a + b, 0);
+    return needed > layout.openServers.reduce((sum, server) => sum + free(server), 0);
+  });
 }

@@ -1,4 +1,4 @@
-import type { Bound } from "./counting.js";
+import { type Bound, shortInTotal } from "./counting.js";
 import { lightestFit } from "./direct.js";
 import type { Layout } from "./layout.js";
 import { NONE, type Penalty } from "./penalty.js";
@@ -6,6 +6,9 @@ import { PlacingBound } from "./placing-bound.js";
 import type { Search } from "./search.js";
 import { lighten, repair, squeeze } from "./squeeze.js";
 import type { Strategy } from "./strategy.js";
+
+/** Stranded units are tried smallest first, so after a few in a row that find no place the rest will not either. */
+const MAX_FAILURES = 3;
 
 /** Puts a unit that some server could hold where it overfills least, for the walk to put right. */
 function force(layout: Layout, penalty: Penalty, unit: number): void {
@@ -93,10 +96,14 @@ export class Emptying implements Strategy {
     const { search } = this;
     const { work, incumbent } = search;
     const deadline = work.deadline(steps);
+    let failures = 0;
     for (const unit of this.stranded()) {
-      if (!work.allows(deadline) || incumbent.best.moves >= incumbent.maxMoves) return;
+      if (!work.allows(deadline) || incumbent.best.moves >= incumbent.maxMoves || failures === MAX_FAILURES) return;
+      if (shortInTotal(search.layout, [unit]) !== undefined) continue;
       force(search.layout, search.penalty, unit);
-      if (!repair(search, steps / 3)) search.resumeFromBest();
+      const placed = repair(search, Math.min(steps / MAX_FAILURES, 200_000 + 50 * search.roundSteps));
+      failures = placed ? 0 : failures + 1;
+      if (!placed) search.resumeFromBest();
     }
   }
 }

@@ -1,4 +1,4 @@
-import { type Bound, fewestFor, largestSums, sizesOf } from "./counting.js";
+import { type Bound, fewestFor, largestSums, shortInTotal, sizesOf } from "./counting.js";
 import { indexes } from "./index-set.js";
 import type { Layout } from "./layout.js";
 import { type Proof, ROLE } from "./problem.js";
@@ -46,13 +46,19 @@ export class PlacingBound {
     };
     for (const units of this.byOwner()) {
       const alike = units.every((unit) => this.layout.problem.role[unit] === ROLE.wanted);
-      for (const unit of alike ? units.slice(0, 1) : units)
+      for (const unit of alike ? units.slice(0, 1) : units) {
+        // Only the unit that needs most evictions counts, so one server that needs no more settles it.
+        const { openServers } = this.layout;
+        if (makingWay === 0 && openServers.some((server) => this.layout.fits(server, unit))) continue;
+        if (makingWay > 0 && openServers.some((server) => this.evictionsFor(server, unit) <= makingWay)) continue;
         consider(this.cheapest(unit, 1), { kind: "fitsNowhere", unit });
+      }
       const unit = units[0]!;
       if (!this.hasServersFor(units)) proof ??= { kind: "tooFewServers", unit };
       if (alike) consider(this.cheapest(unit, units.length), { kind: "tooFewSlots", unit });
     }
-    proof ??= this.totalShortage();
+    const dimension = shortInTotal(this.layout, this.homeless);
+    if (dimension !== undefined) proof ??= { kind: "totalRoom", dimension };
     const bySize = new Map(this.homeless.map((unit) => [this.sizeOf(unit).join(), unit]));
     for (const unit of [...bySize.values()].slice(0, SIZES_TRIED)) {
       consider(this.evictionsForSlots(this.sizeOf(unit)), { kind: "tooFewSlots", unit });
@@ -82,7 +88,6 @@ export class PlacingBound {
   /** The evictions on the `count` servers where this unit needs fewest. */
   private cheapest(unit: number, count: number): number {
     const { layout } = this;
-    if (count === 1 && layout.openServers.some((server) => layout.fits(server, unit))) return 0;
     const costs = Float64Array.from(layout.openServers, (server) => this.evictionsFor(server, unit)).sort();
     return costs.length < count ? Number.POSITIVE_INFINITY : costs.subarray(0, count).reduce((a, b) => a + b, 0);
   }
@@ -134,15 +139,5 @@ export class PlacingBound {
     return size.every(
       (amount, dimension) => amount === 0 || copies * amount <= free[server * size.length + dimension]!,
     );
-  }
-
-  private totalShortage(): Proof | undefined {
-    const { layout } = this;
-    const dimension = this.dimensions.find((each) => {
-      const free = (server: number): number => Math.max(0, layout.free[server * this.dimensions.length + each]!);
-      const needed = sizesOf(layout, this.homeless, each).reduce((a, b) => a + b, 0);
-      return needed > layout.openServers.reduce((sum, server) => sum + free(server), 0);
-    });
-    return dimension === undefined ? undefined : { kind: "totalRoom", dimension };
   }
 }

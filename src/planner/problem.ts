@@ -56,6 +56,7 @@ export interface Step {
 /** Why no plan reaches the goal. */
 export type Proof =
   | { readonly kind: "exhausted" }
+  | { readonly kind: "frozen" }
   | { readonly kind: "totalRoom"; readonly dimension: number }
   | { readonly kind: "fitsNowhere"; readonly unit: number }
   | { readonly kind: "tooFewSlots"; readonly unit: number }

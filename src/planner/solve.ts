@@ -31,6 +31,18 @@ function strategyFor(search: Search): Strategy {
   return search.incumbent.wanted.length > 0 ? new MakingRoom(search) : new Emptying(search);
 }
 
+/** Whether not even a first move is possible. It gives up on a zone too large to check. */
+function isFrozen({ layout, incumbent, work }: Search): boolean {
+  const deadline = work.deadline(PROOF_STEPS);
+  layout.restore();
+  const [wanted] = incumbent.wanted;
+  if (wanted !== undefined && layout.openServers.some((server) => layout.fits(server, wanted))) return false;
+  return [...layout.unitsWith(ROLE.movable), ...incumbent.leavers].every((unit) => {
+    work.spend(layout.serverCount / 8);
+    return work.allows(deadline) && !layout.openServers.some((server) => layout.fits(server, unit));
+  });
+}
+
 /** Leaves its plan and bound in `search`, and gives the proof that the goal is impossible, if it has one. */
 function run(search: Search, depth: Depth): Proof | undefined {
   const { incumbent, layout } = search;
@@ -53,6 +65,7 @@ function run(search: Search, depth: Depth): Proof | undefined {
   if (!incumbent.reached && !proof && layout.unitCount <= MAX_REFUTED_UNITS) {
     if (refuteByBranching(search, REFUTATION_STEPS)) proof = { kind: "exhausted" };
   }
+  if (!incumbent.reached && incumbent.best.steps.length === 0 && isFrozen(search)) proof ??= { kind: "frozen" };
   if (depth === "probe" || incumbent.best.steps.length === 0) return proof;
   const isShort = (): boolean => incumbent.reached && incumbent.best.moves <= MAX_BRANCHED_MOVES;
   // An early proof spares the long search for a shorter plan that does not exist.

@@ -15,6 +15,7 @@ import { inWaves } from "./waves.js";
 
 function describeProof(proof: Proof, { zone, items, fields }: EncodedZone): string {
   if (proof.kind === "exhausted") return "every layout that moves could lead to was ruled out";
+  if (proof.kind === "frozen") return "no unit that may move fits on any other server";
   if (proof.kind === "totalRoom") {
     return `the servers that take units have too little free ${measureOf(fields[proof.dimension]!).label} in total`;
   }

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { generate } from "../../bench/planner/shapes.js";
+import { booksOf } from "../../src/planner/books.js";
 import { faultsOf } from "../../src/planner/faults.js";
+import { widestGapPoints } from "../../src/planner/load.js";
 import { plan } from "../../src/planner/plan.js";
 import { reportOf } from "../../src/planner/report.js";
 import { address, clusterOf, disguised, isReached, playSafely, unitCounts } from "./support.js";
@@ -168,6 +170,15 @@ test("out of reach of the band it gets close, and planning again moves nothing",
   expect([status, reason]).toEqual(["partial", expect.stringContaining("minimum of 0.1 points")]);
   expect(isReached({ ...end, tolerancePercent: 4 }, BALANCE)).toBe(true);
   expect(plan(end, BALANCE, { effort: 0.2 }).moves).toEqual([]);
+});
+
+test("a zone so full that no unit can move is proven stuck, and one with a little room improves", () => {
+  const full = { ...generate({ servers: 20, mixedHardware: true, fill: 1 }), tolerancePercent: 1 };
+  const frozen = { status: "impossible", moves: [], reason: expect.stringContaining("no unit that may move fits") };
+  expect(balanced(full, { effort: 0.1 })).toMatchObject(frozen);
+  const eased = { ...full, units: full.units.filter((unit) => unit.id % 50 !== 0) };
+  const gapOf = (cluster) => widestGapPoints([...booksOf(cluster).values()]);
+  expect(gapOf(balanced(eased, { effort: 0.1 }).end)).toBeLessThan(gapOf(eased));
 });
 
 test("a limit on moves goes to the zone and the moves that gain most", () => {
