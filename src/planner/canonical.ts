@@ -23,7 +23,9 @@ function colours(problem: ZoneProblem): { units: Int32Array; servers: Int32Array
   const servers = Int32Array.from(open, (isOpen, server) =>
     mixAmounts(mix(isOpen, Math.round(baseLoad[server]! * 1e6)), room, server, dimensions),
   );
-  const units = home.map((_, unit) => mixAmounts(mix(role[unit]!, dataMb[unit]! | 0), size, unit, dimensions));
+  const units = home.map((_, unit) =>
+    mixAmounts(mix(role[unit]! + 8 * problem.pinned[unit]!, dataMb[unit]! | 0), size, unit, dimensions),
+  );
   for (let round = 0; round < REFINEMENTS; round++) {
     // Sums, because they do not depend on the order of their terms.
     const held = new Int32Array(open.length);
@@ -110,6 +112,7 @@ export function canonical(problem: ZoneProblem): Canonical {
       cpuPoints: reordered(problem.cpuPoints, servers),
       memoryPoints: reordered(problem.memoryPoints, servers),
       role: reordered(problem.role, units),
+      pinned: reordered(problem.pinned, units),
       home: reordered(problem.home, units).map((server) => serverNumber[server]!),
       size: reordered(problem.size, units, problem.dimensions),
       owner: reordered(problem.owner, units),

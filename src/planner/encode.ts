@@ -56,7 +56,10 @@ export function isReachable(server: ClusterServer): boolean {
 
 function roleOf(unit: ClusterUnit, server: ClusterServer, request: PlanRequest, drained: Set<string>): number {
   if (unit.migratingTo !== undefined) return ROLE.marker;
-  if (request.goal === "replace" && server.status === "lost" && !unit.keepData) return ROLE.leaving;
+  if (request.goal === "replace" && !unit.keepData) {
+    if (server.status === "lost") return ROLE.leaving;
+    if (unit.pinned && server.status === "active") return ROLE.anchored;
+  }
   if (unit.pinned) return ROLE.marker;
   if (drained.has(server.address) && isReachable(server)) return ROLE.leaving;
   return server.status === "active" ? ROLE.movable : ROLE.marker;
@@ -154,6 +157,7 @@ export function encodeZone(zone: Zone, request: PlanRequest): EncodedZone {
     cpuPoints: perServer(({ server }) => pointsPer(weights.cpu, server.capacity.milliCpu)),
     memoryPoints: perServer(({ server }) => pointsPer(weights.memory, server.capacity.memoryMb)),
     role: Uint8Array.from(items, (item) => item.role),
+    pinned: Uint8Array.from(items, ({ unit }) => Number(unit?.pinned ?? false)),
     home: Int32Array.from(items, (item) => item.home),
     size,
     owner: Int32Array.from(items, (item) => ownerNumber(item.owner)),

@@ -80,7 +80,7 @@ export class Incumbent {
 
   /** The same, for steps that are already in a safe order. Too many are cut short, as every prefix is safe. */
   offerSteps(all: readonly Step[]): boolean {
-    const steps = all.length - this.wanted.length > this.maxMoves ? all.slice(0, this.maxMoves) : all;
+    const steps = all.length - this.wanted.length > this.maxMoves ? all.slice(0, this.maxMoves) : [...all];
     this.layout.restore();
     for (const { unit, to } of steps) this.layout.move(unit, to);
     return this.keep(steps);

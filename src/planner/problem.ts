@@ -7,6 +7,8 @@ export const ROLE = {
   leaving: 2,
   /** Does not exist yet: the goal is a place for it once the moves have ended. Its home is a closed, empty server. */
   wanted: 3,
+  /** Stays, but keeps its size: a pinned unit as `replace` leaves it, so that planning again sees the same problem. */
+  anchored: 4,
 } as const;
 
 /**
@@ -25,6 +27,8 @@ export interface ZoneProblem {
   readonly memoryPoints: Float64Array;
 
   readonly role: Uint8Array;
+  /** Per unit: 1 if it is anchored wherever a plan puts it. */
+  readonly pinned: Uint8Array;
   readonly home: Int32Array;
   /** Per unit and dimension. */
   readonly size: Float64Array;

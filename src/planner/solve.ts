@@ -97,7 +97,8 @@ function searchOnce(
 /** The problem that planning again would see, once the steps have been run. */
 function after(problem: ZoneProblem, steps: readonly Step[]): ZoneProblem {
   const [home, role] = [problem.home.slice(), problem.role.slice()];
-  for (const { unit, to } of steps) [home[unit], role[unit]] = [to, ROLE.movable];
+  for (const { unit, to } of steps)
+    [home[unit], role[unit]] = [to, problem.pinned[unit] ? ROLE.anchored : ROLE.movable];
   return { ...problem, home, role };
 }
 

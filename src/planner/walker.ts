@@ -120,7 +120,7 @@ export class Walker {
   /** What a unit's change of server costs, apart from the two servers' penalties. */
   private fare(unit: number, to: number, added: number): number {
     const { layout } = this;
-    if (this.role[unit] === ROLE.wanted) return FORBIDDEN;
+    if (this.role[unit] === ROLE.wanted || this.role[unit] === ROLE.anchored) return FORBIDDEN;
     const drift = this.penalty.pressure * (layout.points(unit, to) - layout.points(unit, layout.at[unit]!));
     if (added === 0) return drift;
     return drift + added * (1 + this.pricePerMb * layout.problem.dataMb[unit]!);
