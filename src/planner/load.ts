@@ -33,16 +33,19 @@ export function loadOf({ server, settled }: ServerBook, weights: Weights): numbe
 
 /** Weights and the plain mean load, over the zone's active servers. */
 export function zoneLoad(zone: readonly ServerBook[]): ZoneLoad {
-  const active = zone.filter((book) => book.server.status === "active");
-  const sum = (value: (book: ServerBook) => number): number => active.reduce((total, book) => total + value(book), 0);
-  const zoneFill = (field: "milliCpu" | "memoryMb"): number =>
-    fill(
-      sum((book) => book.settled[field]),
-      sum((book) => book.server.capacity[field]),
-    );
-  const weights = weightsOf(zoneFill("milliCpu"), zoneFill("memoryMb"));
-  const totalLoad = sum((book) => loadOf(book, weights));
-  return { weights, average: active.length > 0 ? totalLoad / active.length : 0 };
+  const total = { servers: 0, usedCpu: 0, cpu: 0, cpuFills: 0, usedMemory: 0, memory: 0, memoryFills: 0 };
+  for (const { server, settled } of zone) {
+    if (server.status !== "active") continue;
+    total.servers += 1;
+    total.usedCpu += settled.milliCpu;
+    total.cpu += server.capacity.milliCpu;
+    total.cpuFills += fill(settled.milliCpu, server.capacity.milliCpu);
+    total.usedMemory += settled.memoryMb;
+    total.memory += server.capacity.memoryMb;
+    total.memoryFills += fill(settled.memoryMb, server.capacity.memoryMb);
+  }
+  const weights = weightsOf(fill(total.usedCpu, total.cpu), fill(total.usedMemory, total.memory));
+  return { weights, average: fill(weights.cpu * total.cpuFills + weights.memory * total.memoryFills, total.servers) };
 }
 
 /** How far the furthest active server is from the average, in percentage points. */

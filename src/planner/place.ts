@@ -1,10 +1,19 @@
-import { compareAddresses } from "../model/address.js";
+import { addressSortKey, compareAddresses } from "../model/address.js";
 import { CAPACITY_RULES, type LargestFit, type Refusal } from "../model/refusal.js";
 import { NO_RESOURCES } from "../model/resources.js";
 import { type Demand, failedRules, type ServerBook } from "./fit.js";
 import { loadOf, zoneLoad } from "./load.js";
 
 const TIE = 1e-12;
+
+/** Equal servers tie all the time, and making their keys anew would be most of what a placement costs. */
+const sortKeys = new WeakMap<ServerBook, string>();
+
+function sortKeyOf(book: ServerBook): string {
+  const key = sortKeys.get(book) ?? addressSortKey(book.server.address);
+  if (!sortKeys.has(book)) sortKeys.set(book, key);
+  return key;
+}
 
 /** The least-loaded server where the unit fits; ties go by address. */
 export function place(zone: readonly ServerBook[], demand: Demand): ServerBook | undefined {
@@ -14,7 +23,7 @@ export function place(zone: readonly ServerBook[], demand: Demand): ServerBook |
   for (const book of zone) {
     const load = loadOf(book, weights);
     if (load > bestLoad + TIE) continue;
-    if (best && load >= bestLoad - TIE && compareAddresses(book.server.address, best.server.address) > 0) continue;
+    if (best && load >= bestLoad - TIE && sortKeyOf(book) > sortKeyOf(best)) continue;
     if (failedRules(book, demand).length === 0) [best, bestLoad] = [book, load];
   }
   return best;

@@ -24,6 +24,10 @@ test(`promises 1 to 6 hold over ${SEEDS} seeds of faults and commands`, () => {
   expect([...phases]).toEqual(expect.arrayContaining(["copying", "undoing", "turning", "done", "cancelled", "failed"]));
 }, 600_000);
 
+test.each([2370, 4340, 4747, 4862, 11_126, 20_740])("they hold on seed %i, whose faults are rare", (seed) => {
+  expect(() => simulate(seed)).not.toThrow();
+});
+
 test("a seed replays the same run", () => {
   const [first, second] = [[], []] as string[][];
   simulate(7, (line) => first.push(line));

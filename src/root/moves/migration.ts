@@ -30,7 +30,6 @@ export function beginMigration(state: RootState, unit: UnitRecord, to: string, w
     secret: state.randomId(),
     copiesData: false,
     mustBeReady: false,
-    handedOver: false,
     sealed: false,
     sentBytes: 0,
   });

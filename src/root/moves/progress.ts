@@ -38,10 +38,10 @@ export function hearMoveReport(state: RootState, move: MigrationRecord, server: 
     enter(state, move, "waiting");
   } else if (move.phase === "copying" && atSource && step === "caughtUp") {
     enter(state, move, "pausing");
-  } else if (move.phase === "pausing" && atSource && step === "handedOver" && !move.handedOver) {
-    state.migrations.update(move.id, { handedOver: true });
-  } else if (move.phase === "pausing" && atDestination && step === "sealed" && !move.sealed) {
-    state.migrations.update(move.id, { sealed: true });
+  } else if (move.phase === "pausing" && atSource && step === "handedOver" && move.handedOverAt === undefined) {
+    state.migrations.update(move.id, { handedOverAt: state.now });
+  } else if (move.phase === "pausing" && atDestination && (step === "sealed") !== move.sealed) {
+    state.migrations.update(move.id, { sealed: step === "sealed" });
   }
 }
 
@@ -54,6 +54,16 @@ function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): 
   } else if (state.now >= (move.history.at(-1)?.at ?? 0) + deadlineMs) {
     const reason = `its unit is moving, and migration_task_deadline, ${formatDuration(deadlineMs)}, has passed`;
     for (const task of tasks) if (!task.stop) stopTask(state, task, TASK_STOP, reason);
+  }
+}
+
+/** The destination seals its copy before the source hears of success, so one that stays unsealed has been lost since. */
+function awaitHandOver(state: RootState, move: MigrationRecord): void {
+  if (move.handedOverAt === undefined) return;
+  const { status, lastHeardAt } = state.presenceOf(move.to);
+  if (move.sealed || !move.copiesData) commit(state, move);
+  else if (status && lastHeardAt > move.handedOverAt + state.settings.lease_time) {
+    abort(state, move, "failed", `${move.to} no longer has the copy that it was sent`);
   }
 }
 
@@ -112,7 +122,7 @@ function step(state: RootState, move: MigrationRecord): void {
     if (trouble !== undefined) abort(state, move, "failed", trouble);
     else if (move.phase === "queued" && !capReached(state, move)) leaveQueue(state, move);
     else if (move.phase === "waiting") awaitTasks(state, move, unit);
-    else if (move.phase === "pausing" && move.handedOver && (move.sealed || !move.copiesData)) commit(state, move);
+    else if (move.phase === "pausing") awaitHandOver(state, move);
   }
 }
 

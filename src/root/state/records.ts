@@ -176,7 +176,7 @@ export interface MigrationRecord {
   readonly copiesData: boolean;
   /** True when the service was ready at the source, so that not becoming ready is the destination's fault. */
   readonly mustBeReady: boolean;
-  readonly handedOver: boolean;
+  readonly handedOverAt?: number | undefined;
   readonly sealed: boolean;
   readonly sentBytes: number;
   /** Set when it is cancelled or fails. */
