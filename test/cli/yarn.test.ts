@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { folderWith, site } from "../hadoop/support.js";
@@ -96,4 +97,16 @@ test.each([
   const folders = { EMPTY: folderWith({}), STOCK: folderWith({ "yarn-site.xml": site({}) }) };
   const result = await ballast(["yarn", ...args.map((arg) => folders[arg] ?? arg)]);
   expect(result).toMatchObject({ code: 2, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test("the offline commands load nothing that needs Linux", () => {
+  const files = new Set(
+    ["budget", "yarn"].map((name) => fileURLToPath(new URL(`../../dist/cli/commands/${name}.js`, import.meta.url))),
+  );
+  for (const file of files) {
+    const source = readFileSync(file, "utf8");
+    expect(source, file).not.toMatch(/["`]\/(proc|sys|dev|bin)\b|node:child_process|node:(net|http)|libsql/);
+    for (const [, path] of source.matchAll(/(?:from |import\()"(\.[^"]+)"/g)) files.add(join(dirname(file), path));
+  }
+  expect([...files].some((file) => file.endsWith("scan.js"))).toBe(true);
 });

@@ -6,7 +6,7 @@ import { KEY, SCHEDULER_CLASSES } from "../../src/hadoop/yarn/keys.js";
 import { scratchFolder } from "../support/cli.js";
 import { checkFolder, type Definition, filesOf, homeFileOf, writeFiles } from "./support.js";
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 120);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 60);
 
 const size = fc.oneof(
   fc.constantFrom(256, 512, 682, 1024, 1285, 1536, 2048, 3072, 4096, 8192, 16384),

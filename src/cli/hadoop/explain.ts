@@ -1,5 +1,6 @@
 import { createReadStream, existsSync } from "node:fs";
 import { pipeline } from "node:stream";
+import { setFlagsFromString } from "node:v8";
 import { createGunzip } from "node:zlib";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { explainIncidents } from "../../hadoop/logs/advice.js";
@@ -10,8 +11,11 @@ import { printResult, printWarning } from "../output.js";
 import { systemCause } from "../read-text.js";
 import { exitByFindings, renderFindings } from "./findings.js";
 
+/** Small enough that its text is never a "large object", which V8 is slow to free. */
+const CHUNK_BYTES = 32 * 1024;
+
 async function* textOf(path: string, name: string): AsyncGenerator<string> {
-  const file = path === "-" ? process.stdin : createReadStream(path);
+  const file = path === "-" ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   try {
     for await (const chunk of path.endsWith(".gz") ? pipeline(file, createGunzip(), () => {}) : file) {
@@ -24,6 +28,8 @@ async function* textOf(path: string, name: string): AsyncGenerator<string> {
 }
 
 export async function showExplanation(path: string, options: { json?: boolean }): Promise<void> {
+  // A long run of short-lived strings makes V8 enlarge its young generation, by over 100 MB from Node 24 on.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const pasted = /memory|exit code/i.test(path) && /\s/.test(path) && !existsSync(path);
   const name = pasted ? "the message" : path === "-" ? "standard input" : path;
   const { lines, groups, leftOut } = await scanLog(pasted ? [path] : textOf(path, name));

@@ -1,5 +1,5 @@
 import type { Incident, IncidentGroup } from "./incident.js";
-import { AFTER_CHARACTERS, BEFORE_CHARACTERS, readIncident, SIGNS } from "./wording.js";
+import { CONTEXT_CHARACTERS, readIncident, SIGNS } from "./wording.js";
 
 export interface LogSummary {
   readonly lines: number;
@@ -9,8 +9,10 @@ export interface LogSummary {
 }
 
 const MAX_GROUPS = 100;
-/** A kill is repeated by the NodeManager, the AM and the client, close together. */
-const REMEMBERED_CONTAINERS = 10_000;
+/** A process dump is most of it. */
+const MAX_MESSAGE_CHARACTERS = 500_000;
+/** A kill is repeated by the NodeManager, the AM and the client. Past this many, only repeats in a row are known. */
+const REMEMBERED_CONTAINERS = 20_000;
 /** YARN's text for a memory kill ends with exit code 143, and its status comes a little before or after. */
 const SAME_MESSAGE_LINES = 12;
 
@@ -33,8 +35,7 @@ function weightOf(incident: Incident): number {
 class Tally {
   readonly groups = new Map<string, IncidentGroup>();
   leftOut = 0;
-  #containers = new Map<string, Counted>();
-  #olderContainers = new Map<string, Counted>();
+  readonly #containers = new Map<string, Counted>();
   #last: (Counted & { line: number }) | undefined;
 
   add(incident: Incident, line: number, lastLine: number): void {
@@ -52,17 +53,19 @@ class Tally {
     if (weight > weightOf(group.incident)) Object.assign(group, { incident, line });
     if (!isEnding) return;
     this.#last = { key, rank, line: lastLine, container: incident.container };
-    if (incident.container === undefined) return;
-    if (this.#containers.size >= REMEMBERED_CONTAINERS)
-      [this.#olderContainers, this.#containers] = [this.#containers, new Map()];
-    this.#containers.set(incident.container, this.#last);
+    if (
+      incident.container !== undefined &&
+      (this.#containers.has(incident.container) || this.#containers.size < REMEMBERED_CONTAINERS)
+    ) {
+      this.#containers.set(incident.container, this.#last);
+    }
   }
 
   /** Another report of the same ending: by the container's id or, where one of the two is bare, by being next to it. */
   #earlierReport({ container }: Incident, rank: number, line: number): Counted | undefined {
-    const byId =
-      container === undefined ? undefined : (this.#containers.get(container) ?? this.#olderContainers.get(container));
     const last = this.#last;
+    const byId =
+      container === undefined ? undefined : last?.container === container ? last : this.#containers.get(container);
     if (byId || last === undefined || line - last.line > SAME_MESSAGE_LINES) return byId;
     const differ = container !== undefined && last.container !== undefined;
     return !differ && (rank <= 0 || last.rank === 0) ? last : undefined;
@@ -97,11 +100,13 @@ export async function scanLog(chunks: AsyncIterable<string> | Iterable<string>):
     line += countBreaks(text, position, index);
     position = index;
   };
+  /** Stops short of a message that the next chunk may add to. */
   const search = (limit: number): void => {
     signs.lastIndex = position;
     for (let match = signs.exec(text); match !== null && match.index < limit; match = signs.exec(text)) {
       const { incident, end } = readIncident(text, match);
       moveTo(match.index);
+      if (end > limit && text.length - match.index < MAX_MESSAGE_CHARACTERS) return;
       const firstLine = line;
       moveTo(end);
       if (incident) tally.add(incident, firstLine, line);
@@ -111,10 +116,10 @@ export async function scanLog(chunks: AsyncIterable<string> | Iterable<string>):
   };
   for await (const chunk of chunks) {
     text += chunk;
-    if (text.length - position < 4 * AFTER_CHARACTERS) continue;
-    search(text.length - AFTER_CHARACTERS);
-    text = text.slice(position - BEFORE_CHARACTERS);
-    position = BEFORE_CHARACTERS;
+    search(text.length - CONTEXT_CHARACTERS);
+    const dropped = Math.max(0, position - CONTEXT_CHARACTERS);
+    text = text.slice(dropped);
+    position -= dropped;
   }
   search(text.length);
   return {

@@ -2,9 +2,8 @@ import { maxHeapMbOf } from "../../memory/jvm.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import type { DumpedProcess, Incident, Kill, Refusal, Role, Usage } from "./incident.js";
 
-/** How far a message may reach on either side of the words that give it away. A process dump is most of it. */
-export const BEFORE_CHARACTERS = 1000;
-export const AFTER_CHARACTERS = 100_000;
+/** How far a reading looks before the words that give a message away, and past the end that it reports. */
+export const CONTEXT_CHARACTERS = 1000;
 const SENTENCE_CHARACTERS = 700;
 const PAGES_PER_MB = 256;
 const MAX_PROCESSES = 200;
@@ -51,7 +50,7 @@ function roleIn(text: string): Role | undefined {
 /** The text from the start of the line, or of the `lines` before it, up to `index`. */
 function leadUp(text: string, index: number, lines: number = 0): string {
   return text
-    .slice(Math.max(0, index - BEFORE_CHARACTERS), index)
+    .slice(Math.max(0, index - CONTEXT_CHARACTERS), index)
     .split("\n")
     .slice(-1 - lines)
     .join("\n");

@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { InputError } from "../../model/errors.js";
 import { nearestWord } from "../../model/text.js";
 import { type Finding, type Place, placeOf, placeText, type Setting } from "../finding.js";
@@ -35,6 +36,8 @@ const OWN_FILE_KEYS = new Map<string, string>([
   ...COMMAND_FIELDS.map((field) => [`service.command.${field}`, field] as const),
   ...OTHER_FIELDS.map((field) => [`service.${field}`, field] as const),
 ]);
+const GENERAL_KEYS = ["services", "services.retries", "services.retryinterval.time.sec", "mr1.memory.percent"];
+const MAX_SLIPS = 2;
 const SERVICE_NAME = /^[a-z\d][\w.-]{0,63}$/i;
 const MAX_SERVICES = 1000;
 
@@ -74,46 +77,53 @@ function listServices(files: WardenFiles, setting: Setting): ServiceDefinition[]
   });
 }
 
-function reportIgnored(files: WardenFiles, setting: Setting, meant: string | undefined): void {
-  if (meant === undefined) return;
-  files.findings.push({
-    code: "misspelt-key",
-    severity: "warning",
-    at: placeOf(setting),
-    message: `${setting.key} is not a key of this file, so it has no effect.`,
-    fix: `Write ${meant}=${setting.value}.`,
-  });
-}
-
 /** Tight, because Warden has many keys that are not read here and are no mistake. */
-function nearKey(key: string, known: Iterable<string>): string | undefined {
+function nearKey(key: string, known: readonly string[]): string | undefined {
   const near = nearestWord(key, known);
-  const isHeapKey = /heap/i.test(key) && near?.includes("heapsize");
-  return isHeapKey ||
-    (near !== undefined && nearestWord(key.slice(-7), [near.slice(-7)]) && Math.abs(near.length - key.length) < 2)
+  if (near === undefined) return undefined;
+  return (/heap/i.test(key) && near.includes("heapsize")) ||
+    distance(key.toLowerCase(), near.toLowerCase()) <= MAX_SLIPS
     ? near
     : undefined;
 }
 
+function reportIgnored(files: WardenFiles, setting: Setting, meant: string | undefined): void {
+  const { key, value } = setting;
+  const at = placeOf(setting);
+  if (meant !== undefined) {
+    const message = `${key} is not a key of this file, so it has no effect.`;
+    files.findings.push({ code: "misspelt-key", severity: "warning", at, message, fix: `Write ${meant}=${value}.` });
+  } else if (value === "" && !key.includes(".")) {
+    const message = `The line "${key.slice(0, 80)}" sets nothing.`;
+    files.findings.push({
+      code: "stray-line",
+      severity: "note",
+      at,
+      message,
+      fix: "Remove it, or join it to the line that it came from.",
+    });
+  }
+}
+
+/** `service.command.NAME.FIELD`, where the name may hold dots. */
+function splitKey(key: string): { spelling: string; field: string } | undefined {
+  const field = FIELDS.find((field) => key.endsWith(`.${field}`));
+  const spelling = field && /^service\.command\.(.+)$/.exec(key.slice(0, -field.length - 1))?.[1];
+  return field && spelling ? { spelling, field } : undefined;
+}
+
+function intendedInWardenConf(key: string): string | undefined {
+  if (key.startsWith("service.heapsize.")) return key.replace(".", ".command.NAME.");
+  const name = (/^service\.command\.([^.]+)\./i.exec(key) ?? /([^.]+)\.heap/i.exec(key))?.[1]?.toLowerCase();
+  return nearKey(key, name === undefined ? GENERAL_KEYS : FIELDS.map((field) => `service.command.${name}.${field}`));
+}
+
 function readWardenConf(files: WardenFiles, file: string): void {
   for (const setting of readProperties(file)) {
-    const [, spelling, field = ""] = /^service\.command\.([^.]+)\.(.+)$/.exec(setting.key) ?? [];
-    if (spelling !== undefined && FIELDS.includes(field)) {
-      definitionOf(files, spelling, setting).settings.set(field, setting);
-    } else {
-      files.general.set(setting.key, setting);
-      const name =
-        spelling ??
-        /([^.]+)\.heap/i
-          .exec(setting.key)?.[1]
-          ?.toLowerCase()
-          .replace(/^service$/, "NAME");
-      const known = name === undefined ? ["services"] : FIELDS.map((field) => `service.command.${name}.${field}`);
-      const misplaced = setting.key.startsWith("service.heapsize.")
-        ? setting.key.replace(".", ".command.NAME.")
-        : undefined;
-      if (setting.key !== "services") reportIgnored(files, setting, misplaced ?? nearKey(setting.key, known));
-    }
+    const own = splitKey(setting.key);
+    if (own) definitionOf(files, own.spelling, setting).settings.set(own.field, setting);
+    else if (GENERAL_KEYS.includes(setting.key)) files.general.set(setting.key, setting);
+    else reportIgnored(files, setting, intendedInWardenConf(setting.key));
   }
   const services = files.general.get("services");
   if (services) listServices(files, services);

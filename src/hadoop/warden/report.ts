@@ -3,6 +3,7 @@ import { maxHeapMbOf } from "../../memory/jvm.js";
 import type { NodeBudget, ServiceBudget } from "../../model/budget.js";
 import type { DaemonHeaps } from "../daemon-heaps.js";
 import { type Finding, placeOf, type Sourced, shortPlaceText, worstFirst } from "../finding.js";
+import { overrideMessage } from "../yarn/check-node.js";
 import { isLeftToWarden } from "../yarn/cluster.js";
 import { Configuration } from "../yarn/configuration.js";
 import { INTEGER } from "../yarn/formats.js";
@@ -101,12 +102,11 @@ function overrideOf(configuration: Configuration, yarnMb: number, findings: Find
   for (const { subject: _, advice, ...problem } of configuration.badValues)
     findings.push({ ...problem, fix: advice ?? "Remove the key, so that Warden's figure counts." });
   if (assumed || value < 0) return undefined;
-  const effect = value > yarnMb ? `${value - yarnMb} MB are promised twice` : `${yarnMb - value} MB go unused`;
   findings.push({
     code: "overrides-warden",
     severity: value === yarnMb ? "note" : "warning",
     at,
-    message: `${KEY.node} is ${value}, which silently overrides the ${yarnMb} MB that Warden leaves to YARN${value === yarnMb ? "" : `: ${effect}`}.`,
+    message: overrideMessage(value, yarnMb),
     fix: `Remove ${KEY.node} from yarn-site.xml, so that Warden's figure counts.`,
     changes: configuration.unset(KEY.node),
   });

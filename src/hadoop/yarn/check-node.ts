@@ -58,6 +58,12 @@ export function startUpProblems(configuration: Configuration, cluster: Cluster):
     : refused(KEY.minimum, cause, maximum.value, maximum.at);
 }
 
+export function overrideMessage(nodeMb: number, wardenMb: number): string {
+  const effect =
+    nodeMb > wardenMb ? `: ${nodeMb - wardenMb} MB are promised twice` : `: ${wardenMb - nodeMb} MB go unused`;
+  return `${KEY.node} is ${nodeMb}, which silently overrides the ${wardenMb} MB that Warden leaves to YARN${nodeMb === wardenMb ? "" : effect}.`;
+}
+
 function wardenProblems(configuration: Configuration, { node }: Cluster): Problem[] {
   const { version, wardenMb } = configuration.installation;
   if (!version.mapr || wardenMb === undefined) return [];
@@ -67,13 +73,12 @@ function wardenProblems(configuration: Configuration, { node }: Cluster): Proble
     return [{ code: "services-exceed-ram", severity: "error", subject: "warden", message, advice }];
   }
   if (isLeftToWarden(configuration, KEY.node) || node.assumed || node.value === wardenMb) return [];
-  const over = node.value > wardenMb;
-  const effect = over ? `${node.value - wardenMb} MB are promised twice` : `${wardenMb - node.value} MB go unused`;
-  const message = `${KEY.node} is ${node.value}, which silently overrides the ${wardenMb} MB that Warden leaves to YARN: ${effect}.`;
+  const severity = node.value > wardenMb ? "warning" : "note";
+  const message = overrideMessage(node.value, wardenMb);
   return [
     {
       code: "overrides-warden",
-      severity: over ? "warning" : "note",
+      severity,
       subject: KEY.node,
       at: node.at,
       message,

@@ -80,3 +80,13 @@ test.each([
   onTestFinished(() => limit.mockRestore());
   expect(machineMemoryMb()).toBe(sizeMb);
 });
+
+test("a stray line is pointed out, and MapR's other keys are not", async () => {
+  const { warnings } = await read({
+    "warden.conf": "isM7=0\nmr1.cpu.percent=50\nservice.nice.value=-10\nservices.retrys=5\n1",
+  });
+  expect(warnings).toEqual([
+    expect.stringContaining("Write services.retries=5"),
+    expect.stringMatching(/warden.conf:5: .*sets nothing/),
+  ]);
+});
