@@ -21,8 +21,9 @@ export type Client = {
 };
 
 const CONNECT_TIMEOUT_MS = 3000;
-/** A read that says nothing for this long is taken for a frozen root. A command may be waiting for a planner. */
-const SILENCE_TIMEOUT_MS = { read: 15_000, command: 600_000 };
+/** A root service that says nothing for this long is taken to be frozen, unless it may be waiting for a planner. */
+const SILENCE_TIMEOUT_MS = { usual: 20_000, planning: 600_000 };
+const MAY_PLAN = /\/(apply|drain|sql)$/;
 /** A command whose answer was lost may have been applied, so it is repeated, under one key, until the root is back. */
 const RETRY_FOR_MS = 15_000;
 
@@ -48,13 +49,20 @@ function callOf(
       method,
       path: `${path}?${query}`,
       headers: {},
-      timeoutMs: SILENCE_TIMEOUT_MS.read + Number(input.waitMs ?? 0),
+      timeoutMs: SILENCE_TIMEOUT_MS.usual + Number(input.waitMs ?? 0),
       signal,
     };
   }
   const body = method === "POST" ? JSON.stringify(Object.fromEntries(rest)) : undefined;
   const headers = { "idempotency-key": randomUUID(), ...(body && { "content-type": "application/json" }) };
-  return { method, path, body, headers, timeoutMs: SILENCE_TIMEOUT_MS.command, signal };
+  return {
+    method,
+    path,
+    body,
+    headers,
+    timeoutMs: SILENCE_TIMEOUT_MS[MAY_PLAN.test(template) ? "planning" : "usual"],
+    signal,
+  };
 }
 
 /** Node's own `fetch` takes longer to load than a whole short task takes to run. */

@@ -181,14 +181,14 @@ test("a saved plan runs exactly its moves, or names what has changed and moves n
   expect((await cluster.client.migrations()).migrations.map(route)).toEqual(plan.moves.map(route));
 });
 
-test("a lost server's disposable unit starts where `plan failover` on an export said it would", async () => {
+test("losing a server does what `plan failover` said, live and on an export", async () => {
   const cluster = await TestCluster.forTest({ servers: 1 });
   const [web, db] = await cluster.apply({ web: notesTenant({ keepData: false }), db: notesTenant() });
   await Promise.all([2, 3].map((agent) => cluster.startAgent(agent)));
   const exported = (await cluster.ballast(["export"])).stdout;
-  expect(JSON.parse((await cluster.ballast(["plan", "failover", "-", "--json"], exported)).stdout)).toEqual(
-    await cluster.json(["plan", "failover"]),
-  );
+  const live = await cluster.json(["plan", "failover"]);
+  expect(JSON.parse((await cluster.ballast(["plan", "failover", "-", "--json"], exported)).stdout)).toEqual(live);
+  expect(live.servers[0]).toMatchObject({ server: web.server, restart: [web.id], wait: [db.id], stranded: [] });
   await cluster.kill(1);
   await cluster.set({ lease_time: "10s", server_permanent_offline_time: "10s" });
   await expect.poll(async () => (await cluster.units("web"))[0].server).not.toBe(web.server);

@@ -2,6 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
+import { Root } from "../../src/root/root.js";
+import { statusView } from "../../src/service/views/status.js";
 import { openSqliteStore } from "../../src/store/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
 
@@ -56,4 +58,24 @@ test("a newer format, or a file that is no store, is refused untouched", () => {
     expect(() => openSqliteStore(path)).toThrow(cause);
     expect(readFileSync(path)).toEqual(before);
   }
+});
+
+test("a store in format 1 opens whole", async () => {
+  const path = storePath();
+  new Database(path).exec(readFileSync(new URL("fixtures/format-1.sql", import.meta.url), "utf8"));
+  const store = openSqliteStore(path);
+  const { epoch, records } = await store.claim();
+  const { state } = new Root(records, { now: Date.UTC(2030, 0, 2), epoch, randomId: () => "id" });
+  expect(statusView(state)).toMatchObject({
+    servers: [{ reservedMb: 2048 }, { reservedMb: 2048 }],
+    tenants: [{ name: "db" }, { name: "web" }, { name: "batch", runningTasks: 1 }],
+    units: [
+      { id: 1001, state: "migrating", keepData: true },
+      { id: 1002, state: "running" },
+      { id: 1003, state: "reserved" },
+    ],
+    migrations: [{ unit: 1001, phase: "pausing" }],
+  });
+  expect(state.settings.server_permanent_offline_time).toBe(14_000);
+  await store.close();
 });
