@@ -36,11 +36,17 @@ interface Booking extends Partial<Amounts> {
   readonly status?: string;
 }
 
-/** Every cluster has a sys unit, so a table without one was filtered, even if its statement is not shown. */
+function isSys(row: Row): boolean {
+  return row.sheet.has("TENANT_ID") ? row.id("TENANT_ID") === SYS_TENANT_ID : row.text("TENANT_NAME") === SYS_TENANT;
+}
+
+/**
+ * A table without a sys row was filtered, or taken inside a user tenant, even if no statement shows it.
+ * Only the sys tenant has the DBA views, so there the statement is enough: Ballast's own port has no sys unit.
+ */
 export function isWhole(sheet: Sheet): boolean {
-  const isSys = (row: Row): boolean =>
-    (row.id("TENANT_ID") ?? row.text("TENANT_NAME")) === (sheet.has("TENANT_ID") ? SYS_TENANT_ID : SYS_TENANT);
-  return filterOf(sheet) === "none" && (sheet.table.query !== undefined || sheet.rows.some(isSys));
+  const isFromSys = sheet.rows.length > 0 && /DBA_OB_(UNITS|RESOURCE_POOLS)/i.test(sheet.table.query ?? "");
+  return filterOf(sheet) === "none" && (isFromSys || sheet.rows.some(isSys));
 }
 
 function bookingsIn(views: Views, servers: Servers, tenants: Tenants): Map<number, Booking & { row: Row }> {
@@ -138,15 +144,15 @@ function completed(draft: Draft, tenants: Tenants): Holding {
   }
   const { memory, maxMilliCpu = milliCpu, dataDisk = 0 } = size;
   if (maxMilliCpu < milliCpu) throw row.error(`unit ${id} has a MAX_CPU under its MIN_CPU`);
-  const isSys = tenant === SYS_TENANT;
+  const ofSys = tenant === SYS_TENANT;
   // The sys unit follows no such default, and LOG_DISK_ASSIGNED counts it anyway.
-  const logDisk = size.logDisk ?? (isSys ? 0 : LOG_DISK_PER_MEMORY * memory);
+  const logDisk = size.logDisk ?? (ofSys ? 0 : LOG_DISK_PER_MEMORY * memory);
   const unsettled = tenants.isUnsettled(tenant) ? "its tenant is being created, restored or dropped" : undefined;
   return {
     ...draft,
     size: { milliCpu, maxMilliCpu, memory, logDisk, dataDisk },
     isLeftover: draft.isLeftover ?? false,
-    heldBecause: isSys ? "it is the sys tenant's" : (draft.heldBecause ?? unsettled),
+    heldBecause: ofSys ? "it is the sys tenant's" : (draft.heldBecause ?? unsettled),
   };
 }
 

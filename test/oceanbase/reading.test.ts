@@ -33,6 +33,7 @@ describe("files as people save them", () => {
       "CRLF and a BOM": `\uFEFF${clean.replaceAll("\n", "\r\n")}`,
       "blank lines between all lines": clean.replaceAll("\n", "\n\n"),
       "indented, among prose": `Hi, here is the zone, status and all:\n\`\`\`\n${clean.replace(/^/gm, "    ")}\`\`\`\nThanks`,
+      "colour codes": clean.replace(/^.+$/gm, "\u001b[1m$&\u001b[0m"),
       "bars out of line": clean.replace(/ +\|/g, " |"),
       "another client's prompt": clean.replaceAll("obclient [oceanbase]>", "MySQL [(none)]>"),
       "a failed statement first": `mysql> select * from gv$ob_unit where tenant_id = 5;\nERROR 1146 (42S02): no such table\n${clean}`,

@@ -60,6 +60,13 @@ test("3: an export of one tenant's rows understates neither its units nor the se
   expect(assumedIn(found)).toMatch(/1001.* no META row.*SELECT \* FROM oceanbase.DBA_OB_UNITS;/);
 });
 
+test("3: an export taken inside a user tenant is not the whole cluster, though its query has no filter", () => {
+  const world = worldWith(unit(1001, 1002, 1, 2, 8), unit(1002, 1004, 1, 4, 20));
+  const rows = viewsOf(world).GV$OB_UNITS.filter((row) => row.TENANT_ID === 1002);
+  const found = survey(transcriptOf(world, "GV$OB_SERVERS"), asked("SELECT * FROM GV$OB_UNITS", rows));
+  expect([found.unitsListed, unitIn(found, 1001).size.memoryMb]).toEqual(["some", 8192]);
+});
+
 test("3: bare columns that could be from either view are told apart by MEM_ASSIGNED", () => {
   const views = viewsOf(worldWith(unit(1001, 1002, 2, 2, 8)));
   for (const rows of [views.DBA_OB_UNITS, views.GV$OB_UNITS.filter((row) => row.MIN_CPU !== null)]) {

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { InputError } from "../../model/errors.js";
 import { MAX_LINE_LENGTH, MAX_ROWS, type Table } from "../table.js";
 import { headerAt, holdsNumber, recordAt } from "./delimited.js";
@@ -90,10 +91,9 @@ class Scanner {
 
 /** Every table in a transcript, a TSV file or a CSV file. `source` is how messages refer to the file. */
 export function tablesIn(source: string, text: string): Table[] {
-  const lines = text
-    .replaceAll("\uFEFF", "")
-    .replaceAll("\u00A0", " ")
-    .split(/\r\n?|\n/);
+  // A recorded terminal adds colour codes, a web page no-break spaces, and `cat` each file's BOM.
+  const plain = stripVTControlCharacters(text).replaceAll("\uFEFF", "").replaceAll("\u00A0", " ");
+  const lines = plain.normalize().split(/\r\n?|\n/);
   const tooLong = lines.findIndex((line) => line.length > MAX_LINE_LENGTH);
   if (tooLong >= 0) throw new InputError(`${source}:${tooLong + 1}: longer than ${MAX_LINE_LENGTH} characters`);
   const scanner = new Scanner(source, lines);
