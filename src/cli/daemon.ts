@@ -8,7 +8,7 @@ import { printProgress } from "./output.js";
 import { systemCause } from "./read-text.js";
 
 /** Tenants' own users must be able to pass through to their data. */
-export function makeDataFolder(folder: string): void {
+function makeDataFolder(folder: string): void {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o711 });
     chmodSync(folder, statSync(folder).mode | 0o011);

@@ -37,7 +37,7 @@ const text = z
   .refine((value) => !value.includes("\0"), "holds a NUL character")
   .refine((value) => value.length <= MAX_ARGUMENT_LENGTH, `is longer than ${MAX_ARGUMENT_LENGTH} characters`);
 
-export const nameSchema = text.refine((name) => NAME_PATTERN.test(name), NAME_RULE);
+const nameSchema = text.refine((name) => NAME_PATTERN.test(name), NAME_RULE);
 const userSchema = text.refine((name) => /^[\w.][\w.$-]{0,31}$/.test(name), "is not the name of a Unix user");
 
 export const commandSchema = z

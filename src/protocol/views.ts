@@ -63,7 +63,7 @@ const serverView = z.object({
 });
 export type ServerView = z.infer<typeof serverView>;
 
-export const UNIT_STATES = [
+const UNIT_STATES = [
   "reserved",
   "creating",
   "starting",

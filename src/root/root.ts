@@ -16,7 +16,7 @@ import { rollOut } from "./units/rollout.js";
 import { hearPlan, type PlanJob, takePlanJobs } from "./zones/planning.js";
 import { advancePlans } from "./zones/plans.js";
 
-export const RECEIPTS_KEPT = 10_000;
+const RECEIPTS_KEPT = 10_000;
 /** A stored refusal lists this many servers; the answer to the command lists them all. */
 const REFUSED_SERVERS_KEPT = 50;
 

@@ -51,13 +51,15 @@ export class Mover {
     const found = await folders.readStamp(unitId);
     const resumed = found?.migrationId === migrationId ? found : undefined;
     const stamp = resumed ?? { dataId, tenant, whole: false, migrationId };
+    let sealing: Promise<void> | undefined;
     if (!resumed) await this.checkFitness(order, move);
     if (!move.copiesData) {
       await folders.clear(unitId, order.service.keepData, "the unit came back to this server");
     } else {
       if (!resumed) await folders.begin(unitId, stamp, "the unit came back to this server with newer data");
       const sealed = async (): Promise<void> => {
-        await folders.writeStamp(unitId, { ...stamp, whole: true });
+        sealing = folders.writeStamp(unitId, { ...stamp, whole: true });
+        await sealing;
         tell({ ...stamp, whole: true });
       };
       receiver.open({ migrationId, secret, folder: folders.dataOf(unitId), alreadySealed: stamp.whole, sealed });
@@ -65,6 +67,8 @@ export class Mover {
     tell(move.copiesData ? stamp : undefined);
     if (!signal.aborted) await once(signal, "abort");
     await receiver.shut(migrationId);
+    // The next job may replace the folder, and must not have this stamp land on its own.
+    await sealing;
   }
 
   async send(stage: "catchUp" | "finish", unitId: number, move: MoveOrder, signal: AbortSignal): Promise<void> {

@@ -103,6 +103,7 @@ export function renderStatus(status: StatusView): string {
     units.length > 0 ? renderUnits(units) : "There are no units yet. Create tenants with `ballast apply FILE`.",
     migrations.length > 0 && renderMigrations(migrations),
     renderWork(status),
+    units.some((unit) => unit.gatewayPort !== undefined) && "GATEWAY ports answer wherever `ballast gateway` runs.",
     renderEnforcement(servers),
   );
 }

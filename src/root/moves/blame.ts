@@ -6,7 +6,7 @@ import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { beginMigration } from "./migration.js";
 
-export const FAILURES_BEFORE_BLAME = 3;
+const FAILURES_BEFORE_BLAME = 3;
 const MAX_TRIAL_SERVERS = 2;
 
 function runsAnyService(state: RootState, address: string): boolean {

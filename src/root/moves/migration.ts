@@ -7,7 +7,7 @@ import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
 import { discardCopy, reorder } from "../units/orders.js";
 
-export const ENDED_MIGRATIONS_KEPT = 2000;
+const ENDED_MIGRATIONS_KEPT = 2000;
 
 export interface MoveCause {
   readonly cause: MigrationCause;

@@ -4,7 +4,7 @@ import type { TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { noteTaskRun } from "../usage/history.js";
 
-export const ENDED_TASKS_KEPT = 2000;
+const ENDED_TASKS_KEPT = 2000;
 export const TASK_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 10_000 };
 /** What a shell gives for a command that Ctrl-C ended. */
 const INTERRUPTED = 130;

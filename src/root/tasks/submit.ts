@@ -9,7 +9,7 @@ import type { RootState } from "../state/state.js";
 import { roomForTaskMb } from "./room.js";
 import { requestRulesOf } from "./rules.js";
 
-export const MAX_QUEUED_TASKS_PER_TENANT = 5000;
+const MAX_QUEUED_TASKS_PER_TENANT = 5000;
 
 export interface TaskInput {
   readonly tenant?: string | undefined;

@@ -6,7 +6,7 @@ import type { RootState } from "../state/state.js";
 
 export const DAYS_KEPT = 30;
 export const RUNS_KEPT = 50;
-export const TASK_HISTORIES_KEPT = 2000;
+const TASK_HISTORIES_KEPT = 2000;
 export const SUMMARY_EVERY_MS = 5 * 60_000;
 const DAY_MS = 86_400_000;
 /** A peak is stored again once it has grown by this much. */

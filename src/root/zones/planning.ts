@@ -10,7 +10,7 @@ import type { RootState } from "../state/state.js";
 import { isBalanceTime, isResting, startPlan, stopPlan } from "./plans.js";
 
 /** After this many plans in a row have stopped short, a zone waits for an operator or a server to change something. */
-export const MAX_FAILED_PLANS = 3;
+const MAX_FAILED_PLANS = 3;
 const SWITCHED_OFF = "enable_rebalance is false";
 const WITHIN_BAND = "every server is within the band";
 

@@ -16,7 +16,7 @@ import type { RootState } from "../state/state.js";
 
 const ENDED_PLANS_KEPT = 200;
 /** How long room that a plan has made waits for the request that it was made for. */
-export const HOLD_MS = 10 * 60_000;
+const HOLD_MS = 10 * 60_000;
 
 export function startPlan(state: RootState, zone: string, cause: PlanRecord["cause"], moves: readonly Move[]): number {
   const id = state.nextId("plan");
