@@ -5,7 +5,7 @@ import type { MigrationView } from "../../src/protocol/views.js";
 import { allBut, type Party } from "./network.js";
 import type { Random } from "./random.js";
 import { LEASE_MS, type Rig } from "./rig.js";
-import { pause } from "./waiting.js";
+import { PATIENCE_MS, pause } from "./waiting.js";
 
 const AIMED_AT: MigrationPhase[] = ["preparing", "copying", "pausing", "pausing", "starting", "starting", "releasing"];
 const CRASHES = ["cancel", "kill root", "kill source", "kill destination"] as const;
@@ -46,10 +46,12 @@ export function drawFaults(random: Random, moveIndex: number, withCuts: boolean)
 
 /** Gives up once the root service is gone: the fault then strikes while it is down. */
 async function untilPhase(rig: Rig, { id }: MigrationView, wanted: MigrationPhase): Promise<void> {
-  for (;;) {
-    const view = await rig.client.migration({ id }).catch(() => undefined);
+  const deadline = Date.now() + PATIENCE_MS;
+  // The answer comes with the next phase. The wait is short, for a phase that began between two questions.
+  for (let waitMs = 0; Date.now() < deadline; waitMs = 30) {
+    const view = await rig.client.migration({ id, waitMs }).catch(() => undefined);
     if (!view || MIGRATION_PHASES.indexOf(view.phase) >= MIGRATION_PHASES.indexOf(wanted)) return;
-    await pause(2);
+    await pause(0);
   }
 }
 

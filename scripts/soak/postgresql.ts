@@ -9,6 +9,8 @@ import { exampleTenant } from "./rig.js";
 import { until } from "./waiting.js";
 
 const { PATH, PGUSER, PGPASSWORD } = exampleTenant("postgresql").service.env;
+/** Capped, so that the data stays small on a fast disk too. */
+const COMMITS_PER_SECOND = 200;
 const BALANCES_AGREE = `select count(distinct total) = 1 from (
   select sum(delta) as total from pgbench_history union all select sum(abalance) from pgbench_accounts
   union all select sum(tbalance) from pgbench_tellers union all select sum(bbalance) from pgbench_branches) as totals`;
@@ -57,11 +59,19 @@ class PgbenchLoad implements Load {
   /** pgbench gives up when its connections are closed, as they are at each move. */
   private async runAgainAndAgain(): Promise<void> {
     for (let run = 1; !this.stopping; run += 1) {
-      const flags = ["--no-vacuum", "--client=4", "--time=3", "--file=script.sql", "--log", `--log-prefix=run-${run}`];
+      const flags = [
+        "--no-vacuum",
+        "--client=4",
+        `--rate=${COMMITS_PER_SECOND}`,
+        "--time=3",
+        "--file=script.sql",
+        "--log",
+        `--log-prefix=run-${run}`,
+      ];
       await this.run("pgbench", ...flags, `--define=run=${run}`, "--define=turn=0").catch(() => sleep(10));
       for (const log of readdirSync(this.folder).filter((name) => name.startsWith(`run-${run}.`))) {
         const text = readFileSync(join(this.folder, log), "utf8");
-        for (const [, client, turn, seconds, microseconds] of text.matchAll(/^(\d+) (\d+) \d+ 0 (\d+) (\d+)$/gm)) {
+        for (const [, client, turn, seconds, microseconds] of text.matchAll(/^(\d+) (\d+) \d+ 0 (\d+) (\d+) \d+$/gm)) {
           this.acknowledged.push(`${run}|${client}|${turn}`);
           this.acknowledgedAt.push(Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000));
         }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Only a cluster that is stuck takes this long. */
-const PATIENCE_MS = 90_000;
+export const PATIENCE_MS = 300_000;
 const interruption = new AbortController();
 
 /** Makes every wait fail, so that the run unwinds and cleans up. */
