@@ -37,6 +37,7 @@ async function moveOnce(
   const source = rig.agentOf(unit);
   rig.note(`move ${view.id}: agent-${source} to agent-${destination}`);
   const times = await Promise.all(faults.map((fault) => inflict(rig, { view, source, destination }, fault)));
+  if (faults.length > 0) await rig.untilAllHeard();
   await rig.settled(unit.tenant ?? "");
   const move = await rig.client.migration({ id: view.id });
   rig.note(`  ${move.phase}${move.detail ? `: ${move.detail}` : ""}`);

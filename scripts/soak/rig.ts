@@ -92,6 +92,14 @@ export class Rig {
     return this.settled(name);
   }
 
+  /** An agent that was killed counts as active until its lease ends, though it may still be starting. */
+  async untilAllHeard(): Promise<void> {
+    const since = Date.now();
+    await until("every agent is heard", async () =>
+      (await this.client.status()).servers.every(({ heardAt = 0 }) => heardAt > since),
+    );
+  }
+
   /** Waits until every server is back, no move is in flight, and the tenant's unit runs. */
   settled(tenant: string): Promise<UnitView> {
     return until("the cluster has settled", async () => {
