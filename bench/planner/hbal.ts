@@ -26,7 +26,8 @@ function hbalInput({ servers, units }: Cluster) {
 export function raceHbal(path: string, target: number, scratch: string) {
   const input = join(scratch, "hbal.txt");
   writeFileSync(input, hbalInput(clusterFromFileData(JSON.parse(readFileSync(path, "utf8")))));
-  const ours = timedPlan(["balance", path]).seconds;
+  // The median of three, as one short run is at the mercy of the machine.
+  const ours = [1, 2, 3].map(() => timedPlan(["balance", path]).seconds).sort((a, b) => a - b)[1]!;
   const begun = performance.now();
   const run = spawnSync("hbal", ["-t", input, "--ignore-dynu", "--no-disk-moves", "-g", "0.0001"], {
     encoding: "utf8",
