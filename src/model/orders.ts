@@ -103,8 +103,11 @@ export interface TaskOrder {
   readonly stop?: StopRule | undefined;
 }
 
-/** The log that a unit's service or a task writes to. */
-export function logName(of: { readonly unitId: number } | { readonly taskId: number }): string {
+/** The log that a unit's service, a task or a system service writes to. */
+export function logName(
+  of: { readonly unitId: number } | { readonly taskId: number } | { readonly service: string },
+): string {
+  if ("service" in of) return `system-${of.service}`;
   return "taskId" in of ? `task-${of.taskId}` : `unit-${of.unitId}`;
 }
 

@@ -55,8 +55,15 @@ export const ROUTES = {
     z.object({ events: list(View.eventView) }),
   ),
   logs: route(
-    "Up to 1 MiB of a service's or a task's output, from its agent. A negative offset counts from the end.",
-    { unit: id.optional(), task: id.optional(), stream: z.enum(LOG_STREAMS), offset: integer.default(0) },
+    "Up to 1 MiB of the output of a unit, a task, or a server's system service, from its agent. A negative offset counts from the end.",
+    {
+      unit: id.optional(),
+      task: id.optional(),
+      server: address.optional(),
+      service: z.string().optional(),
+      stream: z.enum(LOG_STREAMS),
+      offset: integer.default(0),
+    },
     z.object({ server: z.string().optional(), offset: z.number(), nextOffset: z.number(), base64: z.string() }),
   ),
   exportCluster: route("A cluster file with all that a plan depends on.", {}, z.record(z.string(), z.unknown())),

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isRunning, TestCluster } from "../support/cluster.js";
@@ -102,4 +102,39 @@ test("an agent registers what its budget leaves", async () => {
   // The root service on the same machine is budgeted as cldb is.
   expect((await cluster.client.status()).servers[0].memoryMb).toBe(30_039 - 4000);
   expect((await cluster.ballast(["status", cluster.address(1)])).stdout).toMatch(/mfs .*22937/);
+});
+
+test("an agent runs its system services, keeps them when --conf is forgotten, and previews a change", async () => {
+  const cluster = await TestCluster.forTest({ servers: 0 });
+  const conf = join(cluster.folder, "conf");
+  cpSync(new URL("../../examples/warden", import.meta.url), conf, { recursive: true });
+  await cluster.startAgent(1, ["--conf", conf, "--ram", "8G"]);
+  const reporter = async () =>
+    (await cluster.client.status()).servers[0].systemServices.find(({ name }) => name === "reporter");
+  await expect.poll(reporter).toMatchObject({ state: "running" });
+  const { pid } = await reporter();
+  await expect
+    .poll(async () => (await cluster.ballast(["logs", "reporter", "--server", cluster.address(1)])).stdout)
+    .not.toBe("");
+  await cluster.kill(1);
+  await cluster.startAgent(1, ["--ram", "8G"]);
+  expect([await reporter(), isRunning(pid)]).toMatchObject([{ pid }, true]);
+
+  appendFileSync(join(conf, "conf.d", "warden.reporter.conf"), "\nservice.heapsize.min=777\n");
+  const preview = await cluster.ballast([
+    "agent",
+    "--address",
+    cluster.address(1),
+    "--data",
+    cluster.agentFolder(1),
+    "--ram",
+    "8G",
+    "--dry-run",
+  ]);
+  expect(preview.stdout).toMatch(/reporter goes from \d+ to 777 MB, and restarts/);
+  await cluster.kill(1);
+  await cluster.startAgent(1);
+  expect((await cluster.events("alter_budget")).map(({ message }) => message)).toEqual([
+    expect.stringContaining("to 777 MB"),
+  ]);
 });

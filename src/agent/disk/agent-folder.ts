@@ -1,6 +1,7 @@
 // An agent's data folder: who it is, and the orders that it was last given.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import type { SystemService } from "../../model/budget.js";
 import { InputError, OperationError } from "../../model/errors.js";
 import type { AgentMemory } from "../core/vocabulary.js";
 import { readJson, writeJsonDurably } from "./files.js";
@@ -47,4 +48,18 @@ export function writeMemory(folder: string, memory: AgentMemory): Promise<void> 
 
 export function workloadsFolder(folder: string): string {
   return join(folder, "workloads");
+}
+
+/** The Warden files that the agent last started with, and the services that they gave. */
+export interface SavedConfiguration {
+  readonly confFolder: string;
+  readonly services: readonly SystemService[];
+}
+
+export function readConfiguration(folder: string): Promise<SavedConfiguration | undefined> {
+  return readJson(join(folder, "configuration.json"));
+}
+
+export function writeConfiguration(folder: string, configuration: SavedConfiguration): Promise<void> {
+  return writeJsonDurably(join(folder, "configuration.json"), configuration);
 }

@@ -18,7 +18,7 @@ export function command(): Command {
     .option("--data <dir>", "the agent's own data folder (default: agents/ADDRESS in the cluster's)")
     .option("--zone <name>", "its zone", parsed("--zone", parseName), "z1")
     .option("--label <name>", "a label that tenants can ask for; repeat it for more", parsedList("--label", parseName))
-    .option("--conf <dir>", "Warden's files: the system services to budget and run")
+    .option("--conf <dir>", "Warden's files: the system services to budget and run (default: as last time)")
     .option("--memory <size>", "its capacity (default: what the budget leaves)", sizeOf("--memory"))
     .addOption(cpuOption("its capacity (default: all cores)"))
     .option("--ram <size>", "budget this much physical memory (default: all of it)", sizeOf("--ram"))

@@ -7,7 +7,7 @@ import { LOG_STREAMS, type LogStream } from "../../model/workload.js";
 import type { Client } from "../../protocol/client.js";
 import { connect } from "../connect.js";
 import { targetOf } from "../live/control.js";
-import { idOf, sizeOf } from "../live/flags.js";
+import { idOf, oneAddress, sizeOf } from "../live/flags.js";
 import { LogReader, type LogSource, writeBytes } from "../live/log-reader.js";
 import { patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
@@ -17,6 +17,7 @@ const FOLLOW_EVERY_MS = 300;
 
 interface Flags {
   readonly task?: number;
+  readonly server?: string;
   readonly stream?: LogStream;
   readonly tail?: number;
   readonly follow?: boolean;
@@ -26,8 +27,9 @@ interface Flags {
 async function sourcesOf(
   client: Client,
   target: ReturnType<typeof targetOf> | undefined,
-  task: number | undefined,
+  { task, server }: Flags,
 ): Promise<LogSource[]> {
+  if (server !== undefined) return [{ server, service: target && "tenant" in target ? target.tenant : undefined }];
   if (task !== undefined && !target) return [{ task }];
   if (task !== undefined || !target) throw new InputError("name one unit, one tenant, or one task with --task");
   if ("unit" in target) return [target];
@@ -40,7 +42,7 @@ async function sourcesOf(
 
 async function showLogs(target: ReturnType<typeof targetOf> | undefined, flags: Flags): Promise<void> {
   const client = connect();
-  const sources = await sourcesOf(client, target, flags.task);
+  const sources = await sourcesOf(client, target, flags);
   const logs = sources.flatMap((source) =>
     (flags.stream ? [flags.stream] : LOG_STREAMS).map((stream) => {
       return {
@@ -85,6 +87,11 @@ export function command(): Command {
   )
     .argument("[target]", "a unit's id, or a tenant's name for all of its units", targetOf)
     .option("--task <id>", "a task's output instead", idOf("--task"))
+    .addOption(
+      new Option("--server <address>", "the target is a system service on this server")
+        .argParser(oneAddress)
+        .conflicts("task"),
+    )
     .addOption(new Option("--stream <name>", "only one of the two streams").choices(LOG_STREAMS))
     .option("--tail <size>", "only the end of each stream, like 1M", sizeOf("--tail"))
     .addOption(new Option("-f, --follow", "keep showing new output").conflicts("json"))

@@ -4,7 +4,10 @@ import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent-link.js";
 import type { Client } from "../../protocol/client.js";
 import { printWarning } from "../output.js";
 
-export type LogSource = { readonly unit: number } | { readonly task: number };
+export type LogSource =
+  | { readonly unit: number }
+  | { readonly task: number }
+  | { readonly server: string; readonly service: string | undefined };
 
 export async function writeBytes(stream: NodeJS.WriteStream, data: Buffer): Promise<void> {
   if (!stream.write(data)) await once(stream, "drain");

@@ -1,8 +1,9 @@
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { Agent, type AgentOptions } from "../../agent/agent.js";
-import { readIdentity, readMemory } from "../../agent/disk/agent-folder.js";
+import { readConfiguration, readIdentity, readMemory, writeConfiguration } from "../../agent/disk/agent-folder.js";
 import { stopAll } from "../../agent/stop-all.js";
+import { describeServiceChanges } from "../../agent/system/changes.js";
 import { machineMemoryMb, type NodeConfiguration, readNode } from "../../agent/system/node.js";
 import { InputError, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
@@ -63,7 +64,12 @@ function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions[
 }
 
 /** Shows what a changed configuration means, and refuses one that would strand units unless it is forced. */
-async function preview(flags: AgentFlags, folder: string, node: AgentOptions["node"]): Promise<void> {
+async function preview(
+  flags: AgentFlags,
+  folder: string,
+  node: AgentOptions["node"],
+  changes: readonly string[],
+): Promise<void> {
   const reserved = (await readMemory(folder))?.settings.reserved ?? { milliCpu: 0, memoryMb: 0 };
   const fits = reserved.milliCpu <= node.milliCpu && reserved.memoryMb <= node.memoryMb;
   const summary = `${flags.address} would offer ${formatResources(node)}, and its units reserve ${formatResources(reserved)}`;
@@ -75,18 +81,23 @@ async function preview(flags: AgentFlags, folder: string, node: AgentOptions["no
       reservedCpu: reserved.milliCpu / 1000,
       reservedMb: reserved.memoryMb,
       fits,
+      changes,
       budget: node.budget,
     };
-    printResult(flags, result, () => `${node.budget ? `${renderBudget(node.budget)}\n\n` : ""}${summary}.`);
+    const sentences = [...changes, summary].map((sentence) => `${sentence}.`).join("\n");
+    printResult(flags, result, () => (node.budget ? `${renderBudget(node.budget)}\n\n${sentences}` : sentences));
   } else if (!fits && node.budget) printProgress(renderBudget(node.budget));
   if (fits) return;
   if (flags.force) printWarning(summary);
   else throw new OperationError(`${summary}; move units away first, or add --force to run over capacity`);
 }
 
-export async function runAgent(flags: AgentFlags): Promise<void> {
-  const { address } = flags;
-  const folder = flags.data === undefined ? agentFolder(dataFolder(), address) : resolve(flags.data);
+export async function runAgent(given: AgentFlags): Promise<void> {
+  const { address } = given;
+  const folder = given.data === undefined ? agentFolder(dataFolder(), address) : resolve(given.data);
+  // A forgotten --conf is no order to stop the machine's system services.
+  const saved = await readConfiguration(folder);
+  const flags = { ...given, conf: given.conf === undefined ? saved?.confFolder : resolve(given.conf) };
   const configuration = await readNode({
     confFolder: flags.conf,
     physicalMb: flags.ram ?? machineMemoryMb(),
@@ -105,7 +116,7 @@ export async function runAgent(flags: AgentFlags): Promise<void> {
   }
   configuration.warnings.forEach(printWarning);
   const node = nodeOf(flags, configuration);
-  await preview(flags, folder, node);
+  await preview(flags, folder, node, saved ? describeServiceChanges(saved.services, configuration.services) : []);
   if (flags.dryRun) return;
   try {
     findRoot();
@@ -119,6 +130,8 @@ export async function runAgent(flags: AgentFlags): Promise<void> {
   const agent = new Agent({ ...common, address, node, access: findRoot, log });
   try {
     await agent.start();
+    if (flags.conf !== undefined)
+      await writeConfiguration(folder, { confFolder: flags.conf, services: configuration.services });
     log.info(`agent ${address} offers ${formatResources(node)} in zone ${node.zone}, with its data in ${folder}`);
     await Promise.race([stopSignal, agent.turnedAway]);
     log.info("the agent is stopping, and its workloads run on; add --stop-all to stop those");

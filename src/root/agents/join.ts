@@ -74,6 +74,20 @@ function noteSystemServices(state: RootState, server: ServerRecord, node: NodeRe
   }
 }
 
+function noteBudget(state: RootState, { address, node: before }: ServerRecord, node: NodeReport): void {
+  const figuresOf = ({ budget }: NodeReport): Map<string, number> =>
+    new Map(budget?.services.map(({ name, memoryMb }) => [name, memoryMb]));
+  const [was, now] = [figuresOf(before), figuresOf(node)];
+  const changed = [...new Set([...was.keys(), ...now.keys()])].filter((name) => was.get(name) !== now.get(name));
+  if (changed.length === 0) return;
+  const figures = changed.map((name) => `${name} from ${was.get(name) ?? 0} to ${now.get(name) ?? 0} MB`);
+  state.record({
+    kind: "alter_budget",
+    message: `the budget of ${address} changed: ${figures.join(", ")}`,
+    server: address,
+  });
+}
+
 export function updateNode(state: RootState, server: ServerRecord, node: NodeReport): void {
   const { address, node: before } = server;
   if (isDeepEqual(before, node)) return;
@@ -88,6 +102,7 @@ export function updateNode(state: RootState, server: ServerRecord, node: NodeRep
     markZoneChanged(state, before.zone);
   }
   noteSystemServices(state, server, node);
+  noteBudget(state, server, node);
   state.servers.update(address, { node, modifiedAt: state.now });
   if (node.milliCpu === before.milliCpu && node.memoryMb === before.memoryMb) return;
   const { used } = bookAt(state, address);

@@ -16,7 +16,7 @@ import { cancelMigration, migrate } from "../../root/moves/manual.js";
 import { giveUp } from "../../root/moves/replace.js";
 import type { CommandOptions } from "../../root/root.js";
 import { snapshot } from "../../root/state/ledger.js";
-import { taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
+import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
 import type { RootState } from "../../root/state/state.js";
 import { stopTask, TASK_STOP } from "../../root/tasks/lifecycle.js";
 import { submitTask } from "../../root/tasks/submit.js";
@@ -44,12 +44,20 @@ function control(state: RootState, target: Target, action: RouteInput<"controlUn
 }
 
 /** Nothing for a task that has not been placed. */
-function logPlace(state: RootState, { unit, task }: RouteInput<"logs">): { server: string | undefined; log: string } {
-  if (unit !== undefined && task === undefined)
-    return { server: unitNumbered(state, unit).server, log: logName({ unitId: unit }) };
-  if (task !== undefined && unit === undefined)
+function logPlace(
+  state: RootState,
+  { unit, task, server, service }: RouteInput<"logs">,
+): { server: string | undefined; log: string } {
+  if ([unit, task, server].filter((given) => given !== undefined).length !== 1)
+    throw new InputError("give one of unit, task and server");
+  if (unit !== undefined) return { server: unitNumbered(state, unit).server, log: logName({ unitId: unit }) };
+  if (task !== undefined)
     return { server: taskNumbered(state, task).placement?.server, log: logName({ taskId: task }) };
-  throw new InputError("give either a unit or a task");
+  const names = serverAt(state, server ?? "")
+    .node.systemServices.filter((known) => known.state !== "unmanaged")
+    .map(({ name }) => name);
+  if (service !== undefined && names.includes(service)) return { server, log: logName({ service }) };
+  throw new InputError(`name a system service that ${server} runs: ${names.join(", ") || "it runs none"}`);
 }
 
 /** Accepts a result once it differs from the first one seen, or can change no more. */

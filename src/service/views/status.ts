@@ -1,6 +1,6 @@
 import { sortBy } from "remeda";
 import { addressSortKey } from "../../model/address.js";
-import { formatElapsed } from "../../model/quantities.js";
+import { BYTES_PER_MB, formatElapsed } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
 import { loadOf, type Weights, zoneLoad } from "../../planner/load.js";
 import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/views.js";
@@ -49,6 +49,7 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
   const book = bookAt(state, address);
   const { usage, status: heard, lastHeardAt } = state.presenceOf(address);
   const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
+  const hostsRoot = node.budget?.services.some(({ name }) => name === "root");
   const { drain, detail } = drainOf(state, server);
   return {
     address,
@@ -73,7 +74,10 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
     enforcement: node.enforcement,
     budget: node.budget,
     systemServices: node.systemServices,
-    systemUsedMb: usage?.systemMb ?? {},
+    systemUsedMb: {
+      ...(hostsRoot && { root: Math.round(process.memoryUsage.rss() / BYTES_PER_MB) }),
+      ...usage?.systemMb,
+    },
   };
 }
 
