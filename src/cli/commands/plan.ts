@@ -1,27 +1,19 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { parseAddress } from "../../model/address.js";
 import { InputError } from "../../model/errors.js";
 import { type PlanRequest, parseTolerance } from "../../model/plan.js";
-import { formatCpu, parsePositiveMilliCpu, parsePositiveSizeMb, parseSizeMb } from "../../model/quantities.js";
+import { parsePositiveMilliCpu, parsePositiveSizeMb, parseSizeMb } from "../../model/quantities.js";
+import { FROM_OPTION } from "../oceanbase/flags.js";
 import { JSON_OPTION, newCommand, parsed, parsedList, wholeNumber } from "../options.js";
 import { parseAddedServer } from "../plan/added-servers.js";
 import type { FailoverOptions } from "../plan/failover.js";
 import type { MoveOptions } from "../plan/moves.js";
+import type { RoomQuestion } from "../plan/room.js";
 import { applyCommand } from "../plan-apply.js";
 
 const MAX_EFFORT = 1000;
 const MAX_MOVES = 10_000_000;
 const MAX_NEW_UNITS = 1000;
-
-interface RoomOptions extends MoveOptions {
-  readonly zone: string;
-  readonly cpu: number;
-  readonly maxCpu?: number;
-  readonly memory: number;
-  readonly logDisk?: number;
-  readonly tenant?: string;
-  readonly units?: number;
-}
 
 function parseEffort(text: string): number {
   const effort = Number(text);
@@ -33,7 +25,11 @@ function parseEffort(text: string): number {
 /** Adds what every question takes. */
 function question(command: Command): Command {
   return command
-    .argument("[file...]", "cluster files, JSON or YAML; - is standard input (default: the live cluster)")
+    .argument(
+      "[file...]",
+      "cluster files, or OceanBase's views as a transcript, TSV or CSV; - is standard input (default: the live cluster)",
+    )
+    .option(...FROM_OPTION)
     .option(
       "--add-server <spec>",
       "as if this empty server had joined, like zone=z1,cpu=16,memory=64G,count=2; what is left out is as usual in the zone",
@@ -47,7 +43,10 @@ function question(command: Command): Command {
 function movesQuestion(command: Command): Command {
   return question(command)
     .option("--max-moves <count>", "the best plan within this many moves", wholeNumber("--max-moves", 0, MAX_MOVES))
-    .option("--out <file>", "save the plan, for `ballast plan apply`");
+    .option("--out <file>", "save the plan, for `ballast plan apply`")
+    .addOption(
+      new Option("--sql", "print the plan as a script of MIGRATE UNIT statements, to review").conflicts("json"),
+    );
 }
 
 async function planMoves(files: string[], request: PlanRequest, options: MoveOptions): Promise<void> {
@@ -81,28 +80,36 @@ function drainCommand(): Command {
   );
 }
 
-function roomRequest({ zone, cpu, maxCpu = cpu, memory, logDisk = 0, tenant, units }: RoomOptions): PlanRequest {
-  if (maxCpu < cpu) throw new InputError(`--max-cpu: ${formatCpu(maxCpu)} is under --cpu, ${formatCpu(cpu)}`);
-  const size = { milliCpu: cpu, maxMilliCpu: maxCpu, memoryMb: memory, logDiskMb: logDisk, dataDiskMb: 0 };
-  return { goal: "room", zone, size, tenant, units };
-}
-
 function roomCommand(): Command {
   const command = newCommand(
     "room",
-    "Say where a new unit fits, or find the fewest moves after which it does.",
+    "Say where new units fit, or whether a tenant can grow, or find the fewest moves after which they do.",
     "ballast plan room cluster.yaml --zone z1 --cpu 8 --memory 32G",
-    "ballast plan room --zone z1 --cpu 2 --memory 8G --tenant acme --units 3",
+    "ballast plan room --zone z1,z2 --cpu 2 --memory 8G --tenant acme --units 3",
+    "ballast plan room transcript.txt --grow acme --memory 16G --sql",
   )
-    .requiredOption("--zone <zone>", "the zone to place it in")
-    .requiredOption("--cpu <cores>", "its MIN_CPU", parsed("--cpu", parsePositiveMilliCpu))
-    .requiredOption("--memory <size>", "its memory, like 32G", parsed("--memory", parsePositiveSizeMb))
+    .option("--zone <zone>", "a zone to place them in; repeat for more (default: all)", parsedList("--zone", String))
+    .option("--cpu <cores>", "a unit's MIN_CPU", parsed("--cpu", parsePositiveMilliCpu))
+    .option("--memory <size>", "its memory, like 32G", parsed("--memory", parsePositiveSizeMb))
     .option("--max-cpu <cores>", "its MAX_CPU (default: --cpu)", parsed("--max-cpu", parsePositiveMilliCpu))
-    .option("--log-disk <size>", "its log disk (default: none)", parsed("--log-disk", parseSizeMb))
+    .option(
+      "--log-disk <size>",
+      "its log disk (default: on OceanBase, three times the memory; otherwise none)",
+      parsed("--log-disk", parseSizeMb),
+    )
     .option("--tenant <name>", "its tenant, whose other units' servers it cannot share")
-    .option("--units <count>", "this many units, on different servers", wholeNumber("--units", 1, MAX_NEW_UNITS));
-  return movesQuestion(command).action((files: string[], options: RoomOptions) =>
-    planMoves(files, roomRequest(options), options),
+    .option(
+      "--units <count>",
+      "this many units in each zone, on different servers",
+      wholeNumber("--units", 1, MAX_NEW_UNITS),
+    )
+    .addOption(
+      new Option("--grow <tenant>", "give this tenant's units the size and number named; the rest stays").conflicts(
+        "tenant",
+      ),
+    );
+  return movesQuestion(command).action(async (files: string[], options: MoveOptions & RoomQuestion) =>
+    (await import("../plan/moves.js")).planRoom(files, options),
   );
 }
 

@@ -4,10 +4,14 @@ import type { FailoverReport, ServerLoss } from "../../model/plan-report.js";
 import { Failover } from "../../planner/failover.js";
 import { faultsOf } from "../../planner/faults.js";
 import { worstStatus, zonesConcerned } from "../../planner/plan.js";
+import { surveyLines } from "../oceanbase/render-survey.js";
 import { EXIT, printResult, printWarning } from "../output.js";
 import { printWarnings } from "../render/plan.js";
 import { renderFailover } from "../render/plan-failover.js";
-import { type CommonOptions, clusterFor, searching } from "./session.js";
+import { type CommonOptions, inputFor, searching } from "./session.js";
+
+const REBUILDING =
+  "OceanBase rebuilds a lost server's units from their other zones, after server_permanent_offline_time. It moves no other unit to make room.";
 
 export interface FailoverOptions extends CommonOptions {
   readonly server?: readonly string[];
@@ -36,7 +40,7 @@ async function lossesOf(cluster: Cluster, servers: readonly string[], effort?: n
 
 /** Answers `plan failover`. */
 export async function planFailover(files: readonly string[], options: FailoverOptions): Promise<void> {
-  const cluster = await clusterFor(files, options);
+  const { cluster, survey } = await inputFor("failover", files, options);
   const asked = [...new Set(options.server ?? cluster.servers.map((server) => server.address))];
   const servers = await lossesOf(cluster, asked, options.effort);
   const complete = servers.length === asked.length;
@@ -44,6 +48,8 @@ export async function planFailover(files: readonly string[], options: FailoverOp
   const report: FailoverReport = { version: 1, goal: "failover", status, servers, warnings: faultsOf(cluster) };
   printWarnings(report.warnings);
   if (!complete) printWarning(`only ${servers.length} of ${asked.length} servers were checked`);
-  printResult(options, report, () => renderFailover(report, cluster));
+  const oceanbase = survey && { counted: survey.counted, assumed: survey.assumed, cautions: [REBUILDING] };
+  const preface = survey ? `${[...surveyLines(survey), "", REBUILDING].join("\n")}\n\n` : "";
+  printResult(options, { ...report, oceanbase }, () => preface + renderFailover(report, cluster));
   process.exitCode = status === "done" ? EXIT.done : EXIT.failed;
 }

@@ -1,22 +1,29 @@
 import { constants } from "node:fs";
 import { access, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { Cluster } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
 import type { PlanProgress, PlanRequest } from "../../model/plan.js";
 import type { PlanReport } from "../../model/plan-report.js";
 import { counted } from "../../model/text.js";
 import { basisOf } from "../../planner/basis.js";
+import { afterMoves } from "../../planner/replay.js";
 import { reportOf } from "../../planner/report.js";
-import { EXIT, printProgress, printResult } from "../output.js";
+import { advised } from "../oceanbase/advice.js";
+import type { Input } from "../oceanbase/input.js";
+import { adviceLines, renderScript } from "../oceanbase/render-advice.js";
+import { surveyLines } from "../oceanbase/render-survey.js";
+import { EXIT, print, printProgress, printResult } from "../output.js";
 import { systemCause } from "../read-text.js";
 import { printWarnings, renderPlan } from "../render/plan.js";
-import { type CommonOptions, clusterFor, searching } from "./session.js";
+import type { Answer, Search } from "./answer.js";
+import { answerRoom, checkRoomQuestion, type RoomQuestion } from "./room.js";
+import { type CommonOptions, inputFor, searching } from "./session.js";
 
 export interface MoveOptions extends CommonOptions {
   readonly tolerance?: number;
   readonly maxMoves?: number;
   readonly out?: string;
+  readonly sql?: boolean;
 }
 
 function describeProgress({ zone, fraction, moves, reached }: PlanProgress): string {
@@ -40,27 +47,55 @@ async function checkOut(path: string, files: readonly string[]): Promise<void> {
   await access(existing ? path : dirname(path), constants.W_OK).catch(refuseOut(path));
 }
 
-async function save(path: string, report: PlanReport, cluster: Cluster): Promise<void> {
+async function save(path: string, report: PlanReport, { cluster, survey }: Input): Promise<void> {
   const basis = basisOf(
     cluster,
     report.zones.map(({ zone }) => zone),
   );
   await writeFile(path, `${JSON.stringify({ ...report, basis }, null, 2)}\n`).catch(refuseOut(path));
-  printProgress(`saved; run it with: ballast plan apply ${path}`);
+  printProgress(
+    survey ? "saved; --sql prints the statements to run" : `saved; run it with: ballast plan apply ${path}`,
+  );
 }
 
-/** Answers `plan balance`, `plan drain` and `plan room`. */
-export async function planMoves(files: readonly string[], request: PlanRequest, options: MoveOptions): Promise<void> {
-  const { effort, maxMoves, out } = options;
-  if (out !== undefined) await checkOut(out, files);
-  const given = await clusterFor(files, options, request.goal === "room" ? request.zone : undefined);
-  const cluster = { ...given, tolerancePercent: options.tolerance ?? given.tolerancePercent };
-  const plan = await searching(({ planners, signal, progress }) =>
-    planners.plan(cluster, request, { effort, maxMoves, signal, progress: (now) => progress(describeProgress(now)) }),
-  );
-  const report = reportOf(cluster, request, plan);
+async function tell(answer: Answer, input: Input, options: MoveOptions): Promise<void> {
+  const { cluster, survey } = input;
+  const report = survey ? advised(cluster, answer, survey) : { ...answer.report, oceanbase: undefined };
+  const advice = report.oceanbase;
   printWarnings(report.warnings);
-  printResult(options, report, () => renderPlan(report, cluster));
-  if (out !== undefined) await save(out, report, cluster);
+  if (options.sql) print(renderScript(report, cluster, advice));
+  else {
+    const preface = advice ? `${surveyLines(advice).join("\n")}\n\n` : "";
+    printResult(options, report, () => preface + renderPlan(report, cluster, advice && adviceLines(advice)));
+  }
+  if (options.out !== undefined) await save(options.out, report, input);
   process.exitCode = report.status === "done" ? EXIT.done : EXIT.failed;
+}
+
+function withSearch(effort: number | undefined, ask: (search: Search) => Promise<Answer>): Promise<Answer> {
+  return searching(({ planners, signal, progress }) =>
+    ask((cluster, request, maxMoves) =>
+      planners.plan(cluster, request, { effort, maxMoves, signal, progress: (now) => progress(describeProgress(now)) }),
+    ),
+  );
+}
+
+/** Answers `plan balance` and `plan drain`. */
+export async function planMoves(files: readonly string[], request: PlanRequest, options: MoveOptions): Promise<void> {
+  if (options.out !== undefined) await checkOut(options.out, files);
+  const { cluster: given, survey } = await inputFor(request.goal, files, options);
+  const cluster = { ...given, tolerancePercent: options.tolerance ?? given.tolerancePercent };
+  const answer = await withSearch(options.effort, async (search) => {
+    const plan = await search(cluster, request, options.maxMoves);
+    return { report: reportOf(cluster, request, plan), outcome: afterMoves(cluster, plan.moves) };
+  });
+  await tell(answer, { cluster, survey }, options);
+}
+
+/** Answers `plan room`. */
+export async function planRoom(files: readonly string[], options: MoveOptions & RoomQuestion): Promise<void> {
+  checkRoomQuestion(options);
+  if (options.out !== undefined) await checkOut(options.out, files);
+  const input = await inputFor("room", files, options, options.zone?.length === 1 ? options.zone[0] : undefined);
+  await tell(await withSearch(options.effort, (search) => answerRoom(input, options, search)), input, options);
 }

@@ -1,9 +1,13 @@
 import type { Cluster } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
+import type { PlanRequest } from "../../model/plan.js";
+import { clusterFromFileData } from "../../protocol/cluster-file.js";
 import { Planners } from "../../service/planning/planners.js";
+import { requireUnits } from "../oceanbase/advice.js";
+import { type Input, readInput } from "../oceanbase/input.js";
+import type { Target } from "../oceanbase/url.js";
 import { printProgress } from "../output.js";
 import { type AddedServer, withAddedServers } from "./added-servers.js";
-import { readCluster } from "./source.js";
 
 const PROGRESS_EVERY_MS = 2000;
 
@@ -11,6 +15,7 @@ const PROGRESS_EVERY_MS = 2000;
 export interface CommonOptions {
   readonly addServer?: readonly AddedServer[];
   readonly effort?: number;
+  readonly from?: Target;
   readonly json?: boolean;
 }
 
@@ -22,11 +27,23 @@ export interface Session {
   progress(text: string): void;
 }
 
-/** The cluster that a question is about. */
-export async function clusterFor(files: readonly string[], options: CommonOptions, zone?: string): Promise<Cluster> {
-  const cluster = await readCluster(files);
+async function liveCluster(): Promise<Cluster> {
+  const { connect } = await import("../connect.js");
+  return clusterFromFileData(await connect().exportCluster());
+}
+
+/** The cluster that a question is about: in files, behind `--from`, or else the live one. */
+export async function inputFor(
+  goal: PlanRequest["goal"] | "failover",
+  files: readonly string[],
+  options: CommonOptions,
+  zone?: string,
+): Promise<Input> {
+  const { cluster, survey }: Input =
+    files.length > 0 || options.from ? await readInput(files, options.from) : { cluster: await liveCluster() };
   if (cluster.servers.length === 0) throw new InputError(`${files.join(", ") || "the cluster"}: there are no servers`);
-  return withAddedServers(cluster, options.addServer ?? [], zone);
+  if (survey) requireUnits(survey, goal);
+  return { cluster: withAddedServers(cluster, options.addServer ?? [], zone), survey };
 }
 
 /** Runs searches off this thread, which stays free for Ctrl-C. A second Ctrl-C ends the command at once. */

@@ -1,11 +1,12 @@
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
-import type { PlanReport, ServerLoads, ZoneLoads } from "../../model/plan-report.js";
+import type { ServerLoads, ZoneLoads } from "../../model/plan-report.js";
 import { BYTES_PER_MB, formatBytes } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { EDGE_POINTS } from "../../planner/load.js";
 import { printWarning } from "../output.js";
+import type { Report } from "../plan/answer.js";
 import { renderLargest } from "./refusal.js";
 import { bar, type Cell, percent, table } from "./table.js";
 
@@ -36,7 +37,7 @@ export function shortTable(headings: readonly string[], rows: readonly Cell[][])
   return table(headings, rows.slice(0, ROWS_SHOWN)) + more;
 }
 
-function renderZone(zone: ZoneLoads, report: PlanReport): string {
+function renderZone(zone: ZoneLoads, report: Report): string {
   const { weights, averageBefore, averageAfter } = zone;
   const [before, after] = [percent(averageBefore), percent(averageAfter)];
   const band = report.goal === "balance" ? `, band ±${counted(report.tolerancePercent, "point")}` : "";
@@ -46,7 +47,7 @@ function renderZone(zone: ZoneLoads, report: PlanReport): string {
   const noteOn = (server: ServerLoads): string => {
     const gap = 100 * (server.loadAfter - averageAfter);
     if (server.status !== "active") return server.status;
-    if (report.servers?.includes(server.address)) return "takes the new unit";
+    if (report.servers?.includes(server.address)) return report.grows ? `holds ${report.grows}` : "takes the new unit";
     if (report.goal !== "balance" || Math.abs(gap) < report.tolerancePercent - EDGE_POINTS) return "";
     return gap > 0 ? "above the band" : "below the band";
   };
@@ -65,20 +66,21 @@ function renderZone(zone: ZoneLoads, report: PlanReport): string {
   return `${heading}\n${shortTable(["SERVER", "BEFORE", "AFTER", "UNITS", ""], rows)}`;
 }
 
-function renderRoomNow({ refusals, largest }: PlanReport): string | undefined {
-  if (!refusals || !largest) return undefined;
+function renderRoomNow({ refusals, largest, grows }: Report): string | undefined {
+  if (!refusals) return undefined;
   const rows = refusals.map(({ server, failed }) => [server, describeFailedRules(failed) || "fits"]);
-  return `${shortTable(["SERVER", "THE NEW UNIT, NOW"], rows)}\n${renderLargest(largest)}`;
+  const servers = shortTable(["SERVER", grows ? "THE GROWTH, NOW" : "THE NEW UNIT, NOW"], rows);
+  return largest ? `${servers}\n${renderLargest(largest)}` : servers;
 }
 
-function renderLength({ status, moves, lowerBound, optimal, copiedMb }: PlanReport): string {
+function renderLength({ status, moves, lowerBound, optimal, copiedMb }: Report): string {
   const waves = counted(moves.at(-1)?.wave ?? 0, "wave");
   const length = `${counted(moves.length, "move")} in ${waves}, copying ${formatBytes(copiedMb * BYTES_PER_MB)}`;
   if (optimal) return `${length}. This is optimal: no plan has fewer moves.`;
   return status === "impossible" ? `${length}.` : `${length}. The goal needs at least ${counted(lowerBound, "move")}.`;
 }
 
-function renderVerdict(report: PlanReport): string[] {
+export function renderVerdict(report: Report): string[] {
   const { goal, moves, servers = [] } = report;
   const length = moves.length > 0 ? [renderLength(report)] : [];
   if (report.status !== "done") {
@@ -91,7 +93,7 @@ function renderVerdict(report: PlanReport): string[] {
   return [moves.length > 0 ? `Done: ${reached}.` : `Nothing to move: ${reached}.`, ...length];
 }
 
-function renderMending({ goal, warnings, unmended }: PlanReport): string[] {
+function renderMending({ goal, warnings, unmended }: Report): string[] {
   if (warnings.length === 0) return [];
   if (unmended.length === 0) return [`The plan mends ${warnings.length > 1 ? "all that was" : "what was"} warned of.`];
   const advice = goal === "balance" ? "No moves were found that mend this" : "`ballast plan balance` may mend this";
@@ -99,7 +101,7 @@ function renderMending({ goal, warnings, unmended }: PlanReport): string[] {
 }
 
 /** The verdict comes last, where a long list of moves leaves it on the screen. */
-export function renderPlan(report: PlanReport, cluster: Cluster): string {
+export function renderPlan(report: Report, cluster: Cluster, advice: readonly string[] = []): string {
   const cells = unitCells(cluster);
   const { moves, stranded = [], obstacles = [] } = report;
   const moveRows = moves.map(({ wave, unit, from, to, reason }) => [wave, ...cells(unit), from, to, reason]);
@@ -115,6 +117,7 @@ export function renderPlan(report: PlanReport, cluster: Cluster): string {
     stranded.length > 0 && `Stranded:\n${table([...UNIT_HEADINGS, "ON", "WHY"], strandedRows)}`,
     obstacles.length > 0 &&
       `Why no more moves:\n${shortTable([...UNIT_HEADINGS, "ON", "TO", "WHY NOT"], obstacleRows)}`,
+    advice.join("\n"),
     [...renderMending(report), ...renderVerdict(report)].join("\n"),
   ];
   return sections.filter(Boolean).join("\n\n");
