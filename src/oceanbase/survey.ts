@@ -195,7 +195,10 @@ export function surveyOf(tables: readonly Table[], sources: string): Survey {
       ...roomOf(account),
     };
   };
-  const units = holdings.filter((holding) => !holding.isLeftover);
+  const unchecked = unitsListed === "none" ? "the export may leave out its tenant's other units" : undefined;
+  const units = holdings
+    .filter((holding) => !holding.isLeftover)
+    .map((holding) => ({ ...holding, heldBecause: holding.heldBecause ?? unchecked }));
   const cluster = {
     servers: [...accounts].map(serverOf),
     units: units.map(unitOf),

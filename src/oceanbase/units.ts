@@ -1,3 +1,4 @@
+import { InputError } from "../model/errors.js";
 import { type Copy, copiesIn, noteGuesses, sizeIn } from "./copies.js";
 import { type Assumptions, lacking } from "./queries.js";
 import type { Amounts, Servers } from "./servers.js";
@@ -82,6 +83,17 @@ function leftover(copy: Copy): Draft {
   return { ...copy, isLeftover: true };
 }
 
+/** The views are read at different moments. A pool may be granted in between, but a unit never changes tenants. */
+function tenantOf(id: number, { tenant, row }: Booking & { row: Row }, own: readonly Copy[]): string | undefined {
+  const copy = own.find(({ state }) => state !== "lingering");
+  if (tenant === undefined && !copy) throw lacking(`${row.place}: unit ${id} has no TENANT_ID`, "DBA_OB_UNITS");
+  if (tenant && copy && copy.tenant !== tenant) {
+    const cause = `unit ${id} is tenant ${tenant}'s here and tenant ${copy.tenant}'s at ${copy.row.place}`;
+    throw new InputError(`${row.place}: ${cause}; export all the views from one cluster, at one time`);
+  }
+  return tenant ?? copy?.tenant;
+}
+
 /** A unit that RootService's books list. Its copies add the data size, and any that are elsewhere still take room. */
 function fromBooks(id: number, booking: Booking & { row: Row }, copies: readonly Copy[]): Draft[] {
   const { row, zone, pool, from } = booking;
@@ -91,9 +103,7 @@ function fromBooks(id: number, booking: Booking & { row: Row }, copies: readonly
   const [server, migratingTo] = source ? [source, booking.server] : [booking.server, arriving?.server];
   const own = copies.filter((copy) => copy.server === server || copy.server === migratingTo);
   const reported = own[0]?.size;
-  const tenant = booking.tenant === undefined ? own[0]?.tenant : (booking.tenant ?? undefined);
-  if (booking.tenant === undefined && !own[0])
-    throw lacking(`${row.place}: unit ${id} has no TENANT_ID`, "DBA_OB_UNITS");
+  const tenant = tenantOf(id, booking, own);
   const size = {
     milliCpu: booking.milliCpu ?? reported?.milliCpu,
     maxMilliCpu: booking.maxMilliCpu ?? reported?.maxMilliCpu,

@@ -153,7 +153,18 @@ describe("one view more than once", () => {
 
   test("a list filtered by server cannot show where else a tenant is", () => {
     const some = asked("SELECT * FROM DBA_OB_UNITS WHERE svr_ip = '192.0.2.1'", views.DBA_OB_UNITS.slice(0, 2));
-    expect(survey(serversCsv, some).unitsListed).toBe("none");
+    const { unitsListed, cluster } = survey(serversCsv, some);
+    expect([unitsListed, cluster.units.map(({ pinned }) => pinned)]).toEqual(["none", [true, true]]);
+  });
+
+  test("a pool granted between two queries counts once, but a unit under two tenants is refused", () => {
+    const booksWith = (tenant) =>
+      FORMS.csv(views.DBA_OB_UNITS.map((row) => (row.UNIT_ID === 1001 ? { ...row, TENANT_ID: tenant } : row)));
+    const { cluster } = survey(booksWith(null), clean);
+    expect([cluster.units[1].tenant, cluster.servers[0].reserved]).toEqual(["1002", undefined]);
+    expect(() => survey(booksWith(1008), clean)).toThrow(
+      /file1:3: unit 1001 is tenant 1008's here and tenant 1002's at file2:/,
+    );
   });
 });
 

@@ -1,3 +1,4 @@
+import { isDeepEqual } from "remeda";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import type { PlanRequest } from "../../model/plan.js";
 import { formatSize } from "../../model/quantities.js";
@@ -90,7 +91,8 @@ function balancerAfter(outcome: Cluster, report: Report, survey: Survey): Advice
   return { enabled: survey.settings.enable_rebalance, zones };
 }
 
-function cautionsFor(cluster: Cluster, { report, newUnits = [] }: Answer, survey: Survey): string[] {
+function cautionsFor(cluster: Cluster, { report, outcome, newUnits = [] }: Answer, survey: Survey): string[] {
+  const isResized = outcome.units.some(({ size }, index) => !isDeepEqual(size, cluster.units[index]?.size));
   const isSmall = newUnits.some(
     ({ size }) => size.memoryMb < MIN_POOL_MEMORY_MB || size.milliCpu < 1000 || size.logDiskMb < MIN_LOG_DISK_MB,
   );
@@ -102,8 +104,7 @@ function cautionsFor(cluster: Cluster, { report, newUnits = [] }: Answer, survey
     isSmall &&
       report.grows === undefined &&
       "OceanBase refuses a unit under 1 CPU or 2G of log disk (4659), and by default a pool under 5G of memory (1235).",
-    report.grows !== undefined &&
-      "Altering a unit config changes every pool that uses it. This plan counts only this tenant's units.",
+    isResized && "Altering a unit config changes every pool that uses it. This plan counts only this tenant's units.",
     report.stranded?.some(({ unit }) => sysUnits.has(unit)) &&
       "ALTER SYSTEM DELETE SERVER moves a sys unit by itself, and so does MIGRATE UNIT by hand.",
     supposed.length > 0 && `${someOf(supposed)} must first join, with ALTER SYSTEM ADD SERVER. Use the real addresses.`,
