@@ -8,6 +8,8 @@ export interface NewUnits {
   readonly size: Resources;
   readonly count: number;
   readonly owner?: Owner;
+  /** The only servers that are asked about. */
+  readonly runsOn?: readonly string[];
 }
 
 /** The servers that OceanBase would choose, or the error that it would answer with. */
@@ -28,8 +30,13 @@ function bestOf(candidates: readonly Seat[], size: Resources): Seat | undefined 
   );
 }
 
-export function ownPlacement(cluster: Cluster, { zone, size, count, owner }: NewUnits, hasRoom: HasRoom): Placement {
-  const seats = seatsByZone(cluster, false).get(zone) ?? [];
+export function ownPlacement(
+  cluster: Cluster,
+  { zone, size, count, owner, runsOn }: NewUnits,
+  hasRoom: HasRoom,
+): Placement {
+  const inZone = seatsByZone(cluster, false).get(zone) ?? [];
+  const seats = inZone.filter(({ server }) => runsOn?.includes(server.address) ?? true);
   if (count > seats.length) return { error: 4656 };
   const servers: string[] = [];
   let open = seats.filter((seat) => owner === undefined || !seat.owners.has(owner));

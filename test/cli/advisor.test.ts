@@ -55,6 +55,7 @@ describe("every plan command takes OceanBase's views", () => {
     [["plan", "balance", "--from", "mysql://localhost?password=hunter2"], /only options/],
     [["plan", "balance", "--from", "mysql://localhost", "-"], /files or --from, not both/],
     [["plan", "balance", "--sql", "--json", "-"], /cannot be used with/],
+    [["plan", "room", "--server", at(9), "--cpu", "1", "--memory", "5G", "-"], /no server 192.0.2.9:2882/],
     [["plan", "room", "--cpu", "1", "-"], /--memory is missing/],
     [["plan", "room", "--grow", "t1002", "-"], /say what grows/],
     [["plan", "room", "--grow", "t102", "--cpu", "3", "-"], /did you mean t1002/],
@@ -141,6 +142,16 @@ describe("plan room", () => {
       { rule: "maxCpu", needed: 23_000, free: 22_000 },
     ]);
     expect(report.server).toBe(at(4));
+  });
+
+  test("asks about one named server, though another has room", async () => {
+    const report = await planned(text, "room", "--server", at(3), "--cpu", "2", "--memory", "30G");
+    expect(report).toMatchObject({ status: "done", servers: [at(3)], moves: [{ unit: 1003, to: at(4) }] });
+    expect(report).toMatchObject({
+      refusals: [{ server: at(3), failed: [{ rule: "logDisk" }] }],
+      largest: [{ server: at(3) }],
+    });
+    expect(report.oceanbase.error.code).toBe(4624);
   });
 
   test("accepts the largest size that it shows, in every zone, and not one step more", async () => {

@@ -89,6 +89,7 @@ function roomCommand(): Command {
     "ballast plan room transcript.txt --grow acme --memory 16G --sql",
   )
     .option("--zone <zone>", "a zone to place them in; repeat for more (default: all)", parsedList("--zone", String))
+    .option("--server <address>", "ask about this server only; repeat for more", parsedList("--server", parseAddress))
     .option("--cpu <cores>", "a unit's MIN_CPU", parsed("--cpu", parsePositiveMilliCpu))
     .option("--memory <size>", "its memory, like 32G", parsed("--memory", parsePositiveSizeMb))
     .option("--max-cpu <cores>", "its MAX_CPU (default: --cpu)", parsed("--max-cpu", parsePositiveMilliCpu))
@@ -104,9 +105,10 @@ function roomCommand(): Command {
       wholeNumber("--units", 1, MAX_NEW_UNITS),
     )
     .addOption(
-      new Option("--grow <tenant>", "give this tenant's units the size and number named; the rest stays").conflicts(
+      new Option("--grow <tenant>", "give this tenant's units the size and number named; the rest stays").conflicts([
         "tenant",
-      ),
+        "server",
+      ]),
     );
   return movesQuestion(command).action(async (files: string[], options: MoveOptions & RoomQuestion) =>
     (await import("../plan/moves.js")).planRoom(files, options),

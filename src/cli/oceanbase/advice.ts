@@ -15,7 +15,7 @@ import type { Answer, Report } from "../plan/answer.js";
 const MIN_POOL_MEMORY_MB = 5 * 1024;
 const MIN_LOG_DISK_MB = 2 * 1024;
 const ERRORS = {
-  4624: "a server lacks room for its unit to grow",
+  4624: "a server lacks the room",
   4656: "there are more units than servers that take them",
   4733: "too few servers have room",
   4734: "every server already holds a unit of the tenant",
@@ -60,7 +60,10 @@ function errorNow(cluster: Cluster, { report, newUnits = [] }: Answer): Advice["
   if (stopped.length > 0) return refused(4624, someOf(stopped.map(({ server }) => server)));
   for (const wanted of newUnits) {
     const placement = ownPlacement(cluster, wanted, hasRoom);
-    if ("error" in placement) return refused(placement.error, `zone ${wanted.zone}`);
+    if (!("error" in placement)) continue;
+    if (!wanted.runsOn) return refused(placement.error, `zone ${wanted.zone}`);
+    // No statement makes a new unit on a chosen server, but MIGRATE UNIT asks for the same room.
+    if (placement.error === 4733) return refused(4624, someOf(wanted.runsOn));
   }
   return undefined;
 }

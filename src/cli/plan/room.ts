@@ -8,6 +8,7 @@ import type { NewUnits } from "../../oceanbase/placement.js";
 import { lacking } from "../../oceanbase/queries.js";
 import { LOG_DISK_PER_MEMORY } from "../../oceanbase/units.js";
 import { type Zone, zonesOf } from "../../planner/encode.js";
+import { zonesConcerned } from "../../planner/plan.js";
 import { afterMoves } from "../../planner/replay.js";
 import { reportOf } from "../../planner/report.js";
 import type { Input } from "../oceanbase/input.js";
@@ -19,6 +20,7 @@ import { largestGrown, largestNew } from "./largest.js";
 /** The flags of `plan room`. */
 export interface RoomQuestion {
   readonly zone?: readonly string[];
+  readonly server?: readonly string[];
   readonly cpu?: number;
   readonly maxCpu?: number;
   readonly memory?: number;
@@ -40,6 +42,16 @@ function zonesAsked(cluster: Cluster, typed: readonly string[] | undefined): Zon
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw new InputError(`there is no zone ${unknown}; the zones are ${known.join(", ")}`);
   return zones.filter((zone) => names.includes(zone.name));
+}
+
+/** With `--server`, only the zones of those servers. */
+function zonesForNew(cluster: Cluster, { zone, server: servers }: RoomQuestion): Zone[] {
+  const asked = zonesAsked(cluster, zone);
+  if (!servers) return asked;
+  const zones = zonesConcerned(cluster, { goal: "drain", servers });
+  const names = (list: readonly Zone[]): string => list.map(({ name }) => name).join(", ");
+  if (!zone || names(zones) === names(asked)) return zones;
+  throw new InputError(`--server: those servers are in ${names(zones)}, but --zone says ${names(asked)}`);
 }
 
 /** The tenant with units that goes by this name, or on OceanBase by this id. */
@@ -83,7 +95,7 @@ async function overZones(
 }
 
 async function answerNew(input: Input, question: RoomQuestion, search: Search): Promise<Answer> {
-  const { memory = 0, units = 1, maxMoves = Infinity } = question;
+  const { memory = 0, server: runsOn, units = 1, maxMoves = Infinity } = question;
   const logDiskPerMemory = input.survey && question.logDisk === undefined ? LOG_DISK_PER_MEMORY : 0;
   const size = resized({ ...NO_RESOURCES, logDiskMb: logDiskPerMemory * memory }, question);
   const known = question.tenant === undefined ? undefined : tenantCalled(input, question.tenant);
@@ -93,16 +105,17 @@ async function answerNew(input: Input, question: RoomQuestion, search: Search): 
       `no unit in the export is known to be ${tenant}'s, so it is taken for a new tenant; --tenant also takes an id`,
     );
   }
-  const zones = zonesAsked(input.cluster, question.zone);
+  const zones = zonesForNew(input.cluster, question);
   const report = await overZones(zones, maxMoves, async (zone, left) => {
-    const request = { goal: "room", zone: zone.name, size, tenant, units } as const;
+    const request = { goal: "room", zone: zone.name, size, tenant, runsOn, units } as const;
     return reportOf(zone, request, await search(zone, request, left));
   });
   const owner = ownerOf({ id: -1, tenant });
+  const refusals = report.refusals?.filter(({ server }) => runsOn?.includes(server) ?? true);
   return {
-    report: { ...report, largest: largestNew(zones, { size, owner }, units, logDiskPerMemory) },
+    report: { ...report, refusals, largest: largestNew(zones, { size, owner, runsOn }, units, logDiskPerMemory) },
     outcome: afterMoves(input.cluster, report.moves),
-    newUnits: zones.map((zone) => ({ zone: zone.name, size, count: units, owner })),
+    newUnits: zones.map((zone) => ({ zone: zone.name, size, count: units, owner, runsOn })),
   };
 }
 
