@@ -7,6 +7,7 @@ export async function runErrand(
   errand: Errand,
 ): Promise<{ offset: number; base64: string }> {
   if (errand.type === "readLog") {
+    if (errand.hold) workloads.holdLog(errand.log, errand.stream, errand.offset);
     const { offset, data } = await workloads.readLog(errand.log, errand.stream, errand.offset, MAX_LOG_CHUNK_BYTES);
     return { offset, base64: data.toString("base64") };
   }

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, closeSync, ftruncateSync, mkdirSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { type Logger, pino } from "pino";
-import { InputError, OperationError } from "../model/errors.js";
+import { codeOf, InputError, OperationError } from "../model/errors.js";
 import { printProgress } from "./output.js";
 import { systemCause } from "./read-text.js";
 
@@ -13,7 +13,9 @@ function makeDataFolder(folder: string): void {
     mkdirSync(folder, { recursive: true, mode: 0o711 });
     chmodSync(folder, statSync(folder).mode | 0o011);
   } catch (error) {
-    throw new InputError(`cannot use ${folder} as a data folder: ${systemCause(error)}`);
+    throw new InputError(
+      `cannot use ${folder} as a data folder: ${codeOf(error) === "EEXIST" ? "it is a file" : systemCause(error)}`,
+    );
   }
 }
 
@@ -51,10 +53,12 @@ export function createLog(): Logger {
   return pino({}, { write });
 }
 
-export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** A hang-up stops only a command that writes to the terminal, so that one under nohup runs on. */
+export function onStopSignal(stop: () => void): void {
+  process.on("SIGINT", stop).on("SIGTERM", stop);
+  process.on("SIGHUP", process.stderr.isTTY ? stop : () => undefined);
+}
 
 export function untilStopSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    for (const signal of STOP_SIGNALS) process.on(signal, () => resolve());
-  });
+  return new Promise((resolve) => onStopSignal(() => resolve()));
 }

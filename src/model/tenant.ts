@@ -44,7 +44,7 @@ export const NAME_PATTERN = /^[\p{L}\p{N}_][\p{L}\p{N}_.$-]{0,62}$/u;
 export const NAME_RULE = "a name has up to 63 letters, digits and _ . $ -, and starts with a letter, a digit or _";
 export const MAX_UNITS_PER_ZONE = 10_000;
 
-const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGKILL"];
+const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGQUIT", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGPIPE", "SIGKILL"];
 
 /** Reads `SIGTERM`, `TERM` or `term`. */
 export function parseSignal(input: string): string {

@@ -11,6 +11,8 @@ export const MAX_LOG_CHUNK_BYTES = 1024 * 1024;
 interface LogRequest {
   readonly log: string;
   readonly stream: LogStream;
+  /** True for a reader that must get every byte. */
+  readonly hold: boolean;
   readonly offset: number;
 }
 

@@ -22,7 +22,7 @@ export type Client = {
 
 const CONNECT_TIMEOUT_MS = 3000;
 /** A root service that says nothing for this long is taken to be frozen, unless it may be waiting for a planner. */
-const SILENCE_TIMEOUT_MS = { usual: 20_000, planning: 600_000 };
+const SILENCE_TIMEOUT_MS = { read: 8000, command: 20_000, planning: 600_000 };
 const MAY_PLAN = /\/(apply|drain|sql)$/;
 /** A command whose answer was lost may have been applied, so it is repeated, under one key, until the root is back. */
 const RETRY_FOR_MS = 15_000;
@@ -49,7 +49,7 @@ function callOf(
       method,
       path: `${path}?${query}`,
       headers: {},
-      timeoutMs: SILENCE_TIMEOUT_MS.usual + Number(input.waitMs ?? 0),
+      timeoutMs: SILENCE_TIMEOUT_MS.read + Number(input.waitMs ?? 0),
       signal,
     };
   }
@@ -60,7 +60,7 @@ function callOf(
     path,
     body,
     headers,
-    timeoutMs: SILENCE_TIMEOUT_MS[MAY_PLAN.test(template) ? "planning" : "usual"],
+    timeoutMs: SILENCE_TIMEOUT_MS[MAY_PLAN.test(template) ? "planning" : "command"],
     signal,
   };
 }
@@ -74,7 +74,8 @@ function send(
 ): Promise<{ status: number; body: string }> {
   return new Promise((resolve, reject) => {
     const headers = { ...call.headers, authorization: `Bearer ${token}` };
-    const request = httpRequest(url + call.path, {
+    const request = httpRequest(url, {
+      path: call.path,
       method: call.method,
       headers,
       signal: call.signal,

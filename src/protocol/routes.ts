@@ -63,6 +63,7 @@ export const ROUTES = {
       service: z.string().optional(),
       stream: z.enum(LOG_STREAMS),
       offset: integer.default(0),
+      hold: z.stringbool().default(false).describe("Keeps what follows the offset from being rotated away."),
     },
     z.object({ server: z.string().optional(), offset: z.number(), nextOffset: z.number(), base64: z.string() }),
   ),

@@ -154,7 +154,15 @@ const tenantName = z
   .refine((name) => !/^(sys|all|all_user|all_meta)$/i.test(name), "is a name that SQL reserves")
   .refine((name) => !/^\d+$/.test(name), "would be taken for a unit's id; add a letter");
 
-export const tenantsSchema = z.record(tenantName, tenantSchema).transform((tenants) =>
+/** zod passes over this one key in silence. */
+function refuseProtoKey(input: unknown, context: z.RefinementCtx): unknown {
+  if (input instanceof Object && Object.hasOwn(input, "__proto__")) {
+    context.addIssue({ code: "custom", path: ["__proto__"], message: "is a reserved name" });
+  }
+  return input;
+}
+
+export const tenantsSchema = z.preprocess(refuseProtoKey, z.record(tenantName, tenantSchema)).transform((tenants) =>
   Object.entries(tenants).map(([name, { unit, servers, parameters = {}, pinned = false, ...rest }]): TenantSpec => {
     return { ...rest, name, size: unit, runsOn: servers, parameters, pinned };
   }),

@@ -9,7 +9,7 @@ import { agentMessageSchema } from "../protocol/agent-message.js";
 import { Unreachable } from "../protocol/client.js";
 import type { RootService } from "./root-service.js";
 
-const ERRAND_TIMEOUT_MS = 10_000;
+const ERRAND_TIMEOUT_MS = 7000;
 
 type Answer = Extract<AgentMessage, { type: "answer" }>;
 

@@ -24,6 +24,8 @@ test.each([
   ["set enable_rebalanse=true", 2, "did you mean enable_rebalance?"],
   ["set enable_rebalance=true lease_time=1h", 2, "lease_time: 1h is outside the range 1s to 5m"],
   ["apply /nonexistent.yaml", 2, "/nonexistent.yaml: no such file or directory"],
+  ["drop ..", 2, "there is no tenant .."],
+  ["agent --address 127.0.0.1:1 --stop-all --dry-run", 2, "cannot be used with"],
   ["root --port 0", 1, "another `ballast root`"],
 ])("`ballast %s` exits %i with the cause, and changes nothing", async (line, exit, cause) => {
   const state = () =>

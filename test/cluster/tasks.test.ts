@@ -1,4 +1,5 @@
-import { readdirSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startBallast } from "../support/cli.js";
@@ -7,7 +8,7 @@ import { notesTenant, readNote, writeNote } from "../support/notes.js";
 
 let cluster: TestCluster;
 beforeAll(async () => {
-  cluster = await TestCluster.start({ servers: 1 });
+  cluster = await TestCluster.start({ servers: 1, agentFlags: ["--log-cap", "1M"] });
   await cluster.apply({
     batch: { unit: { cpu: 1, memory: "512M" } },
     notes: notesTenant({ memory: "128M", env: { SECRET: "hunter2" } }),
@@ -40,8 +41,8 @@ test("a task's two streams and its exit status come back, with what rounding los
 });
 
 test("long output arrives whole, and arguments stay text", async () => {
-  const { stdout } = await run("seq 400000");
-  expect(stdout).toBe(Array.from({ length: 400_000 }, (_, index) => `${index + 1}\n`).join(""));
+  const { stdout } = await run("seq 100000");
+  expect(stdout).toBe(Array.from({ length: 100_000 }, (_, index) => `${index + 1}\n`).join(""));
   expect((await cluster.ballast(["run", "--tenant", "batch", "--", "echo", "$(id)", "; ls", "--json"])).stdout).toBe(
     "$(id) ; ls --json\n",
   );
@@ -55,9 +56,34 @@ test("a task sees none of Ballast's variables, and a missing program is named", 
   });
 });
 
+test("output far beyond the log's cap arrives whole, however slow its reader", async () => {
+  const go = join(cluster.folder, "go");
+  const script = `echo ready; until [ -e ${go} ]; do sleep 0.05; done; head -c 20000000 /dev/zero`;
+  const { child, output, ended } = startBallast(runArgs(script), { env: cluster.env });
+  await expect.poll(() => output.stdout).toBe("ready\n");
+  child.stdout.pause();
+  writeFileSync(go, "");
+  await expect.poll(async () => (await cluster.client.tasks()).tasks.at(-1).state).toBe("ended");
+  child.stdout.resume();
+  const { code, stdout } = await ended;
+  expect([code, stdout.length]).toEqual([0, 20_000_006]);
+});
+
+test("a task whose reader has gone gets SIGPIPE, as in a pipeline", async () => {
+  const { child, output, ended } = startBallast(runArgs("while sleep 0.05; do echo more; done"), { env: cluster.env });
+  await expect.poll(() => output.stdout).toContain("more");
+  child.stdout.destroy();
+  expect((await ended).code).toBe(141);
+});
+
 test("with --stdin a task reads all of its input, which does not stay behind", async () => {
   const input = "0123456789".repeat(350_000);
-  expect(await cluster.ballast(runArgs("cat", "--stdin"), input)).toEqual({ code: 0, stdout: input, stderr: "" });
+  const digest = `${createHash("sha256").update(input).digest("hex")}  -\n`;
+  expect(await cluster.ballast(runArgs("sha256sum", "--stdin"), input)).toEqual({
+    code: 0,
+    stdout: digest,
+    stderr: "",
+  });
   expect((await cluster.ballast(runArgs("wc -c", "--stdin"), "")).stdout).toBe("0\n");
   await expect.poll(() => readdirSync(join(cluster.agentFolder(1), "inputs"))).toEqual([]);
 });

@@ -68,6 +68,7 @@ test.each([
   ["tenants:\n  a:\n    unit: { memory: 1G }\n", "t.yaml:3: tenants.a.unit.cpu: is missing"],
   ["tenants:\n  a:\n    units: 0\n", 'tenants.a.units: "0" is not a whole number from 1 to 10000'],
   ["tenants:\n  a b: {}\n", "t.yaml:2: tenants.a b: a name has up to 63"],
+  ["tenants:\n  __proto__: {}\n", "is a reserved name"],
   ["tenants:\n  sys: {}\n", "is a name that SQL reserves"],
   ["tenants:\n  a: {}\n  a: {}\n", "t.yaml:3:3: Map keys must be unique"],
   ["tenants:\n\ta: {}\n", "t.yaml:2:1: Tabs are not allowed"],

@@ -65,6 +65,8 @@ export interface Workloads {
   forget(id: string): Promise<void>;
   /** A negative offset counts back from the end. Gives no data at the end, or for an unknown log. */
   readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk>;
+  /** For a while, keeps rotation from dropping the stream from this offset on, as far as the disk allows. */
+  holdLog(log: string, stream: LogStream, offset: number): void;
   removeLog(log: string): Promise<void>;
   /** Stops watching, and leaves everything running. */
   close(): void;

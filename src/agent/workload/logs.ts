@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, statfsSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf } from "../../model/errors.js";
@@ -16,6 +16,8 @@ interface Extent {
 
 /** Rotation keeps this much of the cap, so that it does not run again at once. */
 const KEPT_FRACTION = 0.75;
+/** A reader that has not come back for this long is taken to be gone. */
+const HOLD_MS = 600_000;
 const TAIL_BYTES = 2048;
 const TAIL_LINES = 10;
 
@@ -31,6 +33,7 @@ export class Logs {
   /** The size at which rotation last looked. */
   readonly #rotatedAt = new Map<string, number>();
   readonly #rotating = new Set<string>();
+  readonly #holds = new Map<string, { offset: number; until: number }>();
 
   constructor(folder: string, capBytes: number, fallocate: string) {
     this.#folder = folder;
@@ -72,14 +75,22 @@ export class Logs {
     return tails.filter(Boolean).join("\n");
   }
 
+  /** Keeps rotation from dropping what a reader has yet to read. */
+  hold(log: string, stream: LogStream, offset: number): void {
+    this.#holds.set(this.#path(log, stream), { offset, until: Date.now() + HOLD_MS });
+    this.#rotatedAt.delete(this.#path(log, stream));
+  }
+
   async rotate(log: string): Promise<void> {
     for (const path of this.paths(log)) {
       if (this.#rotating.has(path) || sizeOf(path) === (this.#rotatedAt.get(path) ?? 0)) continue;
       const { base, start, size } = this.#measure(path);
       this.#rotatedAt.set(path, size);
       if (size - start <= this.#capBytes) continue;
+      const keptFrom = Math.min(size - Math.floor(this.#capBytes * KEPT_FRACTION), this.#heldFrom(path, base, size));
+      if (keptFrom - start < this.#capBytes * (1 - KEPT_FRACTION)) continue;
       this.#rotating.add(path);
-      await this.#dropOldest(path, base, size).finally(() => this.#rotating.delete(path));
+      await this.#dropBefore(keptFrom, path, base, size).finally(() => this.#rotating.delete(path));
     }
   }
 
@@ -87,6 +98,7 @@ export class Logs {
     for (const path of this.paths(log)) {
       this.#sizes.delete(path);
       this.#rotatedAt.delete(path);
+      this.#holds.delete(path);
     }
     const paths = this.paths(log).flatMap((path) => [path, extentPath(path)]);
     await Promise.all(paths.map((path) => rm(path, { force: true })));
@@ -106,8 +118,15 @@ export class Logs {
     return { ...extent, size };
   }
 
-  async #dropOldest(path: string, base: number, size: number): Promise<void> {
-    const start = size - Math.floor(this.#capBytes * KEPT_FRACTION);
+  /** A hold gives way before the unread output takes more of the disk than is left free. */
+  #heldFrom(path: string, base: number, size: number): number {
+    const hold = this.#holds.get(path);
+    if (!hold || hold.until < Date.now()) return size;
+    const { bavail, bsize } = statfsSync(path);
+    return size - (hold.offset - base) < bavail * bsize ? hold.offset - base : size;
+  }
+
+  async #dropBefore(start: number, path: string, base: number, size: number): Promise<void> {
     writeExtent(path, { base, start });
     if (await succeeds([this.#fallocate, "--punch-hole", "--offset=0", `--length=${start}`, path])) return;
     // This file system has no holes.

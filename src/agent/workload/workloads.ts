@@ -154,6 +154,11 @@ class ProcessWorkloads implements Workloads {
     rmSync(this.#journalPath(id), { force: true });
   }
 
+  holdLog(log: string, stream: LogStream, offset: number): void {
+    this.#logs.hold(log, stream, offset);
+    this.#logs.rotate(log).catch(this.#fault);
+  }
+
   readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
     return this.#logs.read(log, stream, offset, maxBytes);
   }

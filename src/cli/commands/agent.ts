@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { parseAddress } from "../../model/address.js";
 import { cpuOption, parseName, sizeOf } from "../live/flags.js";
 import { JSON_OPTION, newCommand, parsed, parsedList } from "../options.js";
@@ -26,7 +26,9 @@ export function command(): Command {
     .option("--log-cap <size>", "the most that is kept of each log (default: 64M)", sizeOf("--log-cap"))
     .option("--dry-run", "show the budget and whether the units still fit, and start nothing")
     .option("--force", "start even if the capacity is under what the units reserve")
-    .option("--stop-all", "stop every workload that an agent has left running here, and exit")
+    .addOption(
+      new Option("--stop-all", "stop every workload that an agent has left running here, and exit").conflicts("dryRun"),
+    )
     .option(...JSON_OPTION)
     .action(async (flags) => (await import("../live/run-agent.js")).runAgent(flags));
 }

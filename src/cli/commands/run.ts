@@ -7,7 +7,7 @@ import { DETACH_OPTION, idOf, parseAssignment, sizeOf } from "../live/flags.js";
 import { followTask, forwardSignals } from "../live/follow-task.js";
 import { hasRedirectedInput, sendInput } from "../live/send-input.js";
 import { JSON_OPTION, newCommand, parsedList, wholeNumber } from "../options.js";
-import { EXIT, printJson, printProgress, printResult, printWarning } from "../output.js";
+import { EXIT, printError, printJson, printProgress, printResult, printWarning } from "../output.js";
 
 interface Flags {
   readonly tenant?: string;
@@ -43,10 +43,11 @@ async function run(
     printProgress(`task ${id}: asked ${askedMb}M, granted ${grantedMb}M, ${lostToRoundingMb}M lost to rounding`);
   if (stdin) await sendInput(client, id, interrupted).finally(() => process.stdin.destroy());
   if (detach) return printResult({ json }, submitted, () => String(id));
-  const task = await followTask(client, submitted, json ? process.stderr : process.stdout);
+  const { task, incomplete } = await followTask(client, submitted, json ? process.stderr : process.stdout);
   if (json) printJson(task);
   else await explainEnding(task);
-  process.exitCode = task.ending?.exitStatus ?? EXIT.failed;
+  if (incomplete) printError(`the output of task ${id} is incomplete`);
+  process.exitCode = task.ending?.exitStatus || (incomplete ? EXIT.failed : EXIT.done);
 }
 
 export function command(): Command {

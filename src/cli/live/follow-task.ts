@@ -1,3 +1,4 @@
+import { codeOf } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
 import type { Client } from "../../protocol/client.js";
 import type { TaskView } from "../../protocol/views.js";
@@ -26,18 +27,34 @@ export function forwardSignals(client: Client, submitted: Promise<TaskView>): Ab
   return interruption.signal;
 }
 
-/** Streams a task's output until it ends, and gives its record. */
-export async function followTask(client: Client, submitted: TaskView, stdout: NodeJS.WriteStream): Promise<TaskView> {
+/** Streams a task's output until it ends, and gives its record, and whether any output is missing. */
+export async function followTask(
+  client: Client,
+  submitted: TaskView,
+  stdout: NodeJS.WriteStream,
+): Promise<{ task: TaskView; incomplete: boolean }> {
   const { id } = submitted;
+  let unread = false;
+  // As in a shell's pipeline, a task whose reader has gone gets SIGPIPE.
+  const readerGone = new AbortController();
+  stdout.removeAllListeners("error").on("error", (error) => {
+    if (readerGone.signal.aborted) return;
+    readerGone.abort();
+    unread = codeOf(error) !== "EPIPE";
+    if (unread) printWarning(`cannot write the task's output: ${error.message}`);
+    client.killTask({ id, signal: "SIGPIPE" }).catch(() => printWarning(`task ${id} may still be running`));
+  });
   const streams = [
-    { reader: new LogReader(client, { task: id }, "stdout"), to: stdout },
-    { reader: new LogReader(client, { task: id }, "stderr"), to: process.stderr },
+    { reader: new LogReader(client, { task: id }, "stdout", 0, true), to: stdout },
+    { reader: new LogReader(client, { task: id }, "stderr", 0, true), to: process.stderr },
   ];
   const copyOutput = async (ended: boolean): Promise<boolean> => {
     const copies = streams.map(({ reader, to }) =>
-      patiently(() => reader.drainTo((data) => writeBytes(to, data))).catch((error) => {
+      patiently(() =>
+        reader.drainTo((data) => writeBytes(to, data), to === stdout ? readerGone.signal : undefined),
+      ).catch((error) => {
         if (!(error instanceof Refused && error.code === "server_unreachable")) throw error;
-        if (ended && to === stdout) printWarning(`some output may be missing: ${error.message}`);
+        unread ||= ended;
         return false;
       }),
     );
@@ -52,7 +69,8 @@ export async function followTask(client: Client, submitted: TaskView, stdout: No
     waitingFor = task.waitingFor;
     task = await patiently(() => client.task({ id, waitMs }));
     const wrote = task.state !== "queued" && (await copyOutput(task.state === "ended"));
-    if (task.state === "ended") return task;
+    if (task.state === "ended")
+      return { task, incomplete: unread || streams.some(({ reader }) => reader.missedBytes > 0) };
     waitMs = wrote ? BUSY_WAIT_MS : Math.min(QUIET_WAIT_MS, waitMs * 2);
   }
 }

@@ -13,7 +13,7 @@ import { Unreachable } from "../../protocol/client.js";
 import { findRoot } from "../connect.js";
 import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { agentFolder, dataFolder } from "../data-folder.js";
-import { print, printProgress, printResult, printWarning } from "../output.js";
+import { printProgress, printResult, printWarning } from "../output.js";
 import { renderBudget } from "../render/budget.js";
 import { MANIFEST } from "../version.js";
 
@@ -112,7 +112,8 @@ export async function runAgent(given: AgentFlags): Promise<void> {
     if ((await readIdentity(folder))?.address !== address)
       throw new InputError(`${folder} is not the data folder of ${address}`);
     lockFolder(folder, "agent");
-    return print(`Stopped ${counted(await stopAll(common), "workload")} of ${address}.`);
+    const stopped = await stopAll(common);
+    return printResult(flags, { address, stopped }, () => `Stopped ${counted(stopped, "workload")} of ${address}.`);
   }
   configuration.warnings.forEach(printWarning);
   const node = nodeOf(flags, configuration);

@@ -6,6 +6,7 @@ import type { MigrationView, PlanView, StatusView } from "../../protocol/views.j
 import { printProgress, printWarning } from "../output.js";
 import { describeProgress } from "../render/moves.js";
 
+const INTERRUPTED = 130;
 const LOOK_EVERY_MS = 200;
 const ROOT_PATIENCE_MS = 120_000;
 const PROGRESS_LINE_EVERY_MS = 1000;
@@ -25,6 +26,14 @@ export async function patiently<Result>(ask: () => Promise<Result>): Promise<Res
 
 /** Gives a function that prints a move's phase when it changes, and its copying once a second. */
 function progressPrinter(): (move: MigrationView) => void {
+  if (process.listenerCount("SIGINT") === 0) {
+    process.once("SIGINT", () => {
+      printProgress(
+        "Only the watching has ended. See `ballast status`; `ballast migrate --cancel UNIT` calls a move off.",
+      );
+      process.exit(INTERRUPTED);
+    });
+  }
   const shown = new Map<number, { phase: string; line: string; at: number }>();
   return (move) => {
     const last = shown.get(move.id);

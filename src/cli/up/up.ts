@@ -3,7 +3,7 @@ import { messageOf, OperationError } from "../../model/errors.js";
 import { type Client, createClient } from "../../protocol/client.js";
 import type { StatusView } from "../../protocol/views.js";
 import { localAccess } from "../connect.js";
-import { lockFolder, STOP_SIGNALS } from "../daemon.js";
+import { lockFolder, onStopSignal } from "../daemon.js";
 import { dataFolder } from "../data-folder.js";
 import { print, printProgress, printWarning } from "../output.js";
 import { createExample } from "./example.js";
@@ -38,7 +38,7 @@ async function awaitStatus(
     const dead = watched.find((member) => !member.isAlive);
     if (dead)
       throw new OperationError(
-        `${dead.args[0] === "root" ? "the root service" : `agent ${dead.name}`} did not start: ${dead.lastWords}`,
+        `${dead.args[0] === "root" ? "the root service" : `agent ${dead.name}`} did not start: ${dead.lastWords.replace(/, or add --force.*/, "")}`,
       );
     if (!(status instanceof Error) && (passes(status) || Date.now() > deadline)) return status;
     if (Date.now() > deadline) throw status;
@@ -49,7 +49,8 @@ async function awaitStatus(
 async function bringUp(session: Session, example: boolean): Promise<void> {
   const { cluster, client } = session;
   await cluster.stopServers(cluster.retired);
-  for (const { name } of cluster.retired) printWarning(`${name} is not started any more; any units on it are down`);
+  for (const { name } of cluster.retired)
+    printWarning(`${name} is not started any more, and will soon show as inactive; any units on it are down`);
   await cluster.start(cluster.members.filter((member) => !member.isAlive));
   const began = Date.now();
   const joined = ({ servers }: StatusView): boolean =>
@@ -86,12 +87,10 @@ export async function up({
   const folder = dataFolder(data);
   const [stopping, patience] = [new AbortController(), new AbortController()];
   let askedAt: number | undefined;
-  for (const signal of STOP_SIGNALS) {
-    process.on(signal, () => {
-      askedAt ??= Date.now();
-      (Date.now() - askedAt > ECHO_MS ? patience : stopping).abort();
-    });
-  }
+  onStopSignal(() => {
+    askedAt ??= Date.now();
+    (Date.now() - askedAt > ECHO_MS ? patience : stopping).abort();
+  });
   // Losing the terminal must not keep it from stopping what it started.
   for (const stream of [process.stdout, process.stderr])
     stream.removeAllListeners("error").on("error", () => undefined);
@@ -103,6 +102,7 @@ export async function up({
     await keepUp(session);
   } catch (error) {
     if (!stopping.signal.aborted) throw error;
+    await cluster.rememberFlags();
     printProgress("Stopping the cluster. Ctrl-C again kills what is slow to stop.");
   } finally {
     await Promise.all([cluster.root.stop(), cluster.stopServers(cluster.agents, patience.signal)]);

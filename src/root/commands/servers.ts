@@ -1,5 +1,6 @@
 import { Refused } from "../../model/refused.js";
 import { counted } from "../../model/text.js";
+import { abort } from "../moves/migration.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { unitsTouching } from "../state/ledger.js";
 import { isAlive, serverAt, tenantOf, unitLabel, unitsOfTenant } from "../state/look-up.js";
@@ -38,6 +39,11 @@ export function undrain(state: RootState, addresses: readonly string[]): void {
     if (!server.drained && !server.maintenance && server.setAside === undefined) continue;
     const open = { drained: false, removing: false, maintenance: false, setAside: undefined, failedArrivals: 0 };
     change(state, address, open, "undrain_server", `opened ${address} again`);
+    for (const move of state.activeMigrationsOnServer.get(address)) {
+      const costsNothing = ["queued", "preparing", "waiting", "copying"].includes(move.phase);
+      if (move.cause === "drain" && move.from === address && costsNothing)
+        abort(state, move, "cancelled", "the drain was called off");
+    }
     if (!server.maintenance) continue;
     state.presenceOf(address).lastHeardAt = state.now;
     for (const unit of state.unitsOnServer.get(address)) reorder(state, unit.id);

@@ -188,6 +188,7 @@ function taskHandlers(
         log,
         stream: input.stream,
         offset: input.offset,
+        hold: input.hold,
       });
       return { server, offset, nextOffset: offset + Buffer.byteLength(base64, "base64"), base64 };
     },

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import swagger from "@fastify/swagger";
 import websocket from "@fastify/websocket";
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest } from "fastify";
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
 import { z } from "zod";
@@ -82,6 +82,8 @@ export async function createApi({ service, token, version, log }: ApiParts): Pro
   const app = Fastify({
     bodyLimit: MAX_BODY_MB * BYTES_PER_MB,
     forceCloseConnections: true,
+    frameworkErrors: ({ message }, _, reply: FastifyReply) =>
+      void reply.code(400).send({ error: { code: "bad_request", message } }),
     routerOptions: { maxParamLength: 1024 },
   });
   const tokenDigest = digest(`Bearer ${token}`);
