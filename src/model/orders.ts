@@ -107,8 +107,8 @@ export interface TaskOrder {
 export function logName(
   of: { readonly unitId: number } | { readonly taskId: number } | { readonly service: string },
 ): string {
-  if ("service" in of) return `system-${of.service}`;
-  return "taskId" in of ? `task-${of.taskId}` : `unit-${of.unitId}`;
+  if ("taskId" in of) return `task-${of.taskId}`;
+  return "unitId" in of ? `unit-${of.unitId}` : `system-${of.service}`;
 }
 
 /** Five heartbeats fit in a lease, so that one or two may be late. */

@@ -159,6 +159,13 @@ test("a service that dies is restarted, and the event has its last words", async
   ]);
 });
 
+test("each unit has a log of its own", async () => {
+  const [{ id, endpoint }] = await cluster.units("notes");
+  const { stdout } = await cluster.ballast(["logs", String(id)]);
+  expect(stdout).toContain(`listening on ${endpoint}`);
+  expect(stdout).not.toContain("bad config");
+});
+
 test("advise rests on real measurements, and says when they are too few", async () => {
   await expect.poll(async () => (await cluster.client.advise({ tenant: "notes" })).advice[0].peakMb).toBeGreaterThan(0);
   expect((await cluster.ballast(["advise", "--tenant", "notes"])).stdout).toContain("too little history to tell");
