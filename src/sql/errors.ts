@@ -18,6 +18,7 @@ const NUMBERS = {
   syntax: 1064,
   emptyQuery: 1065,
   duplicateTable: 1066,
+  unknownConnection: 1094,
   noTables: 1096,
   tooBig: 1104,
   misplacedAggregate: 1111,

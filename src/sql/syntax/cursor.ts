@@ -82,7 +82,9 @@ export class Cursor {
 
   /** Takes a token of one of these kinds. `what` is how an error describes it. */
   value(what: string, ...kinds: readonly Token["kind"][]): Token {
-    if (!kinds.includes(this.peek().kind)) throw this.error(what);
+    const { kind } = this.peek();
+    // While a statement is being prepared, each placeholder is NULL and may stand for any string.
+    if (!kinds.includes(kind === "null" && !kinds.includes(kind) ? "string" : kind)) throw this.error(what);
     return this.take();
   }
 

@@ -1,0 +1,47 @@
+import { parseAddress } from "../../model/address.js";
+import { Refused } from "../../model/refused.js";
+import type { CommandOptions } from "../../root/root.js";
+import type { RootState } from "../../root/state/state.js";
+import { checkedDrain } from "../../service/drain.js";
+import type { RootService } from "../../service/root-service.js";
+import { sqlErrorOf } from "../errors.js";
+import type { Warning } from "../results.js";
+import type { AdminStatement, AdminStatements } from "../syntax/admin-tree.js";
+import { type Handlers, warning } from "./context.js";
+import { RESOURCE_HANDLERS } from "./resources.js";
+import { SYSTEM_HANDLERS } from "./system.js";
+
+const HANDLERS: Handlers<keyof AdminStatements> = { ...RESOURCE_HANDLERS, ...SYSTEM_HANDLERS };
+
+function handle<Kind extends keyof AdminStatements>(state: RootState, kind: Kind, statement: AdminStatements[Kind]): Warning[] {
+  return HANDLERS[kind](state, statement);
+}
+
+/** What IF EXISTS and IF NOT EXISTS forgive. Each is thrown before anything has changed. */
+function isForgiven(statement: AdminStatement, error: unknown): boolean {
+  const pattern = statement.kind.startsWith("create") ? /_exists$/ : /^unknown_/;
+  return "lenient" in statement && statement.lenient && error instanceof Refused && pattern.test(error.code);
+}
+
+function carryOut(state: RootState, statement: AdminStatement): Warning[] {
+  const copiesBefore = new Set(state.leftovers.values());
+  try {
+    const warnings = handle(state, statement.kind, statement);
+    const isMove = statement.kind === "migrate" || statement.kind === "cancelMigration";
+    const trashed = state.leftovers.all().filter((copy) => copy.toTrash && !isMove && !copiesBefore.has(copy));
+    return [...warnings, ...trashed.map(({ unitId, server }) => warning(`the data of unit ${unitId} goes to the trash of ${server}`))];
+  } catch (error) {
+    if (!isForgiven(statement, error)) throw error;
+    const { number, message } = sqlErrorOf(error);
+    return [{ level: "Note", code: number, message }];
+  }
+}
+
+export async function runAdmin(service: RootService, statement: AdminStatement, options: CommandOptions): Promise<Warning[]> {
+  const warnings = await service.execute((state) => carryOut(state, statement), options);
+  if (statement.kind === "servers" && statement.action === "DELETE") {
+    const idempotency = options.idempotency && { ...options.idempotency, key: `${options.idempotency.key} drain` };
+    await checkedDrain(service, { servers: statement.addresses.map(parseAddress), partial: false, remove: true }, { idempotency });
+  }
+  return warnings;
+}

@@ -1,0 +1,67 @@
+import pLimit from "p-limit";
+import type { RootService } from "../../service/root-service.js";
+import type { Limits } from "../limits.js";
+import type { Rows } from "../results.js";
+import { viewsIn } from "../syntax/query-tree.js";
+import { viewFor } from "../views/catalogue.js";
+import type { Contents, RootIdentity } from "../views/view.js";
+import type { Job } from "./contract.js";
+import { Engine } from "./engine.js";
+
+/** Two, so that one slow query does not keep every other waiting. */
+const MAX_ENGINES = 2;
+const IDLE_MS = 5 * 60_000;
+
+export interface RunOptions {
+  readonly limitMs: number;
+  readonly signal: AbortSignal;
+  /** For a listing that is made for one statement, and is no view of the state. */
+  readonly listing?: Contents | undefined;
+}
+
+/** Runs queries in processes of their own, which start with the first query and end when none has come for a while. */
+export class Engines {
+  private readonly turn = pLimit(MAX_ENGINES);
+  private readonly all = new Set<Engine>();
+  private readonly idle: { engine: Engine; timer: NodeJS.Timeout }[] = [];
+
+  constructor(
+    private readonly service: RootService,
+    private readonly identity: RootIdentity,
+    private readonly limits: Limits,
+  ) {}
+
+  async run(job: Job, { limitMs, signal, listing }: RunOptions): Promise<Rows> {
+    const names = viewsIn(job.query).filter(({ name }) => name !== listing?.view);
+    const views = [...new Set(names.map(viewFor))];
+    return this.turn(async () => {
+      signal.throwIfAborted();
+      const engine = this.take();
+      try {
+        const fresh = await this.service.read((state) =>
+          views.flatMap((view) => view.contentsSince(engine.versionOf(view.name), state, this.identity) ?? []),
+        );
+        return await engine.run(job, listing ? [...fresh, listing] : fresh, limitMs, signal);
+      } finally {
+        if (engine.isAlive) this.idle.push({ engine, timer: setTimeout(() => engine.stop(), IDLE_MS).unref() });
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    for (const engine of this.all) engine.stop();
+    await Promise.all([...this.all].map((engine) => engine.ended));
+  }
+
+  /** The one used last has the freshest copies. */
+  private take(): Engine {
+    for (let rested = this.idle.pop(); rested; rested = this.idle.pop()) {
+      clearTimeout(rested.timer);
+      if (rested.engine.isAlive) return rested.engine;
+    }
+    const engine = new Engine(this.limits);
+    this.all.add(engine);
+    void engine.ended.then(() => this.all.delete(engine));
+    return engine;
+  }
+}

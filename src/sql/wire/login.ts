@@ -1,0 +1,95 @@
+import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import type { SecureContext } from "node:tls";
+import { SqlError } from "../errors.js";
+import { checkSchema } from "../views/catalogue.js";
+import type { Channel } from "./channel.js";
+import { FieldReader, integer, terminated } from "./fields.js";
+import { AUTOCOMMIT, ok, UTF8MB4_GENERAL_CI } from "./replies.js";
+
+const CAN = {
+  longPassword: 0x1,
+  longFlags: 0x4,
+  connectWithDatabase: 0x8,
+  protocol41: 0x200,
+  tls: 0x800,
+  transactions: 0x2000,
+  secureConnection: 0x8000,
+  multiStatements: 0x1_0000,
+  multiResults: 0x2_0000,
+  pluginAuth: 0x8_0000,
+  longAuthData: 0x20_0000,
+} as const;
+const NATIVE = "mysql_native_password";
+const SHA2 = "caching_sha2_password";
+const SHA2_ACCEPTED = Buffer.of(1, 3);
+const MAX_LOGIN_BYTES = 16 * 1024;
+const USERS = ["root", "root@sys"];
+
+export interface Door {
+  readonly token: string;
+  readonly serverVersion: string;
+  /** With a certificate, a client must use TLS. */
+  readonly tls: SecureContext | undefined;
+}
+
+function digest(algorithm: string, ...parts: readonly (string | Buffer)[]): Buffer {
+  return parts.reduce((hash, part) => hash.update(part), createHash(algorithm)).digest();
+}
+
+function proofOf(plugin: string, token: string, nonce: string): Uint8Array {
+  const algorithm = plugin === SHA2 ? "sha256" : "sha1";
+  const once = digest(algorithm, token);
+  const twice = digest(algorithm, once);
+  const mask = plugin === SHA2 ? digest(algorithm, twice, nonce) : digest(algorithm, nonce, twice);
+  return once.map((byte, at) => byte ^ (mask[at] ?? 0));
+}
+
+function greeting({ serverVersion, tls }: Door, id: number, nonce: string): Buffer {
+  const offered = Object.values(CAN).reduce<number>((all, flag) => all | flag, 0) & ~(tls ? 0 : CAN.tls);
+  return Buffer.concat([
+    Buffer.of(10),
+    terminated(serverVersion),
+    integer(id, 4),
+    terminated(nonce.slice(0, 8)),
+    integer(offered & 0xffff, 2),
+    Buffer.of(UTF8MB4_GENERAL_CI),
+    integer(AUTOCOMMIT, 2),
+    integer(offered >>> 16, 2),
+    Buffer.of(nonce.length + 1),
+    Buffer.alloc(10),
+    terminated(nonce.slice(8)),
+    terminated(NATIVE),
+  ]);
+}
+
+/** Throws unless the client proves that it knows the admin token. */
+export async function logIn(channel: Channel, door: Door, id: number): Promise<{ multiStatements: boolean }> {
+  const nonce = randomBytes(15).toString("base64");
+  await channel.write([greeting(door, id, nonce)]);
+  let fields = new FieldReader(await channel.read(MAX_LOGIN_BYTES));
+  const flags = fields.integer(4);
+  if (!(flags & CAN.protocol41)) throw new SqlError("badHandshake", "bad handshake: protocol 4.1 is needed");
+  if (door.tls) {
+    if (!(flags & CAN.tls)) throw new SqlError("tlsRequired", "this port takes only TLS connections; add --ssl");
+    channel.startTls(door.tls);
+    fields = new FieldReader(await channel.read(MAX_LOGIN_BYTES));
+    fields.bytes(4);
+  }
+  // Its largest packet, its character set and a filler.
+  fields.bytes(28);
+  const user = fields.terminated();
+  let proof = flags & CAN.longAuthData ? fields.counted() : fields.bytes(fields.integer(1));
+  const database = flags & CAN.connectWithDatabase ? fields.terminated() : "";
+  const asked = flags & CAN.pluginAuth ? fields.terminated() : NATIVE;
+  const plugin = asked === SHA2 ? SHA2 : NATIVE;
+  const expected = proofOf(plugin, door.token, nonce);
+  if (flags & CAN.pluginAuth && (asked !== plugin || proof.length !== expected.length)) {
+    await channel.write([Buffer.concat([Buffer.of(254), terminated(plugin), terminated(nonce)])]);
+    proof = await channel.read(MAX_LOGIN_BYTES);
+  }
+  if (proof.length !== expected.length || !timingSafeEqual(proof, expected) || !USERS.includes(user))
+    throw new SqlError("accessDenied", `Access denied for user '${user}'; log in as root, with the admin token as the password`);
+  if (database) checkSchema(database);
+  await channel.write(plugin === SHA2 ? [SHA2_ACCEPTED, ok()] : [ok()]);
+  return { multiStatements: Boolean(flags & CAN.multiStatements) };
+}
