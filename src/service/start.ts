@@ -1,4 +1,5 @@
 import type { AddressInfo } from "node:net";
+import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { joinAddress } from "../model/address.js";
 import { cannotListen } from "../model/listening.js";
@@ -15,6 +16,8 @@ export interface RootOptions {
   readonly token: string;
   readonly version: string;
   readonly log: Logger;
+  /** Adds the routes of a layer above this one, behind the same token check. */
+  readonly addRoutes?: (api: FastifyInstance) => void;
 }
 
 export interface RunningRoot {
@@ -23,11 +26,13 @@ export interface RunningRoot {
   close(): Promise<void>;
 }
 
-export async function startRoot({ storePath, host, port, token, version, log }: RootOptions): Promise<RunningRoot> {
+export async function startRoot(options: RootOptions): Promise<RunningRoot> {
+  const { storePath, host, port, token, version, log } = options;
   const store = openSqliteStore(storePath);
   const planners = new Planners();
   const service = await RootService.start({ store, planners, log });
   const api = await createApi({ service, token, version, log });
+  options.addRoutes?.(api);
   const close = async (): Promise<void> => {
     await service.close();
     for (const socket of api.websocketServer.clients) socket.terminate();

@@ -51,7 +51,9 @@ export async function startSqlPort(options: SqlPortOptions): Promise<SqlPort> {
     const id = ++lastId;
     const connection = new Connection(socket, backend, id);
     backend.connections.set(id, connection);
-    void connection.serve({ token, tls, serverVersion: serverVersion(version) }).then(() => backend.connections.delete(id));
+    void connection
+      .serve({ token, tls, serverVersion: serverVersion(version) })
+      .then(() => backend.connections.delete(id));
   });
   const close = async (): Promise<void> => {
     server.close();

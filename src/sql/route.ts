@@ -56,7 +56,8 @@ export function addSqlRoute(app: FastifyInstance, backend: () => Backend | undef
   const schema = { operationId: "sql", summary, body: input, response: { 200: output, default: errorView } };
   app.post("/v1/sql", { schema }, (request) => {
     const [body, running] = [input.safeParse(request.body), backend()];
-    if (!body.success) throw new InputError(`the body is { "sql": TEXT }, with at most ${LIMITS.packetBytes} characters`);
+    if (!body.success)
+      throw new InputError(`the body is { "sql": TEXT }, with at most ${LIMITS.packetBytes} characters`);
     if (!running) throw new Unreachable("the root service is starting");
     return runScript(running, body.data.sql, optionsOf(request));
   });

@@ -42,7 +42,14 @@ export class Session {
   ) {
     this.variables = systemVariables(backend.version, backend.limits);
     const version = serverVersion(backend.version);
-    const functions = { database: SCHEMA, schema: SCHEMA, user: "root@sys", current_user: "root@sys", version, connection_id: id };
+    const functions = {
+      database: SCHEMA,
+      schema: SCHEMA,
+      user: "root@sys",
+      current_user: "root@sys",
+      version,
+      connection_id: id,
+    };
     for (const [name, value] of Object.entries(functions)) this.variables.set(`${name}()`, variableOf(value));
   }
 
@@ -71,7 +78,10 @@ export class Session {
 
   private select(query: Query, listing?: Contents, describe: boolean = false): Promise<Rows> {
     const { engines, limits } = this.backend;
-    return engines.run({ query, variables: this.variables, describe }, { limitMs: limits.queryMs, signal: this.running.signal, listing });
+    return engines.run(
+      { query, variables: this.variables, describe },
+      { limitMs: limits.queryMs, signal: this.running.signal, listing },
+    );
   }
 
   private async set(assignments: readonly Assignment[]): Promise<Result> {
@@ -80,8 +90,12 @@ export class Session {
       // What drivers set when they connect is plain, and should not start an engine.
       const isPlain = value.kind === "literal" && value.type !== "null" && name.startsWith("@@");
       const result = isPlain ? undefined : await this.select(blockOf([{ kind: "one", name, expression: value }]));
-      const variable = { type: result?.columns[0]?.type ?? TEXT, text: isPlain ? value.text : (result?.rows[0]?.[0] ?? null) };
-      if (!setVariable(this.variables, name, variable)) warnings.push(warning(`setting ${name} has no effect in Ballast`));
+      const variable = {
+        type: result?.columns[0]?.type ?? TEXT,
+        text: isPlain ? value.text : (result?.rows[0]?.[0] ?? null),
+      };
+      if (!setVariable(this.variables, name, variable))
+        warnings.push(warning(`setting ${name} has no effect in Ballast`));
     }
     return { ...DONE, warnings };
   }
@@ -110,10 +124,17 @@ export class Session {
       }
       case "warnings": {
         const shown = this.warnings.filter(({ level }) => level === "Error" || !statement.errorsOnly);
-        return { ...DONE, columns: WARNING_COLUMNS, rows: shown.map(({ level, code, message }) => [level, String(code), message]) };
+        return {
+          ...DONE,
+          columns: WARNING_COLUMNS,
+          rows: shown.map(({ level, code, message }) => [level, String(code), message]),
+        };
       }
       case "transaction":
-        return { ...DONE, warnings: [warning(`${statement.word} has no effect: each statement is committed by itself`)] };
+        return {
+          ...DONE,
+          warnings: [warning(`${statement.word} has no effect: each statement is committed by itself`)],
+        };
     }
   }
 }

@@ -31,19 +31,40 @@ function createTenantText(state: RootState, name: string): string {
   return `CREATE TENANT \`${name}\` ${clauses.join(", ")}${variables && ` SET ${variables}`}`;
 }
 
-export function listingFor({ what, subject }: Show, state: RootState, variables: ReadonlyMap<string, Variable>): Contents {
+export function listingFor(
+  { what, subject }: Show,
+  state: RootState,
+  variables: ReadonlyMap<string, Variable>,
+): Contents {
   const table = (headings: readonly string[], rows: readonly Cells[]): Contents =>
-    contentsOf<Cells>(`SHOW ${what}`, rows, Object.fromEntries(headings.map((name, at) => [name, [TEXT, (row: Cells) => row[at]] as const])));
+    contentsOf<Cells>(
+      `SHOW ${what}`,
+      rows,
+      Object.fromEntries(headings.map((name, at) => [name, [TEXT, (row: Cells) => row[at]] as const])),
+    );
   if (what === "PARAMETERS")
-    return parameterListing(state, /^(sys|all|all_user|all_meta)$/i.test(subject ?? "sys") ? undefined : tenantNamed(state, subject ?? ""));
+    return parameterListing(
+      state,
+      /^(sys|all|all_user|all_meta)$/i.test(subject ?? "sys") ? undefined : tenantNamed(state, subject ?? ""),
+    );
   if (what === "DATABASES") return table(["Database"], [[SCHEMA]]);
-  if (what === "CREATE TENANT") return table(["Tenant", "Create Tenant"], [[subject ?? "", createTenantText(state, subject ?? "")]]);
+  if (what === "CREATE TENANT")
+    return table(["Tenant", "Create Tenant"], [[subject ?? "", createTenantText(state, subject ?? "")]]);
   if (what === "VARIABLES") {
-    const rows = [...variables].filter(([name]) => name.startsWith("@@")).map(([name, { text }]) => [name.slice(2), text]);
+    const rows = [...variables]
+      .filter(([name]) => name.startsWith("@@"))
+      .map(([name, { text }]) => [name.slice(2), text]);
     return table(["Variable_name", "Value"], rows.sort());
   }
   if (what === "COLUMNS") {
-    const rows = viewFor({ name: subject ?? "" }).columns.map(({ name, type }) => [name, typeName(type), "YES", "", null, ""]);
+    const rows = viewFor({ name: subject ?? "" }).columns.map(({ name, type }) => [
+      name,
+      typeName(type),
+      "YES",
+      "",
+      null,
+      "",
+    ]);
     return table(["Field", "Type", "Null", "Key", "Default", "Extra"], rows);
   }
   checkSchema(subject ?? SCHEMA);
@@ -53,6 +74,9 @@ export function listingFor({ what, subject }: Show, state: RootState, variables:
 
 export function queryFor({ what, like, where }: Show, { view, columns }: Contents): Query {
   const name = what === "PARAMETERS" ? "name" : (columns[0]?.name ?? "");
-  const matches = like === undefined ? undefined : call("LIKE", { kind: "column", name }, literal("text", like), literal("text", "\\"));
+  const matches =
+    like === undefined
+      ? undefined
+      : call("LIKE", { kind: "column", name }, literal("text", like), literal("text", "\\"));
   return blockOf([{ kind: "all" }], { from: { kind: "view", name: view, alias: view }, where: where ?? matches });
 }

@@ -55,7 +55,8 @@ export function systemVariables(version: string, limits: Limits): Map<string, Va
 export function setVariable(variables: Map<string, Variable>, written: string, value: Variable): boolean {
   const name = written.toLowerCase().replace(/^@@(session|local)\./, "@@");
   if (!name.startsWith("@@")) {
-    if (variables.size > MAX_USER_VARIABLES && !variables.has(name)) throw new SqlError("limitReached", "too many user variables");
+    if (variables.size > MAX_USER_VARIABLES && !variables.has(name))
+      throw new SqlError("limitReached", "too many user variables");
     variables.set(name, value);
     return true;
   }

@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import { DATA_HELP } from "../data-folder.js";
 import { cpuOption, DEFAULT_PORT, portOf, sizeOf } from "../live/flags.js";
 import { newCommand, wholeNumber } from "../options.js";
+import { withSqlFlags } from "../sql/flags.js";
 
 const MAX_SERVERS = 250;
 
 export function command(): Command {
-  return newCommand(
+  const command = newCommand(
     "up",
     "Run a whole cluster on this machine, until Ctrl-C.",
     "ballast up --example",
@@ -22,6 +23,6 @@ export function command(): Command {
       "the port in each server's address (default: 2882)",
       wholeNumber("--agent-port", 1, 65_535),
     )
-    .option("--example", "create example tenants, if the cluster has none")
-    .action(async (flags) => (await import("../up/up.js")).up(flags));
+    .option("--example", "create example tenants, if the cluster has none");
+  return withSqlFlags(command).action(async (flags) => (await import("../up/up.js")).up(flags));
 }

@@ -2,12 +2,16 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startRoot } from "../../service/start.js";
+import { type SqlPort, startSqlPort } from "../../sql/port.js";
+import { addSqlRoute } from "../../sql/route.js";
 import { checkedToken } from "../connect.js";
 import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { dataFolder, tokenFile, urlFile } from "../data-folder.js";
+import { DEFAULT_SQL_PORT, type SqlFlags } from "../sql/flags.js";
+import { readTls } from "../sql/tls.js";
 import { MANIFEST } from "../version.js";
 
-export interface RootFlags {
+export interface RootFlags extends SqlFlags {
   readonly data?: string;
   readonly host: string;
   readonly port: number;
@@ -26,7 +30,8 @@ function adminToken(folder: string): string {
   return checkedToken(readFileSync(path, "utf8").trim(), path);
 }
 
-export async function runRoot({ data, host, port }: RootFlags): Promise<void> {
+export async function runRoot({ data, host, port, ...sqlFlags }: RootFlags): Promise<void> {
+  const tls = await readTls(sqlFlags);
   const folder = dataFolder(data);
   const stopSignal = untilStopSignal();
   lockFolder(folder, "root");
@@ -35,6 +40,7 @@ export async function runRoot({ data, host, port }: RootFlags): Promise<void> {
   if ((process.env.BALLAST_TOKEN?.trim() || token) !== token)
     log.warn(`BALLAST_TOKEN is ignored: this cluster's token is in ${tokenFile(folder)}`);
   mkdirSync(join(folder, "root"), { recursive: true, mode: 0o700 });
+  let sql: SqlPort | undefined;
   const root = await startRoot({
     storePath: join(folder, "root", "ballast.db"),
     host,
@@ -42,11 +48,22 @@ export async function runRoot({ data, host, port }: RootFlags): Promise<void> {
     token,
     version: MANIFEST.version,
     log,
+    addRoutes: (api) => addSqlRoute(api, () => sql?.backend),
   });
+  try {
+    const sqlPort = sqlFlags.sqlPort ?? (port === 0 ? 0 : DEFAULT_SQL_PORT);
+    const { service, url: apiUrl } = root;
+    sql = await startSqlPort({ service, apiUrl, host, port: sqlPort, token, version: MANIFEST.version, tls });
+  } catch (error) {
+    await root.close();
+    throw error;
+  }
+  replaceFile(join(folder, "sql.address"), sql.address, 0o644);
   replaceFile(urlFile(folder), root.url, 0o644);
-  log.info(`the root service is at ${root.url}, with its data in ${folder}`);
+  log.info(`the root service is at ${root.url}, with SQL at ${sql.address} and its data in ${folder}`);
   if (!/^(127\.|::1$|localhost$)/.test(host))
     log.warn("its traffic is not encrypted, so keep it to a network that you trust");
   await stopSignal;
+  await sql.close();
   await root.close();
 }

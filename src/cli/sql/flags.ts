@@ -1,5 +1,5 @@
-import { type Command } from "commander";
 import { resolve } from "node:path";
+import type { Command } from "commander";
 import { portOf } from "../live/flags.js";
 
 export const DEFAULT_SQL_PORT = 2881;
@@ -14,7 +14,11 @@ export function withSqlFlags(command: Command): Command {
   const portHelp = `the MySQL protocol's port; 0 takes a free one (default: ${DEFAULT_SQL_PORT}, or 0 with --port 0)`;
   return command
     .option("--sql-port <port>", portHelp, portOf("--sql-port"))
-    .option("--sql-tls-cert <file>", "a PEM certificate; the SQL port then takes only TLS", (path) => path && resolve(path))
+    .option(
+      "--sql-tls-cert <file>",
+      "a PEM certificate; the SQL port then takes only TLS",
+      (path) => path && resolve(path),
+    )
     .option("--sql-tls-key <file>", "its PEM private key", (path) => path && resolve(path));
 }
 

@@ -10,9 +10,10 @@ import { formatCpu, formatSize } from "../../model/quantities.js";
 import { lockFolder } from "../daemon.js";
 import { agentFolder } from "../data-folder.js";
 import { DEFAULT_PORT } from "../live/flags.js";
+import { type SqlFlags, sqlArguments } from "../sql/flags.js";
 import { Member } from "./member.js";
 
-export interface Settings {
+export interface Settings extends SqlFlags {
   readonly servers: number;
   readonly port: number;
   readonly agentPort: number;
@@ -60,7 +61,7 @@ export class LocalCluster {
     mkdirSync(join(folder, "logs"), { recursive: true, mode: 0o700 });
     const member = (name: string, args: readonly string[], process?: ProcessId): Member =>
       new Member(name, args, join(folder, "logs", `${name.replace(":", "_")}.log`), process);
-    const root = member(ROOT, ["root", "--data", folder, "--port", String(wanted.port)]);
+    const root = member(ROOT, ["root", "--data", folder, "--port", String(wanted.port), ...sqlArguments(wanted)]);
     const agents = Array.from({ length: wanted.servers }, (_, index) => {
       const address = `127.0.0.${index + 1}:${wanted.agentPort}`;
       const size = ["--cpu", formatCpu(capacity.milliCpu), "--memory", formatSize(capacity.memoryMb)];

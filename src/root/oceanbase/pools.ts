@@ -22,7 +22,10 @@ export function checkUnitCount(state: RootState, unitCount: number, zones: reado
   for (const zone of zones.filter((name) => zoneNamed(state, name).active)) {
     const servers = state.serversInZone.get(zone).filter((server) => statusOf(server) === "active").length;
     if (unitCount > servers)
-      throw new Refused("too_few_servers", `UNIT_NUM ${unitCount} is more than the ${counted(servers, "active server")} of zone ${zone}`);
+      throw new Refused(
+        "too_few_servers",
+        `UNIT_NUM ${unitCount} is more than the ${counted(servers, "active server")} of zone ${zone}`,
+      );
   }
 }
 
@@ -37,27 +40,46 @@ export function grantPool(state: RootState, pool: PoolRecord, tenant: TenantReco
     const both = `resource pools ${other.name} and ${pool.name}`;
     const shared = other.zones.find((zone) => pool.zones.includes(zone));
     if (shared) throw new Refused("zones_overlap", `${both} share zone ${shared}`);
-    if (other.unitCount !== pool.unitCount) throw new Refused("not_allowed", `${both} differ in UNIT_NUM, which is not allowed`);
+    if (other.unitCount !== pool.unitCount)
+      throw new Refused("not_allowed", `${both} differ in UNIT_NUM, which is not allowed`);
   }
   const indexes = freeIndexes(unitsOfTenant(state, tenant.id));
   for (const unit of state.unitsOfPool.get(pool.id)) {
     if (state.leftoversOnServer.get(unit.server).some((copy) => copy.tenant === tenant.name))
-      throw new OceanBaseRefused("old_copy_on_server", `${unit.server} still holds an old unit of tenant ${tenant.name}`);
+      throw new OceanBaseRefused(
+        "old_copy_on_server",
+        `${unit.server} still holds an old unit of tenant ${tenant.name}`,
+      );
     state.units.update(unit.id, { index: indexes.next().value });
   }
   state.pools.update(pool.id, { tenantId: tenant.id, modifiedAt: state.now });
-  state.record({ kind: "grant_pool", message: `granted resource pool ${pool.name} to ${tenant.name}`, tenant: tenant.name });
+  state.record({
+    kind: "grant_pool",
+    message: `granted resource pool ${pool.name} to ${tenant.name}`,
+    tenant: tenant.name,
+  });
 }
 
 /** Makes a pool like `model` that takes over the units which `from` have in those zones. No unit moves. */
-function regroup(state: RootState, from: readonly PoolRecord[], model: PoolRecord, name: string, zones: readonly string[]): void {
+function regroup(
+  state: RootState,
+  from: readonly PoolRecord[],
+  model: PoolRecord,
+  name: string,
+  zones: readonly string[],
+): void {
   if (state.poolsNamed.count(name) > 0) throw new Refused("pool_exists", `resource pool ${name} exists already`);
   const { id } = state.pools.put({ ...model, ...state.dated, id: state.nextId("pool"), name, zones });
   for (const unit of from.flatMap((pool) => state.unitsOfPool.get(pool.id)))
     if (zones.includes(unit.zone)) state.units.update(unit.id, { poolId: id, modifiedAt: state.now });
 }
 
-export function splitPool(state: RootState, pool: PoolRecord, names: readonly string[], zones: readonly string[]): void {
+export function splitPool(
+  state: RootState,
+  pool: PoolRecord,
+  names: readonly string[],
+  zones: readonly string[],
+): void {
   checkZoneList(state, zones);
   if (names.length !== zones.length || zones.toSorted().join() !== pool.zones.toSorted().join())
     throw new InputError(`SPLIT needs one name for each zone of ${pool.name}, which are ${pool.zones.join(", ")}`);
@@ -74,7 +96,8 @@ export function mergePools(state: RootState, pools: readonly PoolRecord[], name:
     if (pools.some((pool) => pool[field] !== first[field]))
       throw new Refused("not_allowed", `merging resource pools that differ in ${what} is not allowed`);
   const zones = pools.flatMap((pool) => pool.zones);
-  if (new Set(zones).size < zones.length) throw new Refused("zones_overlap", "the resource pools to merge share a zone");
+  if (new Set(zones).size < zones.length)
+    throw new Refused("zones_overlap", "the resource pools to merge share a zone");
   regroup(state, pools, first, name, zones);
   for (const pool of pools) state.pools.delete(pool.id);
   state.record({ kind: "merge_pool", message: `merged ${pools.map((pool) => pool.name).join(", ")} into ${name}` });

@@ -18,10 +18,14 @@ export function serverIn(state: RootState, address: string, zone: string | undef
 export function admitServer(state: RootState, address: string, zone: string | undefined): void {
   if (state.servers.find(address))
     throw new OceanBaseRefused("server_exists", `${address} is in the cluster already; an agent joins by itself`);
-  if (zone !== undefined && !zoneNamed(state, zone).active) throw new Refused("zone_inactive", `zone ${zone} is not active`);
+  if (zone !== undefined && !zoneNamed(state, zone).active)
+    throw new Refused("zone_inactive", `zone ${zone} is not active`);
   if (!state.removedServers.find(address)) {
     const command = `ballast agent --address ${address}${zone ? ` --zone ${zone}` : ""}`;
-    throw new Refused("unknown_server", `no agent runs at ${address}; \`${command}\` starts one, which joins by itself`);
+    throw new Refused(
+      "unknown_server",
+      `no agent runs at ${address}; \`${command}\` starts one, which joins by itself`,
+    );
   }
   undrain(state, [address]);
 }
@@ -61,8 +65,13 @@ export function addZone(state: RootState, name: string, options: InertOptions): 
 
 export function alterZone(state: RootState, name: string, options: InertOptions, active?: boolean): void {
   const zone = zoneNamed(state, name);
-  state.zones.update(name, { options: { ...zone.options, ...options }, active: active ?? zone.active, modifiedAt: state.now });
-  const [kind, done] = active === undefined ? ["alter", "altered"] : active ? ["start", "started"] : ["stop", "stopped"];
+  state.zones.update(name, {
+    options: { ...zone.options, ...options },
+    active: active ?? zone.active,
+    modifiedAt: state.now,
+  });
+  const [kind, done] =
+    active === undefined ? ["alter", "altered"] : active ? ["start", "started"] : ["stop", "stopped"];
   state.record({ kind: `${kind}_zone`, message: `${done} zone ${name}` });
 }
 
@@ -71,7 +80,10 @@ export function deleteZone(state: RootState, name: string): void {
   const servers = state.serversInZone.get(name);
   const live = servers.filter((server) => server.liveness === "alive").length;
   if (servers.length > 0)
-    throw new OceanBaseRefused("zone_not_empty", `zone ${name} has ${counted(live, "live server")} and ${servers.length - live} dead`);
+    throw new OceanBaseRefused(
+      "zone_not_empty",
+      `zone ${name} has ${counted(live, "live server")} and ${servers.length - live} dead`,
+    );
   if (active) throw new OceanBaseRefused("zone_status", `zone ${name} is active; STOP ZONE first`);
   state.zones.delete(name);
   state.record({ kind: "delete_zone", message: `deleted zone ${name}` });
@@ -82,9 +94,13 @@ export function migrateUnit(state: RootState, unitId: number, to: string): void 
   const unit = unitNumbered(state, unitId);
   const running = state.activeMigrationOfUnit.first(unitId);
   if (running?.from === to) return void cancelMigration(state, unitId);
-  if (!state.servers.find(to)) throw new OceanBaseRefused("unknown_destination", `there is no server ${to}; see DBA_OB_SERVERS`);
+  if (!state.servers.find(to))
+    throw new OceanBaseRefused("unknown_destination", `there is no server ${to}; see DBA_OB_SERVERS`);
   const tenant = tenantOf(state, unit)?.name;
   if (!running && state.leftoversOnServer.get(to).some((copy) => copy.tenant === tenant))
-    throw new OceanBaseRefused("old_copy_on_server", `${to} still holds an old unit of tenant ${tenant}; try again shortly`);
+    throw new OceanBaseRefused(
+      "old_copy_on_server",
+      `${to} still holds an old unit of tenant ${tenant}; try again shortly`,
+    );
   migrate(state, unitId, to);
 }

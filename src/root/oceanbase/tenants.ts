@@ -29,16 +29,27 @@ export function setTenantPools(state: RootState, tenant: TenantRecord, names: re
 }
 
 /** The zones that the options name must be among those of the tenant's pools. */
-export function setTenantOptions(state: RootState, tenantId: number, options: InertOptions, zoneList?: readonly string[]): void {
+export function setTenantOptions(
+  state: RootState,
+  tenantId: number,
+  options: InertOptions,
+  zoneList?: readonly string[],
+): void {
   const zones = state.poolsOfTenant.get(tenantId).flatMap((pool) => pool.zones);
   if (zoneList) checkZoneList(state, zoneList);
   const localities = [...(options.LOCALITY ?? "").matchAll(/@\s*([^,\s]+)/g)].map(([, zone = ""]) => zone);
   const uncovered = [...(zoneList ?? []), ...localities].find((zone) => !zones.includes(zone));
-  if (uncovered) throw new OceanBaseRefused("zones_not_covered", `none of the tenant's resource pools is in zone ${uncovered}`);
+  if (uncovered)
+    throw new OceanBaseRefused("zones_not_covered", `none of the tenant's resource pools is in zone ${uncovered}`);
   const primaries = options.PRIMARY_ZONE?.split(/[;,]/).map((zone) => zone.trim()) ?? [];
   const outside = primaries.find((zone) => !/^(random|default|)$/i.test(zone) && !(zoneList ?? zones).includes(zone));
-  if (outside) throw new OceanBaseRefused("primary_zone_outside", `primary zone ${outside} is not among the tenant's zones`);
-  const kept = { ...state.tenants.get(tenantId).options, ...options, ...(zoneList && { ZONE_LIST: zoneList.join(";") }) };
+  if (outside)
+    throw new OceanBaseRefused("primary_zone_outside", `primary zone ${outside} is not among the tenant's zones`);
+  const kept = {
+    ...state.tenants.get(tenantId).options,
+    ...options,
+    ...(zoneList && { ZONE_LIST: zoneList.join(";") }),
+  };
   state.tenants.update(tenantId, { options: kept, modifiedAt: state.now });
 }
 
@@ -49,14 +60,23 @@ export function renameTenant(state: RootState, tenant: TenantRecord, name: strin
   state.tenants.update(tenant.id, { name, modifiedAt: state.now });
   for (const unit of units) reorder(state, unit.id);
   for (const hold of state.holdsOfTenant.get(tenant.name)) state.holds.put({ ...hold, tenant: name });
-  for (const copy of state.leftovers.all()) if (copy.tenant === tenant.name) state.leftovers.put({ ...copy, tenant: name });
+  for (const copy of state.leftovers.all())
+    if (copy.tenant === tenant.name) state.leftovers.put({ ...copy, tenant: name });
   for (const task of state.queuedTasksOfTenant.get(tenant.id)) state.tasks.put({ ...task, tenant: name });
   state.record({ kind: "rename_tenant", message: `renamed tenant ${tenant.name} to ${name}`, tenant: name });
 }
 
-export function resizeTenant(state: RootState, tenant: TenantRecord, unitCount: number, dropGroups: readonly number[]): void {
+export function resizeTenant(
+  state: RootState,
+  tenant: TenantRecord,
+  unitCount: number,
+  dropGroups: readonly number[],
+): void {
   if (!parseSwitch(tenant.options.ENABLE_REBALANCE ?? "true"))
-    throw new Refused("not_allowed", `changing UNIT_NUM is not allowed while enable_rebalance is off for ${tenant.name}`);
+    throw new Refused(
+      "not_allowed",
+      `changing UNIT_NUM is not allowed while enable_rebalance is off for ${tenant.name}`,
+    );
   const groups = unitGroupsOf(state, tenant.id);
   const dropped = dropGroups.length > 0 ? [...new Set(dropGroups)] : [...groups.keys()].slice(unitCount);
   if (dropped.length !== Math.max(0, groups.size - unitCount) || dropped.some((id) => !groups.has(id))) {

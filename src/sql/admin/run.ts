@@ -13,7 +13,11 @@ import { SYSTEM_HANDLERS } from "./system.js";
 
 const HANDLERS: Handlers<keyof AdminStatements> = { ...RESOURCE_HANDLERS, ...SYSTEM_HANDLERS };
 
-function handle<Kind extends keyof AdminStatements>(state: RootState, kind: Kind, statement: AdminStatements[Kind]): Warning[] {
+function handle<Kind extends keyof AdminStatements>(
+  state: RootState,
+  kind: Kind,
+  statement: AdminStatements[Kind],
+): Warning[] {
   return HANDLERS[kind](state, statement);
 }
 
@@ -29,7 +33,10 @@ function carryOut(state: RootState, statement: AdminStatement): Warning[] {
     const warnings = handle(state, statement.kind, statement);
     const isMove = statement.kind === "migrate" || statement.kind === "cancelMigration";
     const trashed = state.leftovers.all().filter((copy) => copy.toTrash && !isMove && !copiesBefore.has(copy));
-    return [...warnings, ...trashed.map(({ unitId, server }) => warning(`the data of unit ${unitId} goes to the trash of ${server}`))];
+    return [
+      ...warnings,
+      ...trashed.map(({ unitId, server }) => warning(`the data of unit ${unitId} goes to the trash of ${server}`)),
+    ];
   } catch (error) {
     if (!isForgiven(statement, error)) throw error;
     const { number, message } = sqlErrorOf(error);
@@ -37,11 +44,19 @@ function carryOut(state: RootState, statement: AdminStatement): Warning[] {
   }
 }
 
-export async function runAdmin(service: RootService, statement: AdminStatement, options: CommandOptions): Promise<Warning[]> {
+export async function runAdmin(
+  service: RootService,
+  statement: AdminStatement,
+  options: CommandOptions,
+): Promise<Warning[]> {
   const warnings = await service.execute((state) => carryOut(state, statement), options);
   if (statement.kind === "servers" && statement.action === "DELETE") {
     const idempotency = options.idempotency && { ...options.idempotency, key: `${options.idempotency.key} drain` };
-    await checkedDrain(service, { servers: statement.addresses.map(parseAddress), partial: false, remove: true }, { idempotency });
+    await checkedDrain(
+      service,
+      { servers: statement.addresses.map(parseAddress), partial: false, remove: true },
+      { idempotency },
+    );
   }
   return warnings;
 }

@@ -19,13 +19,19 @@ function setForTenants(state: RootState, typedName: string, value: string, targe
   const isRebalance = name === "enable_rebalance";
   if (!isRebalance && !PARAMETERS[name].perTenant) throw unsupported(`TENANT on the cluster's parameter ${name}`);
   if (/^all_meta$/i.test(target)) return [warning("META tenants have no parameters in Ballast, so nothing was set")];
-  for (const { id, options, parameters } of /^all(_user)?$/i.test(target) ? state.tenants.all() : [tenantNamed(state, target)]) {
-    const patch = isRebalance ? { options: { ...options, ENABLE_REBALANCE: value } } : { parameters: { ...parameters, [name]: value } };
+  for (const { id, options, parameters } of /^all(_user)?$/i.test(target)
+    ? state.tenants.all()
+    : [tenantNamed(state, target)]) {
+    const patch = isRebalance
+      ? { options: { ...options, ENABLE_REBALANCE: value } }
+      : { parameters: { ...parameters, [name]: value } };
     const tenant = state.tenants.update(id, patch);
     requestRulesOf(state.settingsOf(tenant), tenant.name);
   }
   state.record({ kind: "set_parameter", message: `set ${name} to ${value} for tenant ${target}` });
-  return isRebalance ? [warning("a user tenant's enable_rebalance only allows UNIT_NUM to change; the balancer follows sys")] : [];
+  return isRebalance
+    ? [warning("a user tenant's enable_rebalance only allows UNIT_NUM to change; the balancer follows sys")]
+    : [];
 }
 
 /** Those of the whole cluster are gathered in `together`, since some must be checked against each other. */
@@ -37,32 +43,37 @@ function setOne(state: RootState, setting: ParameterSetting, together: Record<st
     const hint = didYouMean(name.slice(0, 80), known) || "; SHOW PARAMETERS lists them";
     throw new SqlError("unknownParameter", `Ballast has no parameter ${name}${hint}`);
   }
-  const warnings = scope === "BOTH" ? [] : [warning(`SCOPE = ${scope} has no effect: ${name} is set at once, and kept`)];
+  const warnings =
+    scope === "BOTH" ? [] : [warning(`SCOPE = ${scope} has no effect: ${name} is set at once, and kept`)];
   if (target?.kind === "SERVER") Servers.serverIn(state, parseAddress(target.name), undefined);
   if (target?.kind === "ZONE") zoneNamed(state, target.name);
-  if (target && target.kind !== "TENANT") warnings.push(warning(`${target.kind} has no effect: ${name} is set for the whole cluster`));
+  if (target && target.kind !== "TENANT")
+    warnings.push(warning(`${target.kind} has no effect: ${name} is set for the whole cluster`));
   const inertParameter = INERT_PARAMETERS.get(name);
   if (inertParameter) {
     inertParameter.check(value);
     setInertParameter(state, name, value);
     return [...warnings, ...inert([name])];
   }
-  if (target?.kind === "TENANT" && target.name.toLowerCase() !== "sys") return [...warnings, ...setForTenants(state, name, value, target.name)];
+  if (target?.kind === "TENANT" && target.name.toLowerCase() !== "sys")
+    return [...warnings, ...setForTenants(state, name, value, target.name)];
   together[name] = value;
   return warnings;
 }
 
 export const SYSTEM_HANDLERS: Handlers<"servers" | "zone" | "migrate" | "cancelMigration" | "setParameters"> = {
-  migrate(state, { unit, destination }) {
+  migrate(state, { unit, destination }): Warning[] {
     Servers.migrateUnit(state, unit, parseAddress(destination));
     return [];
   },
-  cancelMigration(state, { unit }) {
+  cancelMigration(state, { unit }): Warning[] {
     const wasCancelled = state.activeMigrationOfUnit.first(unit)?.abort;
     cancelMigration(state, unit);
-    return wasCancelled ? [warning(`unit ${unit} is on its way back already; a second cancel does not resume the move`)] : [];
+    return wasCancelled
+      ? [warning(`unit ${unit} is on its way back already; a second cancel does not resume the move`)]
+      : [];
   },
-  setParameters(state, { settings }) {
+  setParameters(state, { settings }): Warning[] {
     try {
       const together = {};
       const warnings = settings.flatMap((setting) => setOne(state, setting, together));
@@ -73,7 +84,7 @@ export const SYSTEM_HANDLERS: Handlers<"servers" | "zone" | "migrate" | "cancelM
     }
   },
   /** For DELETE this only checks: the drain must be planned first. */
-  servers(state, { action, addresses, zone }) {
+  servers(state, { action, addresses, zone }): Warning[] {
     const stops = action.endsWith("STOP") || action === "ISOLATE";
     for (const address of addresses.map(parseAddress)) {
       if (action === "ADD") {
@@ -86,14 +97,18 @@ export const SYSTEM_HANDLERS: Handlers<"servers" | "zone" | "migrate" | "cancelM
       else if (action === "CANCEL DELETE") Servers.cancelDeletion(state, server);
       else Servers.setServerStopped(state, server, stops);
     }
-    return stops ? [warning(`${action} SERVER only sets STOP_TIME; \`ballast maintain\` stops a server's services`)] : [];
+    return stops
+      ? [warning(`${action} SERVER only sets STOP_TIME; \`ballast maintain\` stops a server's services`)]
+      : [];
   },
-  zone(state, { action, name, options }) {
+  zone(state, { action, name, options }): Warning[] {
     if (action.endsWith("STOP")) Servers.requireNothingStoppedOutside(state, zoneNamed(state, name).name);
     if (action === "ADD") Servers.addZone(state, checkedName(name), options);
     else if (action === "DELETE") Servers.deleteZone(state, name);
     else Servers.alterZone(state, name, options, action === "ALTER" ? undefined : action === "START");
     const stops = action.endsWith("STOP") || action === "ISOLATE";
-    return stops ? [warning(`${action} ZONE only keeps new pools out of the zone; its services go on`)] : inert(Object.keys(options));
+    return stops
+      ? [warning(`${action} ZONE only keeps new pools out of the zone; its services go on`)]
+      : inert(Object.keys(options));
   },
 };

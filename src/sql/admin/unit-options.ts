@@ -21,19 +21,24 @@ function sizeMb({ text, quoted }: OptionValue): number {
 }
 
 function inertOf(given: UnitOptions, before: InertOptions | undefined): InertOptions {
-  const options = { ...before, ...(given.MAX_NET_BANDWIDTH && { MAX_NET_BANDWIDTH: given.MAX_NET_BANDWIDTH.text }) } as Record<string, string>;
+  const options = {
+    ...before,
+    ...(given.MAX_NET_BANDWIDTH && { MAX_NET_BANDWIDTH: given.MAX_NET_BANDWIDTH.text }),
+  } as Record<string, string>;
   for (const name of COUNTS) {
     const text = given[name]?.text;
     if (text === undefined) continue;
     const isIops = name.endsWith("_IOPS");
     if (!/^\d{1,19}$/.test(text) || BigInt(text) > MOST || (isIops && BigInt(text) === 0n))
       throw new InputError(`${name}: ${text} is not a whole number from ${isIops ? LEAST_IOPS : 0} to ${MOST}`);
-    if (isIops && BigInt(text) < LEAST_IOPS) throw new SqlError("belowMinimum", `${name} is below the minimum of ${LEAST_IOPS}`);
+    if (isIops && BigInt(text) < LEAST_IOPS)
+      throw new SqlError("belowMinimum", `${name} is below the minimum of ${LEAST_IOPS}`);
     options[name] = String(BigInt(text));
   }
   const either = options.MAX_IOPS ?? options.MIN_IOPS;
   if (!before && either) Object.assign(options, { MAX_IOPS: either, MIN_IOPS: either, IOPS_WEIGHT: "0", ...options });
-  if (BigInt(options.MIN_IOPS ?? MOST) > BigInt(options.MAX_IOPS ?? MOST)) throw new InputError("MIN_IOPS is above MAX_IOPS");
+  if (BigInt(options.MIN_IOPS ?? MOST) > BigInt(options.MAX_IOPS ?? MOST))
+    throw new InputError("MIN_IOPS is above MAX_IOPS");
   return options;
 }
 

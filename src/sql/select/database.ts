@@ -9,7 +9,7 @@ import { printValue, type Value } from "./values/value.js";
 
 type OrderOf<Kind> = Extract<Order, { kind: Kind }>;
 
-function valueOf(cell: ViewCell, { type }: Column): Value | null {
+function storedValue(cell: ViewCell, { type }: Column): Value | null {
   if (cell === null) return null;
   if (type.kind === "integer") return BigInt(cell);
   return type.kind === "datetime" ? timeAtMs(Number(cell)) : type.kind === "text" ? String(cell) : cell;
@@ -41,7 +41,7 @@ export class ViewDatabase {
       `REPLACE INTO "${view}" (rowid, ${columns.map((_, at) => `c${at}`)}) VALUES (?, ${columns.map(() => "?")})`,
       rows.map((row, position) => [
         BigInt(batch * BATCH_ROWS + position),
-        ...columns.map((column, at) => valueOf(row[at] ?? null, column)),
+        ...columns.map((column, at) => storedValue(row[at] ?? null, column)),
       ]),
     );
     this.changed.add(view);

@@ -18,15 +18,7 @@ import {
 } from "./values/decimal.js";
 import { finite, printDouble, roundDouble, roundToEven } from "./values/double.js";
 import { changeCase, fold, matchesLike } from "./values/text.js";
-import {
-  addToTime,
-  formatTime,
-  microsOf,
-  parseTime,
-  timeAt,
-  timeBetween,
-  truncateTime,
-} from "./values/time.js";
+import { addToTime, formatTime, microsOf, parseTime, timeAt, timeBetween, truncateTime } from "./values/time.js";
 import { printValue, type Value } from "./values/value.js";
 
 /** The compiler converts each argument to the type that its routine declares. */

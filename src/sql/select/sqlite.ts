@@ -69,7 +69,8 @@ export class Sqlite {
       this.withStatement(sql, (statement) => {
         this.bind(statement, values.slice(0, c.sqlite3_bind_parameter_count(statement)));
         const columns = Array.from({ length: c.sqlite3_column_count(statement) }, (_, column) => column);
-        while (this.step(statement)) onRow(columns.map((column) => this.cellOf(c.sqlite3_column_value(statement, column))));
+        while (this.step(statement))
+          onRow(columns.map((column) => this.cellOf(c.sqlite3_column_value(statement, column))));
       });
     } catch (error) {
       throw performance.now() > this.deadline ? tooSlow(limitMs) : error;
@@ -204,8 +205,14 @@ export class Sqlite {
 
   private addCollations(): void {
     const { capi, wasm } = this.api;
-    const add = (name: string, compare: (_: number, bytesA: number, a: number, bytesB: number, b: number) => number): void =>
-      void capi.sqlite3_create_collation(this.handle, name, capi.SQLITE_UTF8, 0, wasm.installFunction("i(pipip)", compare));
+    const add = (
+      name: string,
+      compare: (_: number, bytesA: number, a: number, bytesB: number, b: number) => number,
+    ): void => {
+      const callback = wasm.installFunction("i(pipip)", compare);
+      this.stage(`${name}\0`);
+      this.c.sqlite3_create_collation_v2(this.handle, this.scratch.pointer, capi.SQLITE_UTF8, 0, callback, 0);
+    };
     const decimalAt = (start: number, bytes: number): ReturnType<typeof parseDecimal> =>
       parseDecimal(this.heap.toString("latin1", start, start + bytes));
     add("general_ci", (_, bytesA, a, bytesB, b) => compareText(this.heap, a, a + bytesA, b, b + bytesB));

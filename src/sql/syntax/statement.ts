@@ -134,7 +134,10 @@ function parseBody(cursor: Cursor): Statement {
   if (word === "SET") return parseSet(cursor);
   if (word === "USE") return { kind: "use", database: cursor.name("a database") };
   if (word.startsWith("DESC")) return { kind: "show", what: "COLUMNS", subject: viewName(cursor) };
-  return { kind: "admin", statement: (word === "CREATE" ? parseCreate : word === "DROP" ? parseDrop : parseAlter)(cursor) };
+  return {
+    kind: "admin",
+    statement: (word === "CREATE" ? parseCreate : word === "DROP" ? parseDrop : parseAlter)(cursor),
+  };
 }
 
 /** Reads one whole statement, and stops at its terminator. */

@@ -76,7 +76,8 @@ export class Scanner {
       if (this.skip(VERSIONED_COMMENT)) this.inVersionedComment = true;
       else if (this.inVersionedComment && this.skip(/\*\//y)) this.inVersionedComment = false;
       else if (!this.source.startsWith("/*", this.offset)) return;
-      else if (!this.skip(/\/\*.*?\*\//sy)) throw syntaxError(this.source, this.offset, "expected */ to end the comment");
+      else if (!this.skip(/\/\*.*?\*\//sy))
+        throw syntaxError(this.source, this.offset, "expected */ to end the comment");
     }
   }
 

@@ -14,7 +14,9 @@ export const DBA_OB_UNIT_JOBS = defineView<{ move: MigrationRecord; root: string
   {
     reads: (state) => [state.migrations],
     subjects: (state, { api }) =>
-      state.migrations.all().flatMap((move) => (move.cause === "manual" ? { move, root: joinAddress(api.host, api.port) } : [])),
+      state.migrations
+        .all()
+        .flatMap((move) => (move.cause === "manual" ? { move, root: joinAddress(api.host, api.port) } : [])),
   },
   {
     JOB_ID: [INTEGER, ({ move }) => move.id],

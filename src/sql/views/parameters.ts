@@ -55,7 +55,10 @@ const COLUMNS = {
   DATA_TYPE: [TEXT, () => null],
   VALUE: [TEXT, ({ setting }) => setting.value],
   INFO: [TEXT, ({ setting }) => setting.info],
-  SECTION: [TEXT, ({ setting }) => (/balance|migrat|resource|replic/.test(setting.name) ? "LOAD_BALANCE" : "ROOT_SERVICE")],
+  SECTION: [
+    TEXT,
+    ({ setting }) => (/balance|migrat|resource|replic/.test(setting.name) ? "LOAD_BALANCE" : "ROOT_SERVICE"),
+  ],
   EDIT_LEVEL: [TEXT, () => "DYNAMIC_EFFECTIVE"],
   DEFAULT_VALUE: [TEXT, ({ setting }) => setting.initial],
   ISDEFAULT: [TEXT, ({ setting }) => yesNo(setting.value === setting.initial)],

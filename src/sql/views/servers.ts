@@ -70,7 +70,8 @@ export const LIVE_SERVER_VIEWS: readonly View[] = ["GV$OB_SERVERS", "V$OB_SERVER
       reads: readsLayout,
       measured: (state) =>
         `${measuredData(state)} ${state.servers.all().map(({ address }) => state.presenceOf(address).usage?.freeDiskMb)}`,
-      subjects: (state, identity) => serversOfView(name, state, identity).map((server) => live(state, server, identity.sqlPort)),
+      subjects: (state, identity) =>
+        serversOfView(name, state, identity).map((server) => live(state, server, identity.sqlPort)),
     },
     LIVE_COLUMNS,
   ),
@@ -93,13 +94,15 @@ export const DBA_OB_SERVERS = defineView<Listed & { isLocal: boolean }>(
     WITH_ROOTSERVER: [TEXT, ({ isLocal }) => yesNo(isLocal)],
     STATUS: [
       TEXT,
-      ({ server }) => (server.removing ? "DELETING" : ["inactive", "lost"].includes(statusOf(server)) ? "INACTIVE" : "ACTIVE"),
+      ({ server }) =>
+        server.removing ? "DELETING" : ["inactive", "lost"].includes(statusOf(server)) ? "INACTIVE" : "ACTIVE",
     ],
     START_SERVICE_TIME: [TIMESTAMP, ({ server }) => (server.liveness === "alive" ? server.createdAt : null)],
     STOP_TIME: [TIMESTAMP, ({ server }) => server.options.STOP_TIME],
     BLOCK_MIGRATE_IN_TIME: [
       TIMESTAMP,
-      ({ server }) => ((server.drained && !server.removing) || server.setAside !== undefined ? server.modifiedAt : null),
+      ({ server }) =>
+        (server.drained && !server.removing) || server.setAside !== undefined ? server.modifiedAt : null,
     ],
     ...dateColumns<Listed>(({ server }) => server),
     BUILD_VERSION: [TEXT, ({ server }) => server.node.version],

@@ -72,6 +72,8 @@ export const readsLayout: Definition<unknown>["reads"] = (state) => {
 };
 
 export function measuredData(state: RootState): string {
-  const usages = state.servers.all().flatMap(({ address }) => Object.values(state.presenceOf(address).usage?.units ?? {}));
+  const usages = state.servers
+    .all()
+    .flatMap(({ address }) => Object.values(state.presenceOf(address).usage?.units ?? {}));
   return usages.map((usage) => usage.dataMb).join();
 }

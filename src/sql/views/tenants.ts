@@ -73,7 +73,10 @@ export const DBA_OB_TENANTS = defineView<Listed>(
     PRIMARY_ZONE: [TEXT, (tenant) => tenant.options.PRIMARY_ZONE ?? "RANDOM"],
     LOCALITY: [TEXT, locality],
     PREVIOUS_LOCALITY: [TEXT, () => null],
-    COMPATIBILITY_MODE: [TEXT, ({ type, options }) => (type === "USER" && options.ob_compatibility_mode?.toUpperCase()) || "MYSQL"],
+    COMPATIBILITY_MODE: [
+      TEXT,
+      ({ type, options }) => (type === "USER" && options.ob_compatibility_mode?.toUpperCase()) || "MYSQL",
+    ],
     STATUS: [TEXT, () => "NORMAL"],
     IN_RECYCLEBIN: [TEXT, () => "NO"],
     LOCKED: [TEXT, ({ type, options }) => (type === "USER" && options.LOCKED) || "NO"],

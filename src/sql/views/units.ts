@@ -1,11 +1,11 @@
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import { unitGroupsOf } from "../../root/oceanbase/unit-groups.js";
-import { serversOfView } from "./servers.js";
 import { measuredDataMb, sizeOf, unitsTouching } from "../../root/state/ledger.js";
 import { isAlive } from "../../root/state/look-up.js";
 import type { UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { INTEGER, TEXT, TIMESTAMP } from "../results.js";
+import { serversOfView } from "./servers.js";
 import {
   addressColumns,
   bytes,
@@ -51,7 +51,9 @@ export const DBA_OB_UNITS = defineView<Placed & { groupId: number }>(
     subjects(state) {
       const groups = state.tenants.all().flatMap((tenant) => [...unitGroupsOf(state, tenant.id)]);
       const groupIds = new Map(groups.flatMap(([id, units]) => units.map((unit) => [unit.id, id])));
-      return state.units.all().map((unit) => Object.assign(placed(state, unit), { groupId: groupIds.get(unit.id) ?? 0 }));
+      return state.units
+        .all()
+        .map((unit) => Object.assign(placed(state, unit), { groupId: groupIds.get(unit.id) ?? 0 }));
     },
   },
   {
@@ -138,7 +140,8 @@ export const LIVE_UNIT_VIEWS: readonly View[] = ["GV$OB_UNITS", "V$OB_UNITS"].ma
     {
       reads: readsLayout,
       measured: measuredData,
-      subjects: (state, identity) => serversOfView(name, state, identity).flatMap(({ address }) => sharesOn(state, address)),
+      subjects: (state, identity) =>
+        serversOfView(name, state, identity).flatMap(({ address }) => sharesOn(state, address)),
     },
     SHARE_COLUMNS,
   ),

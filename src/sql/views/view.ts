@@ -65,7 +65,7 @@ export function defineView<Subject>(name: string, definition: Definition<Subject
   return {
     name,
     columns: headingsOf(columns),
-    contentsSince(known, state, identity) {
+    contentsSince(known, state, identity): Contents | undefined {
       const version = `${definition.reads(state).map(lastEditOf)} ${definition.measured?.(state)}`;
       if (version === known) return undefined;
       return { ...contentsOf(name, definition.subjects(state, identity), columns), version };

@@ -39,7 +39,8 @@ export class Channel {
       const header = Buffer.concat([first, await this.take(HEADER_BYTES - 1)]);
       const bytes = header.readUIntLE(0, 3);
       if (header[3] !== this.sequence++ % 256) throw new SqlError("packetsOutOfOrder", "got packets out of order");
-      if (bytes > limitBytes) throw new SqlError("packetTooLarge", `got a packet bigger than the limit of ${formatBytes(limitBytes)}`);
+      if (bytes > limitBytes)
+        throw new SqlError("packetTooLarge", `got a packet bigger than the limit of ${formatBytes(limitBytes)}`);
       return bytes === 0 ? Buffer.alloc(0) : this.take(bytes);
     });
   }

@@ -70,10 +70,15 @@ export class Connection {
         // These two have no answer, so an error in one can only end the connection.
         if (command === COMMANDS.sendAhead) this.prepared.sendAhead(fields);
         else if (command === COMMANDS.closeStatement) this.prepared.close(fields.integer(4));
-        else await this.answer(command, fields).then((packets) => this.channel.write(packets), (error) => this.channel.write([failure(this.session.fail(error))]));
+        else
+          await this.answer(command, fields).then(
+            (packets) => this.channel.write(packets),
+            (error) => this.channel.write([failure(this.session.fail(error))]),
+          );
       }
     } catch (error) {
-      if (!(error instanceof Disconnected)) await this.channel.write([failure(sqlErrorOf(error))]).catch(() => undefined);
+      if (!(error instanceof Disconnected))
+        await this.channel.write([failure(sqlErrorOf(error))]).catch(() => undefined);
     } finally {
       clearTimeout(loginTimer);
       this.channel.close();
@@ -88,7 +93,11 @@ export class Connection {
         return this.prepare(fields.rest().toString());
       case COMMANDS.execute: {
         const { sql, values } = this.prepared.bind(fields);
-        return reply(await this.session.run(onlyStatement(new Cursor(sql, (at) => values[at] ?? NULL_VALUE))), "binary", false);
+        return reply(
+          await this.session.run(onlyStatement(new Cursor(sql, (at) => values[at] ?? NULL_VALUE))),
+          "binary",
+          false,
+        );
       }
       case COMMANDS.listFields: {
         const { columns } = viewFor({ name: fields.terminated() });
@@ -135,7 +144,13 @@ export class Connection {
     const id = this.prepared.add(sql, cursor.placeholders);
     const parameters = Array.from({ length: cursor.placeholders }, () => ({ name: "?", type: TEXT }));
     const described = (list: readonly Column[]): Buffer[] => (list.length > 0 ? [...list.map(definition), end()] : []);
-    const head = Buffer.concat([Buffer.of(0), integer(id, 4), integer(columns.length, 2), integer(parameters.length, 2), Buffer.alloc(3)]);
+    const head = Buffer.concat([
+      Buffer.of(0),
+      integer(id, 4),
+      integer(columns.length, 2),
+      integer(parameters.length, 2),
+      Buffer.alloc(3),
+    ]);
     return [head, ...described(parameters), ...described(columns)];
   }
 }

@@ -88,7 +88,10 @@ export async function logIn(channel: Channel, door: Door, id: number): Promise<{
     proof = await channel.read(MAX_LOGIN_BYTES);
   }
   if (proof.length !== expected.length || !timingSafeEqual(proof, expected) || !USERS.includes(user))
-    throw new SqlError("accessDenied", `Access denied for user '${user}'; log in as root, with the admin token as the password`);
+    throw new SqlError(
+      "accessDenied",
+      `Access denied for user '${user}'; log in as root, with the admin token as the password`,
+    );
   if (database) checkSchema(database);
   await channel.write(plugin === SHA2 ? [SHA2_ACCEPTED, ok()] : [ok()]);
   return { multiStatements: Boolean(flags & CAN.multiStatements) };

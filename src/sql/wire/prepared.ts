@@ -4,7 +4,17 @@ import type { Bound } from "../syntax/tokens.js";
 import type { FieldReader } from "./fields.js";
 
 const INTEGER_BYTES: Readonly<Record<number, number>> = { 1: 1, 2: 2, 3: 4, 8: 8, 9: 4, 13: 2 };
-const TYPES = { oldDecimal: 0, float: 4, double: 5, null: 6, timestamp: 7, date: 10, time: 11, datetime: 12, decimal: 246 };
+const TYPES = {
+  oldDecimal: 0,
+  float: 4,
+  double: 5,
+  null: 6,
+  timestamp: 7,
+  date: 10,
+  time: 11,
+  datetime: 12,
+  decimal: 246,
+};
 const UNSIGNED_TYPE = 0x8000;
 export const NULL_VALUE: Bound = { kind: "null", text: "" };
 
@@ -38,7 +48,8 @@ function readValue(fields: FieldReader, type: number): Bound {
   }
   if (code === TYPES.null) return NULL_VALUE;
   if (code === TYPES.time) throw unsupported("a bound TIME value");
-  if ([TYPES.timestamp, TYPES.date, TYPES.datetime].includes(code)) return { kind: "string", text: readTime(fields.counted()) };
+  if ([TYPES.timestamp, TYPES.date, TYPES.datetime].includes(code))
+    return { kind: "string", text: readTime(fields.counted()) };
   const text = fields.counted().toString();
   return { kind: code === TYPES.decimal || code === TYPES.oldDecimal ? "number" : "string", text };
 }
@@ -52,7 +63,8 @@ export class PreparedStatements {
   constructor(private readonly limits: Limits) {}
 
   add(sql: string, placeholders: number): number {
-    if (this.byId.size >= this.limits.preparedStatements) throw new SqlError("limitReached", "too many prepared statements; close some");
+    if (this.byId.size >= this.limits.preparedStatements)
+      throw new SqlError("limitReached", "too many prepared statements; close some");
     this.reserve(sql.length);
     this.byId.set(++this.lastId, { sql, placeholders, types: [], sentAhead: new Map(), aheadBytes: 0 });
     return this.lastId;
@@ -77,7 +89,10 @@ export class PreparedStatements {
     const cost = part.length + 64;
     this.reserve(cost);
     prepared.aheadBytes += cost;
-    prepared.sentAhead.set(position, prepared.sentAhead.get(position) ?? []).get(position)?.push(part);
+    prepared.sentAhead
+      .set(position, prepared.sentAhead.get(position) ?? [])
+      .get(position)
+      ?.push(part);
   }
 
   /** Reads the packet that runs a statement. */
@@ -88,14 +103,16 @@ export class PreparedStatements {
     // The kind of cursor, and a count that is always one.
     fields.bytes(5);
     const nulls = fields.bytes((placeholders + 7) >> 3);
-    if (placeholders > 0 && fields.integer(1)) prepared.types = Array.from({ length: placeholders }, () => fields.integer(2));
+    if (placeholders > 0 && fields.integer(1))
+      prepared.types = Array.from({ length: placeholders }, () => fields.integer(2));
     const values = prepared.types.map((type, at): Bound => {
       const ahead = sentAhead.get(at);
       if (ahead) return { kind: "string", text: Buffer.concat(ahead).toString() };
       return (nulls[at >> 3] ?? 0) & (1 << (at & 7)) ? NULL_VALUE : readValue(fields, type);
     });
     this.reset(id);
-    if (values.length < placeholders) throw new SqlError("malformedPacket", "malformed packet: the values have no types");
+    if (values.length < placeholders)
+      throw new SqlError("malformedPacket", "malformed packet: the values have no types");
     return { sql, values };
   }
 
@@ -106,7 +123,8 @@ export class PreparedStatements {
   }
 
   private reserve(bytes: number): void {
-    if (this.bytes + bytes > this.limits.preparedBytes) throw new SqlError("limitReached", "the prepared statements are too large; close some");
+    if (this.bytes + bytes > this.limits.preparedBytes)
+      throw new SqlError("limitReached", "the prepared statements are too large; close some");
     this.bytes += bytes;
   }
 }

@@ -75,6 +75,8 @@ export function* reply({ columns, rows, warnings }: Result, form: "text" | "bina
   if (columns.length === 0) return yield ok(warnings.length, more);
   yield* [length(columns.length), ...columns.map(definition), end(more)];
   for (const row of rows)
-    yield form === "binary" ? binaryRow(row, columns) : Buffer.concat(row.map((text) => (text === null ? NULL_TEXT : counted(text))));
+    yield form === "binary"
+      ? binaryRow(row, columns)
+      : Buffer.concat(row.map((text) => (text === null ? NULL_TEXT : counted(text))));
   yield end(more);
 }

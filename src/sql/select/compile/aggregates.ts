@@ -27,7 +27,9 @@ function sum(number: Typed, distinct: boolean): Typed {
     return invoke("joinHalves", decimalType(0), half(`${sql} >> 32`), half(`${sql} & ${LOW_HALF}`));
   }
   const summed = distinct ? { sql: `DISTINCT ${sortKey(number)}`, type } : number;
-  return type.kind === "double" ? invoke("doubleSum", type, summed) : invoke("decimalSum", asDecimal(number).type, summed);
+  return type.kind === "double"
+    ? invoke("doubleSum", type, summed)
+    : invoke("decimalSum", asDecimal(number).type, summed);
 }
 
 function concatenate(text: Typed, distinct: boolean, { orderBy, separator }: AggregateParts): Typed {

@@ -77,7 +77,7 @@ export function constantDigits(name: string, digits: Typed | undefined): number 
 export function round(name: string, rounding: Rounding, value: Typed, digits?: Typed): Typed {
   if (digits?.type.kind === "null") return NOTHING;
   if (isTime(value.type)) throw unsupported(`${name} of a time`);
-  const number = asNumber(value);
+  const number = value.type.kind === "null" ? asDouble(value) : asNumber(value);
   const count = constantDigits(name, digits);
   const scale = Math.max(0, count);
   if (number.type.kind === "double") return invoke("doubleRound", doubleType(scale), number, count, rounding);

@@ -60,7 +60,10 @@ export function isAmong(left: Operand, choices: readonly Operand[]): Typed {
   const lists = new Map<string, string[]>();
   for (const pair of choices.flatMap((choice) => pairUp(left, choice))) {
     const [subject = "", choice = ""] = comparable(pair, false);
-    lists.set(subject, lists.get(subject) ?? []).get(subject)?.push(choice);
+    lists
+      .set(subject, lists.get(subject) ?? [])
+      .get(subject)
+      ?.push(choice);
   }
   const tests = [...lists].map(([subject, list]) => `${subject} IN (${list.join(", ")})`);
   return condition(connect("OR", tests));

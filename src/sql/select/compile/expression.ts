@@ -110,7 +110,10 @@ export abstract class ExpressionCompiler {
   private rowsOf({ query }: Subquery, scope: Scope): { from: string; fields: Typed[] } {
     const { sql, columns } = this.query(query, scope);
     const table = this.newTable();
-    return { from: `FROM (${sql}) ${table}`, fields: columns.map(({ type }, at) => ({ sql: `${table}.c${at}`, type })) };
+    return {
+      from: `FROM (${sql}) ${table}`,
+      fields: columns.map(({ type }, at) => ({ sql: `${table}.c${at}`, type })),
+    };
   }
 
   private scalar(subquery: Subquery, scope: Scope): Typed {
@@ -156,7 +159,10 @@ export abstract class ExpressionCompiler {
     const known = FUNCTIONS.get(name);
     if (!known) {
       const hint = name.length > 4 && name.length < 30 ? didYouMean(name, FUNCTIONS.keys()) : "";
-      throw new SqlError("unsupported", `${name.includes(" ") ? name : `the function ${name}`} is not supported${hint}`);
+      throw new SqlError(
+        "unsupported",
+        `${name.includes(" ") ? name : `the function ${name}`} is not supported${hint}`,
+      );
     }
     if (args.length < known.least || args.length > known.most)
       throw new SqlError("argumentCount", `${name} does not take ${args.length} arguments`);
@@ -174,7 +180,8 @@ export abstract class ExpressionCompiler {
     if (name === "TIMESTAMPADD" && first?.kind === "literal" && second && third && args.length === 3)
       return shiftTime(compile(third), 1, compile(second), first.text);
     if (!first || !second || third) return undefined;
-    if (name === "+" && first.kind === "interval") return shiftTime(compile(second), 1, compile(first.amount), first.unit);
+    if (name === "+" && first.kind === "interval")
+      return shiftTime(compile(second), 1, compile(first.amount), first.unit);
     const sign = name === "+" ? 1 : name === "-" ? -1 : SHIFTS[name];
     if (sign && second.kind === "interval") return shiftTime(compile(first), sign, compile(second.amount), second.unit);
     return sign && name.endsWith("DATE") ? shiftTime(compile(first), sign, compile(second), "DAY") : undefined;

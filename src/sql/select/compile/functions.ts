@@ -48,7 +48,10 @@ function routine(name: RoutineName, type: SqlType, takes: readonly SqlType[], op
 
 /** One of SQLite's own functions on text, where it agrees with MySQL's. */
 function native(name: string, type: SqlType, count: number): SqlFunction {
-  return taking(count, count, (...args) => ({ sql: `${name}(${args.map((arg) => asText(arg).sql).join(", ")})`, type }));
+  return taking(count, count, (...args) => ({
+    sql: `${name}(${args.map((arg) => asText(arg).sql).join(", ")})`,
+    type,
+  }));
 }
 
 /** The arguments are each condition and its result, and last the result when none holds. */

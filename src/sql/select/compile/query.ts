@@ -83,7 +83,8 @@ class QueryCompiler extends ExpressionCompiler {
     });
     const isShared = (field: Field): boolean => shared.some(({ sqls }) => sqls.includes(field.sql));
     const unshared = [...kept.visible, ...other.visible].filter((field) => !isShared(field));
-    const visible = shared.length > 0 ? [...kept.visible.filter(isShared), ...unshared] : [...left.visible, ...right.visible];
+    const visible =
+      shared.length > 0 ? [...kept.visible.filter(isShared), ...unshared] : [...left.visible, ...right.visible];
     const scope = { clause: "ON", relation: { sql: "", fields, visible }, outer };
     const tests = join.on ? [truth(this.expression(join.on, scope))] : shared.map(({ test }) => test);
     const on = tests.length > 0 ? ` ON ${connect("AND", tests)}` : "";
@@ -129,8 +130,12 @@ class QueryCompiler extends ExpressionCompiler {
     const selected = pinsLooseColumns ? selectIn({ relation, outer, grouping }) : plainItems;
     const late = { relation, outer, grouping, selected };
     const where = block.where && truth(this.expression(block.where, { clause: "WHERE", relation, outer }));
-    const having = block.having && truth(this.expression(block.having, { ...late, clause: "HAVING", selectedFirst: true }));
-    const orders = block.orderBy.map((key) => ({ ...key, value: this.key(key.expression, { ...late, clause: "ORDER BY" }) }));
+    const having =
+      block.having && truth(this.expression(block.having, { ...late, clause: "HAVING", selectedFirst: true }));
+    const orders = block.orderBy.map((key) => ({
+      ...key,
+      value: this.key(key.expression, { ...late, clause: "ORDER BY" }),
+    }));
     // SQLite sees a summary only in its select list, and takes HAVING only in a summary.
     if (isSummary && !isGrouped && aggregatesIn(block.items).length === 0)
       throw unsupported("an aggregate in HAVING or ORDER BY alone, without GROUP BY,");
@@ -140,9 +145,17 @@ class QueryCompiler extends ExpressionCompiler {
       clause(block.distinct ? "SELECT DISTINCT" : "SELECT", shown),
       clause("FROM", [relation.sql]),
       clause("WHERE", [filters.length > 0 ? connect("AND", filters) : undefined]),
-      clause("GROUP BY", groups.map(({ value }) => sortKey(value))),
+      clause(
+        "GROUP BY",
+        groups.map(({ value }) => sortKey(value)),
+      ),
       clause("HAVING", [isSummary ? having : undefined]),
-      clause("ORDER BY", (orders.length > 0 ? orders : groups).map(({ value, descending }) => `${sortKey(value)} ${descending ? "DESC" : "ASC"}`)),
+      clause(
+        "ORDER BY",
+        (orders.length > 0 ? orders : groups).map(
+          ({ value, descending }) => `${sortKey(value)} ${descending ? "DESC" : "ASC"}`,
+        ),
+      ),
       clause("LIMIT", [block.limit && `${block.limit.count} OFFSET ${block.limit.offset}`]),
     ].join("");
     const mergeable = Boolean(block.from) && !isSummary && !block.distinct && !block.limit && !block.having;
@@ -158,14 +171,19 @@ class QueryCompiler extends ExpressionCompiler {
       if (part.columns.length !== columns.length)
         throw new SqlError("unionWidth", "the parts of a UNION have different numbers of columns");
       const { sql, fields } = this.table(`(${part.sql})`, part.columns, "");
-      const shown = fields.map((field, at) => `${collated(settled(convert(field, columns[at]?.type ?? field.type)))} AS c${at}`);
+      const shown = fields.map(
+        (field, at) => `${collated(settled(convert(field, columns[at]?.type ?? field.type)))} AS c${at}`,
+      );
       return { all: part.all, sql: `SELECT ${shown.join(", ")} FROM ${sql}` };
     });
     // DISTINCT keeps the first of equal rows, as MySQL does; SQLite's UNION would keep any.
     const distinct = columns.map(({ type }, at) => `${collated({ sql: `c${at}`, type })} AS c${at}`).join(", ");
     const lastDistinct = selects.findLastIndex(({ all }) => !all);
     const joined = (some: typeof selects): string => some.map(({ sql }) => sql).join(" UNION ALL ");
-    const head = lastDistinct < 0 ? [] : [{ all: true, sql: `SELECT DISTINCT ${distinct} FROM (${joined(selects.slice(0, lastDistinct + 1))})` }];
+    const head =
+      lastDistinct < 0
+        ? []
+        : [{ all: true, sql: `SELECT DISTINCT ${distinct} FROM (${joined(selects.slice(0, lastDistinct + 1))})` }];
     const relation = this.table(`(${joined([...head, ...selects.slice(lastDistinct + 1)])})`, columns, "");
     const whole = blockOf([{ kind: "all" }], { orderBy: union.orderBy, limit: union.limit });
     return this.block(whole, relation, outer);

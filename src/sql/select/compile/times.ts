@@ -14,7 +14,8 @@ function timeType(scale: number): SqlType {
 /** How a time that is given as text will be printed depends on how it was written. */
 function writtenTime(name: string, value: Typed): Typed {
   if (isTime(value.type) || value.type.kind === "null") return asTime(value);
-  if (value.constant === undefined) throw unsupported(`${name} of a value that is no time, without a CAST AS DATETIME,`);
+  if (value.constant === undefined)
+    throw unsupported(`${name} of a value that is no time, without a CAST AS DATETIME,`);
   const fraction = /:\d+\.(\d+)$/.exec(value.constant)?.[1]?.length ?? 0;
   return { ...asTime(value), type: value.constant.trim().length <= 10 ? DATE : timeType(fraction) };
 }

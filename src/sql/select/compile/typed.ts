@@ -99,7 +99,8 @@ export function settled(value: Typed): Typed {
 
 /** Always explicit where the value is text in SQLite, which would otherwise take one from deep inside the operand. */
 export function collated({ sql, type }: Typed): string {
-  const collation = type.kind === "text" ? "general_ci" : type.kind === "decimal" ? "decimal" : isTime(type) && "BINARY";
+  const collation =
+    type.kind === "text" ? "general_ci" : type.kind === "decimal" ? "decimal" : isTime(type) && "BINARY";
   return collation ? `(${sql} COLLATE ${collation})` : sql;
 }
 

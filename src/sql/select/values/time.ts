@@ -74,7 +74,7 @@ export function addToTime(time: string, amount: bigint, unit: string): string | 
   end.setUTCFullYear(0, month + 1, 0);
   const lastDay = end.toISOString().slice(0, 10);
   const sameDay = lastDay.slice(0, 8) + time.slice(8, 10);
-  return (sameDay < lastDay ? sameDay : lastDay) + time.slice(10);
+  return (Number(time.slice(8, 10)) < end.getUTCDate() ? sameDay : lastDay) + time.slice(10);
 }
 
 /** Whole units, counted towards zero. */
