@@ -57,6 +57,7 @@ export function scriptText(script: Script): string {
     ...preface,
     "",
     comment("Run this in the sys tenant, one wave at a time. It does not wait by itself."),
+    comment("A wave's moves may start together, or a few at a time to spare the network."),
     "ALTER SYSTEM SET enable_rebalance = false;",
     ...[...waves.values()].flatMap((moves, index) => waveLines(moves, `Wave ${index + 1} of ${waves.size}`, script)),
     "",
