@@ -1,7 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { createHash } from "node:crypto";
 import { on, once } from "node:events";
-import { constants, setPriority } from "node:os";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { SqlError } from "../errors.js";
 import type { Limits } from "../limits.js";
@@ -29,7 +28,6 @@ export class Engine {
       serialization: "advanced",
       stdio: ["ignore", "ignore", "ignore", "ipc"],
     });
-    if (this.child.pid !== undefined) setPriority(this.child.pid, constants.priority.PRIORITY_LOW);
     this.reports = on(this.child, "message", { signal: this.ending.signal }) as AsyncIterator<[Report]>;
     this.ended = once(this.child, "exit").then(
       ([code, signal]) => {
