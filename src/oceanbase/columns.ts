@@ -92,7 +92,7 @@ function isColumn(name: string | undefined): name is Column {
   return name !== undefined && COLUMNS.has(name);
 }
 
-export function isAmount(column: Column): boolean {
+function isAmount(column: Column): boolean {
   return AMOUNTS.has(column);
 }
 
@@ -122,7 +122,7 @@ function productOf(factors: string): number {
 }
 
 /** Understands a column or a difference of two, scaled and rounded: `ROUND((a - b)/1024/1024/1024, 2)`. */
-export function meaningOfExpression(expression: string): Meaning | undefined {
+function meaningOfExpression(expression: string): Meaning | undefined {
   if (expression.length > MAX_EXPRESSION_LENGTH) return undefined;
   let text = expression
     .toUpperCase()

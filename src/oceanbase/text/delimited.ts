@@ -41,7 +41,7 @@ export function holdsNumber(cells: readonly string[]): boolean {
 }
 
 /** A header names a column that is known here, and holds no number. */
-export function isHeader(cells: readonly string[]): boolean {
+function isHeader(cells: readonly string[]): boolean {
   return cells.filter(Boolean).length > 1 && !holdsNumber(cells) && cells.some((cell) => meaningOf(cell));
 }
 
