@@ -1,4 +1,5 @@
 // Grouped joins over the views with 10,000 units, beside MariaDB on the same rows.
+import { monitorEventLoopDelay } from "node:perf_hooks";
 import { median } from "remeda";
 import { copyViews, startMariadb, verdictOn } from "../test/sql/mariadb.js";
 import { startSql } from "../test/sql/support.js";
@@ -34,6 +35,10 @@ export async function run() {
       `first query, which starts the engine: ${(await elapsedMs(ballast.client, QUERIES["by tenant"])).toFixed(0)} ms`,
     );
     console.log(`units: ${await ballast.rows("SELECT count(*) FROM dba_ob_units")}`);
+    const delay = monitorEventLoopDelay();
+    delay.enable();
+    await ballast.client.query(QUERIES["by server"]);
+    console.log(`longest pause of the root service while 20,000 rows were copied: ${(delay.max / 1e6).toFixed(0)} ms`);
     await copyViews(ballast.client, mariadb.client);
     for (const [name, sql] of Object.entries(QUERIES)) {
       const { verdict } = await verdictOn(sql, ballast.client, mariadb.client);

@@ -96,3 +96,9 @@ test("a zone is added inactive, started, stopped and deleted", async () => {
   await sql.client.query("ALTER SYSTEM STOP ZONE z3; ALTER SYSTEM DELETE ZONE z3");
   expect(await status()).toEqual([]);
 });
+
+test("a deleted server is emptied and then forgotten", async () => {
+  await sql.rows("ALTER SYSTEM DELETE SERVER '127.0.0.1:2882' ZONE 'z1'");
+  await expect.poll(() => sql.rows("SELECT status FROM dba_ob_servers WHERE svr_ip = '127.0.0.1'")).toEqual([]);
+  expect(await sql.rows("SELECT count(*), sum(svr_ip = '127.0.0.1') FROM dba_ob_units")).toEqual([["5", "0"]]);
+});

@@ -37,7 +37,7 @@ test("order, letter case, equals signs and comments make no difference to option
   const options = ["MAX_CPU = 2", "MIN_CPU = 0.5", "MEMORY_SIZE = '1'", "MAX_IOPS = 2000"];
   const property = fc.property(
     fc.shuffledSubarray(options, { minLength: 4 }),
-    fc.constantFrom("=", " ", "/* , */", "-- x\r\n="),
+    fc.constantFrom("=", " ", "\u00a0", "/* , */", "-- x\r\n="),
     (order, gap) => {
       const written = `create resource unit 2c5g ${order.join().toLowerCase().replaceAll("=", gap)}`;
       expect(parse(written)).toEqual(parse(`CREATE RESOURCE UNIT 2c5g ${options}`));

@@ -6,7 +6,7 @@ import { startSql, TENANTS } from "./support.js";
 const ENDLESS = `SELECT count(*) FROM ${[..."abcde"].map((alias) => `gv$ob_parameters ${alias}`)}`;
 let sql: Awaited<ReturnType<typeof startSql>>;
 beforeAll(async () => {
-  sql = await startSql({ limits: { stallMs: 2000, queryMs: 2000, engineMemoryMb: 64 } });
+  sql = await startSql({ limits: { stallMs: 2000, queryMs: 60_000, engineMemoryMb: 32 } });
   await sql.client.query(TENANTS);
 });
 afterAll(() => sql.close());
@@ -50,13 +50,22 @@ test("connections past the limit are told so", async () => {
   await expect(small.connect()).rejects.toMatchObject({ errno: 1040 });
 });
 
-test("a query is stopped at its deadline or its memory cap, while commands go on", async () => {
-  const other = await sql.connect();
-  const slow = other.query(ENDLESS).catch((error) => error.errno);
-  expect(await Promise.race([slow, sql.rows("ALTER SYSTEM ADD ZONE late")])).toEqual([]);
+test("a query is stopped at its deadline, while commands go on", async () => {
+  const hasty = await startSql({ limits: { queryMs: 1000 } });
+  onTestFinished(hasty.close);
+  const slow = (await hasty.connect()).query(ENDLESS).catch((error) => error.errno);
+  expect(await Promise.race([slow, hasty.rows("ALTER SYSTEM ADD ZONE late")])).toEqual([]);
   expect(await slow).toBe(4012);
-  const greedy =
-    "SELECT concat(repeat('x', 1000000), a.name, b.name) x FROM gv$ob_parameters a, gv$ob_parameters b ORDER BY a.value";
-  expect([1037, 4012]).toContain(await sql.rows(greedy).catch((error) => error.errno));
-  expect(await sql.rows("SELECT count(*) FROM dba_ob_zones")).toEqual([["3"]]);
+});
+
+test("a query is stopped at its memory cap, or by KILL QUERY, and the next one runs", async () => {
+  const greedy = "SELECT concat(repeat('x', 1000000), name) FROM gv$ob_parameters ORDER BY value";
+  await expect(sql.rows(greedy)).rejects.toMatchObject({ errno: 1037 });
+  const other = await sql.connect();
+  let errno: number | undefined;
+  other.query(ENDLESS).catch((error) => {
+    errno = error.errno;
+  });
+  await expect.poll(() => sql.rows(`KILL QUERY ${other.threadId}`).then(() => errno)).toBe(1317);
+  expect(await sql.rows("SELECT count(*) FROM dba_ob_zones")).toEqual([["2"]]);
 });

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { Unreachable } from "../../protocol/client.js";
 import type { RootService } from "../../service/root-service.js";
 import type { Limits } from "../limits.js";
 import type { Rows } from "../results.js";
@@ -24,6 +25,7 @@ export class Engines {
   private readonly turn = pLimit(MAX_ENGINES);
   private readonly all = new Set<Engine>();
   private readonly idle: { engine: Engine; timer: NodeJS.Timeout }[] = [];
+  private closed = false;
 
   constructor(
     private readonly service: RootService,
@@ -49,12 +51,14 @@ export class Engines {
   }
 
   async close(): Promise<void> {
+    this.closed = true;
     for (const engine of this.all) engine.stop();
     await Promise.all([...this.all].map((engine) => engine.ended));
   }
 
   /** The one used last has the freshest copies. */
   private take(): Engine {
+    if (this.closed) throw new Unreachable("the root service is stopping");
     for (let rested = this.idle.pop(); rested; rested = this.idle.pop()) {
       clearTimeout(rested.timer);
       if (rested.engine.isAlive) return rested.engine;

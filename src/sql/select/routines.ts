@@ -149,10 +149,8 @@ const TEXT = {
   },
   locate: (part: string, text: string, from: bigint = 1n) =>
     from < 1n || from > fold(text).length + 1 ? 0n : BigInt(fold(text).indexOf(fold(part), Number(from) - 1) + 1),
-  findInSet: (item: string, set: string) => {
-    const unpadded = (text: string): string => fold(text).trimEnd();
-    return set === "" ? 0n : BigInt(set.split(",").map(unpadded).indexOf(unpadded(item)) + 1);
-  },
+  findInSet: (item: string, set: string) =>
+    set === "" ? 0n : BigInt(set.split(",").map(fold).indexOf(fold(item)) + 1),
   padLeft: (text: string, length: bigint, filler: string) => pad(text, length, filler, "left"),
   padRight: (text: string, length: bigint, filler: string) => pad(text, length, filler, "right"),
   repeat: (text: string, count: bigint) => {

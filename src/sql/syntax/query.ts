@@ -90,7 +90,8 @@ export class QueryParser extends ExpressionParser {
     }
     const first = cursor.peek();
     const expression = this.expression();
-    const written = cursor.textFrom(first.start).slice(0, MAX_NAME_LENGTH);
+    const source = cursor.textFrom(first.start).slice(0, MAX_NAME_LENGTH);
+    const written = /^(true|false|null)$/i.test(source) ? source.toUpperCase() : source;
     const isText = expression.kind === "literal" && expression.type === "text" && written !== "?";
     const ownName = expression.kind === "column" ? expression.name : isText ? expression.text : written;
     return { kind: "one", expression, name: this.alias() ?? ownName.slice(0, MAX_NAME_LENGTH) };

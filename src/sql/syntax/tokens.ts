@@ -14,7 +14,8 @@ export type Bound = Pick<Token, "kind" | "text">;
 
 const SPACE = /\s+|(?:#|--(?=\s|$)).*/y;
 const VERSIONED_COMMENT = /\/\*!\d*/y;
-const WORD_CHARACTER = String.raw`[\w$\u0080-\uffff]`;
+/** A no-break space, as in SQL pasted from a web page, is a space. */
+const WORD_CHARACTER = String.raw`(?:[\w$]|[^\0-\x7f\s])`;
 /** Names may start with a digit, as in `2c5g`, so digits are a number only where no letter follows. */
 const NUMBER = new RegExp(String.raw`(?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+(?:e[+-]?\d+)?(?!${WORD_CHARACTER})`, "iy");
 const WORD = new RegExp(`${WORD_CHARACTER}+`, "y");

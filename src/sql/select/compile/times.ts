@@ -40,7 +40,7 @@ export function shiftTime(value: Typed, sign: 1 | -1, amount: Typed, unit: strin
   const type = time.type.kind === "date" && !isClock ? DATE : timeType(scale);
   const shifted = invoke("addToTime", type, time, calculate("*", asInteger(amount), factor(sign)), unit);
   if (isTime(value.type)) return shifted;
-  return asText(scale > 0 ? { ...shifted, type: timeType(MAX_FRACTION_DIGITS) } : shifted);
+  return asText(shifted);
 }
 
 export function timeBetween(unit: string, from: Typed, to: Typed): Typed {
