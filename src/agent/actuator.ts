@@ -59,7 +59,7 @@ export class Actuator {
 
   /**
    * Saves that wait together are one save, of the newest. A failed one does not hold the agent up: a full disk is when
-   * an order to discard matters most, and an agent that restarts starts nothing on what it saved.
+   * an order to discard matters most, and an agent that restarts does not act on what it saved.
    */
   private async save(): Promise<void> {
     const memory = this.newestMemory;

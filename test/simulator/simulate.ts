@@ -55,7 +55,12 @@ function injectFault(world: World) {
 function settle(world: World) {
   const { clock, referee, root, machines } = world;
   const deadline = clock.now + MUST_SETTLE_WITHIN_MS;
-  const isAway = () => !root.root || machines.some(({ agent, cutOff }) => !agent || agent.frozen || cutOff);
+  const isAway = () =>
+    !root.root ||
+    machines.some(
+      ({ agent, cutOff, address }) =>
+        !agent || agent.frozen || cutOff || clock.now - root.state.presenceOf(address).lastHeardAt > 5000,
+    );
   const isWaiting = () =>
     root.state.units.all().some(({ health }) => health?.state === "failing") ||
     machines.some(({ running }) => running.some(({ order }) => "taskId" in order));

@@ -24,7 +24,7 @@ test(`promises 1 to 6 hold over ${SEEDS} seeds of faults and commands`, () => {
   expect([...phases]).toEqual(expect.arrayContaining(["copying", "undoing", "turning", "done", "cancelled", "failed"]));
 }, 600_000);
 
-test.each([2370, 4340, 4747, 4862, 11_126, 20_740])("they hold on seed %i, whose faults are rare", (seed) => {
+test.each([2370, 4340, 4747, 4862, 11_126, 20_740, 80_347])("they hold on seed %i, whose faults are rare", (seed) => {
   expect(() => simulate(seed)).not.toThrow();
 });
 
@@ -93,7 +93,7 @@ const PLANTED: [promise: number, bug: string, plant: () => void][] = [
   [
     4,
     "a returning agent trusts its saved orders",
-    () => plant(AgentCore.prototype, "surroundings", (real, now) => ({ ...real(now), mayStart: true })),
+    () => plant(AgentCore.prototype, "surroundings", (real, now) => ({ ...real(now), mayAct: true })),
   ],
   [5, "a stubborn service is never killed", () => plant(ServiceKeeper.prototype, "kill", () => undefined)],
   [

@@ -41,7 +41,7 @@ export class AgentCore {
   private actions: AgentAction[] = [];
   private known: Omit<AgentMemory, "units" | "tasks"> | undefined;
   private machine: Pick<Recovered, "node" | "trash">;
-  /** Nothing starts until a status with this number or a later one has been answered. */
+  /** No order is acted on until a status with this number or a later one has been answered. */
   private confirmFrom: number | undefined = 1;
   private suffixes = 0;
   private lastEventAt: number;
@@ -82,7 +82,7 @@ export class AgentCore {
   private surroundings(now: number): Surroundings {
     return {
       now,
-      mayStart: this.confirmFrom === undefined,
+      mayAct: this.confirmFrom === undefined,
       act: (action) => this.actions.push(action),
       notify: (notice, workloadId) => this.outbox.add(notice, workloadId),
       uniqueSuffix: () => `${this.found.incarnation}.${++this.suffixes}`,
@@ -203,7 +203,7 @@ export class AgentCore {
     const unitOrder = task.order && this.units.get(task.order.unitId)?.order;
     task.step(world, unitOrder?.intent === "discard" ? undefined : unitOrder);
     // Saved orders may be older than the task, so only confirmed ones show that the root service is done with it.
-    if (!task.isSpent || !world.mayStart) return;
+    if (!task.isSpent || !world.mayAct) return;
     this.tasks.delete(task.taskId);
     if (task.progress !== "waiting" || task.input)
       world.act({ type: "forget", workloadId: taskWorkloadId(task.taskId) });

@@ -35,7 +35,7 @@ export class TaskKeeper {
       const reason = "never started: its input stopped arriving";
       if (world.now - this.input.heardAt > INPUT_PATIENCE_MS)
         this.ending = { cause: "launch", exitStatus: INTERRUPTED, at: world.now, reason };
-    } else if (this.progress === "waiting" && world.mayStart) {
+    } else if (this.progress === "waiting" && world.mayAct) {
       this.progress = "launching";
       world.act({ type: "launchTask", workloadId, order, beside: order.besideService ? unit : undefined });
     } else if (order.stop && order.stop.signal !== this.stopping?.signal) {

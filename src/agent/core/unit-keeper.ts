@@ -30,7 +30,7 @@ function purposeOf(job: Job | undefined): string {
 export class UnitKeeper {
   readonly service: ServiceKeeper;
   order: UnitOrder | undefined;
-  /** False when the latest orders leave it out. That stops nothing, but nor is it leave to start anything. */
+  /** False when the latest orders leave it out. It is then left exactly as it is. */
   listed = true;
   stamp: Stamp | undefined;
   private job: { readonly job: Job; aborting: boolean } | undefined;
@@ -124,7 +124,8 @@ export class UnitKeeper {
 
   step(world: Surroundings): void {
     const { order, unitId } = this;
-    if (!order) return;
+    // An order that may be out of date is no more reason to stop or remove something than to start it.
+    if (!order || !world.mayAct || !this.listed) return;
     const wanted = order.intent === "discard" ? this.towardsGone(world, order) : this.towardsHosting(world, order);
     if (this.job) {
       const { job, aborting } = this.job;
@@ -202,7 +203,7 @@ export class UnitKeeper {
   }
 
   private jobBeforeRunning(world: Surroundings, order: HostOrder): Job | undefined {
-    if (!world.mayStart || !this.listed || order.intent === "receive") return undefined;
+    if (order.intent === "receive") return undefined;
     if (order.restore !== undefined && this.isRestoring(order)) return { kind: "restore", order, entry: order.restore };
     const due = world.now >= this.service.retryAt;
     if (holdsOrderedData(this.stamp, order)) {
