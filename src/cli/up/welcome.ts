@@ -29,6 +29,7 @@ export function renderWelcome(cluster: LocalCluster, url: string, status: Status
     runBatch && `${runBatch} sh -c 'echo $MEMORY_MB'`,
     runBatch && `${runBatch} node -e 'for (const a = [];;) a.push(Buffer.alloc(1e6, 1))'    # is killed`,
     `${ballast} events    # why`,
+    `${ballast} sql -e 'SELECT unit_id, svr_ip, memory_size FROM DBA_OB_UNITS'`,
     `${ballast} agent --address ${joining} ${size}    # a new server receives units`,
   ];
   const tries = ideas.filter(Boolean).join("\n  ");
