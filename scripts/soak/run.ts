@@ -1,7 +1,6 @@
 // The soak: real databases under writes, moved while things break. docs/databases.md describes the scenarios.
 import { rmSync } from "node:fs";
 import { Argument, Option, program } from "commander";
-import { STOP_SIGNALS } from "../../src/cli/daemon.js";
 import { wholeNumber } from "../../src/cli/options.js";
 import { printError, printJson } from "../../src/cli/output.js";
 import { messageOf } from "../../src/model/errors.js";
@@ -28,7 +27,7 @@ const SCENARIOS: Record<string, { sandboxed: boolean; run(rig: Rig, flags: Flags
 async function soak(name: string, flags: Flags): Promise<number> {
   const scenario = SCENARIOS[name] as (typeof SCENARIOS)[string];
   if (scenario.sandboxed && !IN_SANDBOX) return rerunInSandbox();
-  for (const signal of STOP_SIGNALS) process.on(signal, interrupt);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
   const rig = new Rig(scenario.sandboxed ? await bridged() : loopback());
   const beganAt = Date.now();
   try {
