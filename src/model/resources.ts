@@ -21,6 +21,13 @@ export function addResources(a: Resources, b: Resources, sign: 1 | -1 = 1): Reso
   };
 }
 
+/** What `after` needs beyond `before`. Room that shrinking would free is not counted on. */
+export function growthFrom(before: Resources, after: Resources): Resources {
+  const growth = { ...addResources(after, before, -1) };
+  for (const field of Object.keys(growth) as (keyof Resources)[]) growth[field] = Math.max(0, growth[field]);
+  return growth;
+}
+
 export function formatResources(size: Pick<Resources, "milliCpu" | "memoryMb">): string {
   return `${formatCpu(size.milliCpu)} CPU / ${formatSize(size.memoryMb)}`;
 }

@@ -48,3 +48,6 @@ export interface Enforcement {
 
 export const LOG_STREAMS = ["stdout", "stderr"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
+
+/** The status that a shell gives for a command that Ctrl-C ended. */
+export const INTERRUPTED = 130;

@@ -1,11 +1,8 @@
 import { type HostOrder, INPUT_PATIENCE_MS, type TaskOrder } from "../../model/orders.js";
 import type { TaskReport } from "../../model/reports.js";
-import type { Ending } from "../../model/workload.js";
+import { type Ending, INTERRUPTED } from "../../model/workload.js";
 import type { Surroundings } from "./vocabulary.js";
 import { taskWorkloadId } from "./workload-ids.js";
-
-/** What a shell gives for a command that Ctrl-C ended. */
-const INTERRUPTED = 130;
 
 /** Runs one task, once. */
 export class TaskKeeper {

@@ -1,5 +1,6 @@
 import { codeOf } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
+import { INTERRUPTED } from "../../model/workload.js";
 import type { Client } from "../../protocol/client.js";
 import type { TaskView } from "../../protocol/views.js";
 import { printProgress, printWarning } from "../output.js";
@@ -20,7 +21,7 @@ export function forwardSignals(client: Client, submitted: Promise<TaskView>): Ab
         .then(({ id }) => client.killTask({ id, signal }))
         .catch((error) => {
           printWarning(`the task was not told to stop: ${error.message}`);
-          process.exit(130);
+          process.exit(INTERRUPTED);
         });
     });
   }

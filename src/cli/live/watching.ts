@@ -1,12 +1,12 @@
 // Following long work in the cluster. Ctrl-C ends only the watching, and a restart of the root service is sat out.
 import { setTimeout as sleep } from "node:timers/promises";
 import { isOver } from "../../model/migration.js";
+import { INTERRUPTED } from "../../model/workload.js";
 import { type Client, Unreachable } from "../../protocol/client.js";
 import type { MigrationView, PlanView, StatusView } from "../../protocol/views.js";
 import { printProgress, printWarning } from "../output.js";
 import { describeProgress } from "../render/moves.js";
 
-const INTERRUPTED = 130;
 const LOOK_EVERY_MS = 200;
 const ROOT_PATIENCE_MS = 120_000;
 const PROGRESS_LINE_EVERY_MS = 1000;

@@ -1,8 +1,8 @@
 import { type ClusterUnit, ownerOf } from "../../model/cluster.js";
 import type { Move, Plan, PlanRequest } from "../../model/plan.js";
 import type { PlanReport } from "../../model/plan-report.js";
-import { CAPACITY_RULES, type FailedRule, type ServerRefusal } from "../../model/refusal.js";
-import { addResources, formatResources, type Resources } from "../../model/resources.js";
+import type { FailedRule, ServerRefusal } from "../../model/refusal.js";
+import { addResources, formatResources, growthFrom, type Resources } from "../../model/resources.js";
 import { bookOf } from "../../planner/books.js";
 import { isReachable, type Zone } from "../../planner/encode.js";
 import { failedRules, shortages } from "../../planner/fit.js";
@@ -19,13 +19,6 @@ export interface Growth {
   readonly units: readonly [ClusterUnit, ...ClusterUnit[]];
   readonly added: number;
   sizeFor(unit: ClusterUnit): Resources;
-}
-
-/** Moves come before the change of size, so room that shrinking would free is not counted on. */
-function growthOf(unit: Pick<ClusterUnit, "size">, size: Resources): Resources {
-  const growth = { ...addResources(size, unit.size, -1) };
-  for (const field of Object.values(CAPACITY_RULES)) growth[field] = Math.max(0, growth[field]);
-  return growth;
 }
 
 function changed(zone: Zone, id: number, change: Partial<ClusterUnit>): Zone {
@@ -59,7 +52,7 @@ class Grower {
   async grow(id: number, size: Resources): Promise<boolean> {
     const unit = this.zone.units.find((each) => each.id === id);
     if (!unit || unit.migratingTo !== undefined) return false;
-    const growth = growthOf(unit, size);
+    const growth = growthFrom(unit.size, size);
     const grown = addResources(unit.size, growth);
     const stops = stopsInPlace(this.zone, unit, growth);
     if (stops[0]?.rule === "status") return false;
@@ -117,7 +110,7 @@ async function failure(
   if (moving)
     return { status: "partial", reason: `${left}: unit ${moving.id} is migrating; ask again when it has arrived` };
   const sizes = growth.units.map(growth.sizeFor);
-  const least = { ...sizes.reduce((a, b) => addResources(a, growthOf({ size: b }, a), -1)), dataDiskMb: 0 };
+  const least = { ...sizes.reduce((a, b) => addResources(a, growthFrom(b, a), -1)), dataDiskMb: 0 };
   const emptied = { ...zone, units: zone.units.filter((unit) => !growth.units.includes(unit)) };
   const units = growth.units.length + growth.added;
   const afresh = await search(emptied, { goal: "room", zone: zone.name, size: least, units });
@@ -130,7 +123,7 @@ async function failure(
 function refusalsNow(zone: Zone, growth: Growth, further: RoomRequest): ServerRefusal[] {
   const own = growth.units.map((unit) => ({
     server: unit.server,
-    failed: stopsInPlace(zone, unit, growthOf(unit, growth.sizeFor(unit))),
+    failed: stopsInPlace(zone, unit, growthFrom(unit.size, growth.sizeFor(unit))),
   }));
   const others = new Replay(zone).books.filter((book) => !own.some(({ server }) => server === book.server.address));
   const demand = { ...further, owner: ownerOf({ id: -1, tenant: growth.tenant }) };

@@ -1,13 +1,11 @@
 import type { StopRule } from "../../model/tenant.js";
-import type { Ending } from "../../model/workload.js";
+import { type Ending, INTERRUPTED } from "../../model/workload.js";
 import type { TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { noteTaskRun } from "../usage/history.js";
 
 const ENDED_TASKS_KEPT = 2000;
 export const TASK_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 10_000 };
-/** What a shell gives for a command that Ctrl-C ended. */
-const INTERRUPTED = 130;
 const UNKNOWN_STATUS = 255;
 
 export function endTask(state: RootState, task: TaskRecord, ending: Ending, unconfirmed: boolean = false): void {

@@ -1,7 +1,6 @@
 import { formatSize } from "../../model/quantities.js";
-import { CAPACITY_RULES } from "../../model/refusal.js";
 import { Refused } from "../../model/refused.js";
-import { addResources, formatResources, NO_RESOURCES, type Resources } from "../../model/resources.js";
+import { addResources, formatResources, growthFrom, NO_RESOURCES, type Resources } from "../../model/resources.js";
 import { shortages } from "../../planner/fit.js";
 import { refusalFor } from "../../planner/place.js";
 import { bookAt, booksIn, sizeOf } from "../state/ledger.js";
@@ -10,12 +9,6 @@ import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { grantedMbIn } from "../tasks/room.js";
 import { NoRoom } from "./placement.js";
-
-function growthFrom(before: Resources, after: Resources): Resources {
-  const growth = { ...addResources(after, before, -1) };
-  for (const field of Object.values(CAPACITY_RULES)) growth[field] = Math.max(0, growth[field]);
-  return growth;
-}
 
 /** Refuses a size that the unit's service and running tasks would not fit in. */
 export function requireRoomInside(state: RootState, unit: UnitRecord, memoryMb: number): void {
