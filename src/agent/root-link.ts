@@ -35,8 +35,8 @@ export class RootLink {
 
   open(): void {
     try {
-      const { urls, token } = this.access();
-      this.dial(urls[this.attempts % urls.length] ?? "", token);
+      const access = this.access();
+      this.dial(access.urls[this.attempts % access.urls.length] ?? "", access);
     } catch (error) {
       this.listener.trouble(messageOf(error), false);
       this.dialLater();
@@ -58,10 +58,11 @@ export class RootLink {
     this.socket?.terminate();
   }
 
-  private dial(url: string, token: string): void {
+  private dial(url: string, { token, ca }: RootAccess): void {
     const headers = { authorization: `Bearer ${token}` };
     const socket = new WebSocket(url + AGENT_LINK_PATH, {
       headers,
+      ca,
       handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
       maxPayload: MAX_LINK_MESSAGE_BYTES,
     });

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { codeOf, InputError, OperationError } from "../model/errors.js";
 import { type Client, createClient, type RootAccess, Unreachable } from "../protocol/client.js";
 import { dataFolder, tokenFile, urlFile } from "./data-folder.js";
+import { trustedCa } from "./tls/read.js";
 
 function readLine(path: string): string | undefined {
   try {
@@ -20,13 +21,13 @@ export function checkedToken(token: string, source: string): string {
 function checkedUrl(text: string): string {
   const withScheme = text.includes("://") ? text : `http://${text}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
-  if (url?.protocol === "http:") return url.origin;
+  if (url?.protocol === "http:" || url?.protocol === "https:") return url.origin;
   throw new InputError(`BALLAST_URL: "${text}" is not a root service's URL; write it like http://127.0.0.1:2880`);
 }
 
 export function localAccess(folder: string): RootAccess {
   const [url, token] = [readLine(urlFile(folder)), readLine(tokenFile(folder))];
-  if (url && token) return { urls: [url], token: checkedToken(token, tokenFile(folder)) };
+  if (url && token) return { urls: [url], token: checkedToken(token, tokenFile(folder)), ca: trustedCa(folder) };
   throw new Unreachable(
     `no cluster runs on ${folder}; start one with \`ballast up\`, or set BALLAST_DATA or BALLAST_URL`,
   );
@@ -48,6 +49,7 @@ export function findRoot(): RootAccess {
       .filter(Boolean)
       .map(checkedUrl),
     token: found,
+    ca: trustedCa(dataFolder()),
   };
 }
 

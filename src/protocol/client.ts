@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { request as httpRequest } from "node:http";
+import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, InputError, messageOf, OperationError } from "../model/errors.js";
@@ -14,6 +15,8 @@ export class Unreachable extends OperationError {}
 export interface RootAccess {
   readonly urls: readonly string[];
   readonly token: string;
+  /** The PEM certificate of the authority to trust, in place of the system's. */
+  readonly ca?: string | undefined;
 }
 
 export type Client = {
@@ -68,13 +71,14 @@ function callOf(
 /** Node's own `fetch` takes longer to load than a whole short task takes to run. */
 function send(
   url: string,
-  token: string,
+  { token, ca }: RootAccess,
   call: Call,
   onConnect: () => void,
 ): Promise<{ status: number; body: string }> {
   return new Promise((resolve, reject) => {
     const headers = { ...call.headers, authorization: `Bearer ${token}` };
-    const request = httpRequest(url, {
+    const request = (url.startsWith("https:") ? httpsRequest : httpRequest)(url, {
+      ca,
       path: call.path,
       method: call.method,
       headers,
@@ -113,12 +117,12 @@ function answerOf(url: string, { status, body }: { status: number; body: string 
 async function perform(access: () => RootAccess, call: Call): Promise<unknown> {
   let retryUntil: number | undefined;
   for (;;) {
-    const { urls, token } = access();
+    const found = access();
     const failures: string[] = [];
     let mayHaveArrived = false;
-    for (const url of urls) {
+    for (const url of found.urls) {
       try {
-        const response = await send(url, token, call, () => {
+        const response = await send(url, found, call, () => {
           mayHaveArrived = true;
         });
         return answerOf(url, response);

@@ -21,6 +21,8 @@ const RECEIPTS_KEPT = 10_000;
 const REFUSED_SERVERS_KEPT = 50;
 
 export interface CommandOptions {
+  /** Who asks, for the events that the command records. */
+  readonly actor?: string | undefined;
   /** Carries the command out and takes it back, to show what it would do. */
   readonly dryRun?: boolean | undefined;
   /** A command that is repeated with the same key gets the first answer again, and changes nothing. */
@@ -56,7 +58,7 @@ export class Root {
   /** Runs an operator's command, all or nothing. A refusal is stored, and thrown. */
   execute<Result>(now: number, command: (state: RootState) => Result, options: CommandOptions = {}): Result {
     const { state } = this;
-    const { dryRun, idempotency } = options;
+    const { actor, dryRun, idempotency } = options;
     const receipt = idempotency && state.receiptsByKey.first(idempotency.key);
     if (receipt?.fingerprint !== undefined) {
       if (receipt.fingerprint === idempotency?.fingerprint) return receipt.result as Result;
@@ -65,13 +67,13 @@ export class Root {
     if (dryRun) return this.rehearse(now, command);
     try {
       return this.handle(now, () => {
-        const result = command(state);
+        const result = this.actingFor(actor, () => command(state));
         if (idempotency) this.keepReceipt({ ...idempotency, result });
         for (const zone of state.zones.values()) state.watchOf(zone.name).failedPlans = 0;
         return result;
       });
     } catch (error) {
-      if (error instanceof Refused) this.recordRefusal(now, error);
+      if (error instanceof Refused) this.actingFor(actor, () => this.recordRefusal(now, error));
       throw error;
     }
   }
@@ -122,6 +124,15 @@ export class Root {
     this.lastTickAt = now;
     this.state.now = now;
     renewLeases(this.state);
+  }
+
+  private actingFor<Result>(actor: string | undefined, work: () => Result): Result {
+    this.state.actor = actor;
+    try {
+      return work();
+    } finally {
+      this.state.actor = undefined;
+    }
   }
 
   private rehearse<Result>(now: number, command: (state: RootState) => Result): Result {

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import type { Change } from "../model/change.js";
 import { messageOf } from "../model/errors.js";
 import type { Orders } from "../model/orders.js";
 import { Refused } from "../model/refused.js";
@@ -22,6 +23,15 @@ export interface RootServiceParts {
   readonly log: Logger;
 }
 
+interface RootEvents {
+  /** For the agent at an address. */
+  orders: [string, Orders];
+  /** After each batch that changed something. */
+  saved: [{ changes: readonly Change[]; tookMs: number }];
+  /** The state has been read afresh, under a new epoch. It is not emitted for the state that `start` read. */
+  leading: [];
+}
+
 async function loadRoot(store: Store): Promise<Root> {
   const { epoch, records } = await store.claim();
   return new Root(records, { now: Date.now(), epoch, randomId: () => randomBytes(16).toString("hex") });
@@ -32,8 +42,7 @@ async function loadRoot(store: Store): Promise<Root> {
  * arrive during one save go into the next; no answer or order leaves before its batch is durable.
  */
 export class RootService {
-  /** Emits `orders` (address, orders) for each agent, and `saved` after each batch that changed something. */
-  readonly events = new EventEmitter<{ orders: [string, Orders]; saved: [] }>().setMaxListeners(0);
+  readonly events = new EventEmitter<RootEvents>().setMaxListeners(0);
   private nextBatch: Promise<void> | undefined;
   private lastBatch: Promise<unknown> = Promise.resolve();
   private failure: string | undefined;
@@ -53,6 +62,16 @@ export class RootService {
 
   get planners(): Pick<Planners, "plan"> {
     return this.parts.planners;
+  }
+
+  /** False while every call would throw `Unreachable`. */
+  get isLeading(): boolean {
+    return this.failure === undefined && !this.closing.signal.aborted;
+  }
+
+  /** Looks at the state at once, unsaved changes included: for checks whose result is not an answer. */
+  peek<Result>(view: (state: RootState) => Result): Result {
+    return view(this.usableRoot().state);
   }
 
   /** Runs a command of src/root, all or nothing. Rejects with `Refused` or `InputError` if it is not carried out. */
@@ -144,6 +163,7 @@ export class RootService {
     if (this.failure !== undefined || root !== this.root)
       throw new Unreachable("the root service could not save an earlier change");
     const { changes, orders, planJobs } = root.takeOutput();
+    const began = performance.now();
     try {
       if (changes.length > 0) await this.parts.store.commit(root.state.epoch, changes);
     } catch (error) {
@@ -153,7 +173,7 @@ export class RootService {
     }
     for (const [address, message] of orders) this.events.emit("orders", address, message);
     for (const job of planJobs) void this.runPlanner(root, job);
-    if (changes.length > 0) this.events.emit("saved");
+    if (changes.length > 0) this.events.emit("saved", { changes, tookMs: performance.now() - began });
   }
 
   /** Memory is now ahead of the store, so it is thrown away and read again, under a new epoch. */
@@ -164,6 +184,7 @@ export class RootService {
       try {
         if (!this.closing.signal.aborted) this.root = await loadRoot(this.parts.store);
         this.failure = undefined;
+        this.events.emit("leading");
         return;
       } catch (error) {
         this.failure = messageOf(error);

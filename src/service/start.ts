@@ -3,6 +3,7 @@ import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
 import { joinAddress } from "../model/address.js";
 import { cannotListen } from "../model/listening.js";
+import type { TlsFiles } from "../model/tls.js";
 import { openSqliteStore } from "../store/sqlite-store.js";
 import { createApi } from "./http/server.js";
 import { Planners } from "./planning/planners.js";
@@ -16,6 +17,7 @@ export interface RootOptions {
   readonly token: string;
   readonly version: string;
   readonly log: Logger;
+  readonly tls?: TlsFiles | undefined;
   /** Adds the routes of a layer above this one, behind the same token check. */
   readonly addRoutes?: (api: FastifyInstance) => void;
 }
@@ -27,11 +29,11 @@ export interface RunningRoot {
 }
 
 export async function startRoot(options: RootOptions): Promise<RunningRoot> {
-  const { storePath, host, port, token, version, log } = options;
+  const { storePath, host, port, token, version, log, tls } = options;
   const store = openSqliteStore(storePath);
   const planners = new Planners();
   const service = await RootService.start({ store, planners, log });
-  const api = await createApi({ service, token, version, log });
+  const api = await createApi({ service, token, version, log, tls });
   options.addRoutes?.(api);
   const close = async (): Promise<void> => {
     await service.close();
@@ -44,5 +46,9 @@ export async function startRoot(options: RootOptions): Promise<RunningRoot> {
     throw cannotListen(host, port, "--port", error);
   });
   const reachableHost = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
-  return { url: `http://${joinAddress(reachableHost, (api.server.address() as AddressInfo).port)}`, service, close };
+  return {
+    url: `${tls ? "https" : "http"}://${joinAddress(reachableHost, (api.server.address() as AddressInfo).port)}`,
+    service,
+    close,
+  };
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { createSecureContext } from "node:tls";
 import { startRoot } from "../../service/start.js";
 import { type SqlPort, startSqlPort } from "../../sql/port.js";
 import { addSqlRoute } from "../../sql/route.js";
@@ -9,9 +10,11 @@ import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { dataFolder, tokenFile, urlFile } from "../data-folder.js";
 import { DEFAULT_SQL_PORT, type SqlFlags } from "../sql/flags.js";
 import { readTls } from "../sql/tls.js";
+import type { TlsFlags } from "../tls/flags.js";
+import { rootTls } from "../tls/read.js";
 import { MANIFEST } from "../version.js";
 
-export interface RootFlags extends SqlFlags {
+export interface RootFlags extends SqlFlags, TlsFlags {
   readonly data?: string;
   readonly host: string;
   readonly port: number;
@@ -31,8 +34,9 @@ function adminToken(folder: string): string {
 }
 
 export async function runRoot({ data, host, port, ...sqlFlags }: RootFlags): Promise<void> {
-  const tls = await readTls(sqlFlags);
   const folder = dataFolder(data);
+  const tlsFiles = rootTls(sqlFlags, host, folder);
+  const tls = (await readTls(sqlFlags)) ?? (tlsFiles && createSecureContext(tlsFiles));
   const stopSignal = untilStopSignal();
   lockFolder(folder, "root");
   const log = createLog();
@@ -48,6 +52,7 @@ export async function runRoot({ data, host, port, ...sqlFlags }: RootFlags): Pro
     token,
     version: MANIFEST.version,
     log,
+    tls: tlsFiles,
     addRoutes: (api) => addSqlRoute(api, () => sql?.backend),
   });
   try {
@@ -61,7 +66,7 @@ export async function runRoot({ data, host, port, ...sqlFlags }: RootFlags): Pro
   replaceFile(join(folder, "sql.address"), sql.address, 0o644);
   replaceFile(urlFile(folder), root.url, 0o644);
   log.info(`the root service is at ${root.url}, with SQL at ${sql.address} and its data in ${folder}`);
-  if (!/^(127\.|::1$|localhost$)/.test(host))
+  if (!tlsFiles && !/^(127\.|::1$|localhost$)/.test(host))
     log.warn("its traffic is not encrypted, so keep it to a network that you trust");
   await stopSignal;
   await sql.close();

@@ -254,6 +254,8 @@ export interface EventRecord {
   readonly kind: string;
   readonly severity: "info" | "warning" | "alert";
   readonly message: string;
+  /** The name of the token whose command caused it. */
+  readonly by?: string | undefined;
   readonly tenant?: string | undefined;
   readonly unit?: number | undefined;
   readonly server?: string | undefined;

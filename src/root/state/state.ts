@@ -46,12 +46,15 @@ const SEQUENCES = {
   taskHistory: { first: 1, step: 1 },
   event: { first: 1, step: 1 },
   receipt: { first: 1, step: 1 },
+  token: { first: 1, step: 1 },
   gatewayPort: { first: 0, step: 1 },
 } as const;
 
 /** The stored tables, what is known besides, and the time of the input being handled. */
 export class RootState extends Tables {
   now = 0;
+  /** Whose command is being carried out. Nobody's, while the root service acts by itself. */
+  actor: string | undefined;
   /** True while most servers are silent, which is more likely this root's fault than theirs. */
   massSilence = false;
   readonly cachedBooks = new Map<string, ServerBook>();
@@ -115,7 +118,7 @@ export class RootState extends Tables {
 
   record(event: Omit<EventRecord, "id" | "at" | "severity"> & Partial<Pick<EventRecord, "severity">>): void {
     const id = this.nextId("event");
-    this.events.put({ id, at: this.now, severity: "info", ...event });
+    this.events.put({ id, at: this.now, severity: "info", by: this.actor, ...event });
     this.events.delete(id - EVENTS_KEPT);
   }
 }

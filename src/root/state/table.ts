@@ -100,6 +100,10 @@ export class Table<RowKey extends Key, Row> {
     this.set(this.keyOf(value as Row), value as Row);
   }
 
+  dump(): Change[] {
+    return Array.from(this.rows, ([key, value]) => ({ table: this.name, key: String(key), value }));
+  }
+
   /** Called at once for each edit, and again if it is undone. */
   onEdit(watcher: Watcher<Row>): void {
     this.editWatchers.push(watcher);

@@ -1,5 +1,6 @@
 import type { Change } from "../../model/change.js";
 import { isOver } from "../../model/migration.js";
+import type { TokenRecord } from "../tokens/token-record.js";
 import type * as Stored from "./records.js";
 import { Journal, Table } from "./table.js";
 
@@ -14,7 +15,7 @@ const byAddress = (row: { readonly address: string }): string => row.address;
 /** All that the root service stores, and the indexes over it. */
 export class Tables {
   readonly journal = new Journal();
-  private readonly byTableName = new Map<string, { load(value: unknown): void }>();
+  private readonly byTableName = new Map<string, { load(value: unknown): void; dump(): Change[] }>();
 
   readonly cluster = this.table<"cluster", Stored.ClusterRecord>("cluster", () => "cluster");
   readonly counters = this.table<string, Stored.CounterRecord>("counters", byName);
@@ -40,6 +41,7 @@ export class Tables {
     (row) => row.tenantId,
   );
   readonly taskHistories = this.table<number, Stored.TaskHistoryRecord>("taskHistories", byId);
+  readonly tokens = this.table<number, TokenRecord>("tokens", byId);
 
   readonly serversInZone = this.servers.index((server) => [server.node.zone]);
   readonly serversByLiveness = this.servers.index((server) => [server.liveness]);
@@ -71,6 +73,8 @@ export class Tables {
     JSON.stringify([tenantId, command]),
   ]);
   readonly receiptsByKey = this.receipts.index((receipt) => [receipt.key]);
+  readonly tokensNamed = this.tokens.index((token) => [token.name]);
+  readonly tokensByDigest = this.tokens.index((token) => [token.digest]);
 
   /** Numbered records go in by number, so that each index is oldest first, as it was before the restart. */
   load(records: readonly Change[]): void {
@@ -80,6 +84,11 @@ export class Tables {
       if (!table) throw new Error(`the store holds an unknown table, ${record.table}`);
       table.load(record.value);
     }
+  }
+
+  /** Records never change in place, so this is a snapshot. */
+  dump(): Change[] {
+    return [...this.byTableName.values()].flatMap((table) => table.dump());
   }
 
   private table<Key extends string | number, Row>(name: string, keyOf: (row: Row) => Key): Table<Key, Row> {

@@ -7,6 +7,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { InputError } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
+import type { TlsFiles } from "../../model/tls.js";
 import { AGENT_LINK_PATH, MAX_LINK_MESSAGE_BYTES } from "../../protocol/agent-link.js";
 import { formatPath, plainIssueMessage } from "../../protocol/document.js";
 import { PATHS, type RouteName } from "../../protocol/paths.js";
@@ -15,8 +16,11 @@ import { errorView } from "../../protocol/views.js";
 import type { CommandOptions } from "../../root/root.js";
 import { AgentLinks } from "../agent-links.js";
 import type { RootService } from "../root-service.js";
+import { addBackupRoute } from "./backup.js";
+import { addConsole } from "./console.js";
 import { httpErrorOf } from "./errors.js";
 import { createHandlers, type Handlers } from "./handlers.js";
+import { addOperationRoutes } from "./operations.js";
 
 const MAX_BODY_MB = 64;
 const MAX_IDEMPOTENCY_KEY_LENGTH = 200;
@@ -28,6 +32,7 @@ export interface ApiParts {
   readonly token: string;
   readonly version: string;
   readonly log: Logger;
+  readonly tls?: TlsFiles | undefined;
 }
 
 function digest(text: string): Buffer {
@@ -78,8 +83,9 @@ function addRoute(app: FastifyInstance, name: RouteName, handlers: Handlers): vo
 }
 
 /** The JSON API under /v1, and the agents' WebSocket. */
-export async function createApi({ service, token, version, log }: ApiParts): Promise<FastifyInstance> {
+export async function createApi({ service, token, version, log, tls }: ApiParts): Promise<FastifyInstance> {
   const app = Fastify({
+    https: tls ? { cert: tls.cert, key: tls.key } : null,
     bodyLimit: MAX_BODY_MB * BYTES_PER_MB,
     forceCloseConnections: true,
     frameworkErrors: ({ message }, _, reply: FastifyReply) =>
@@ -113,6 +119,7 @@ export async function createApi({ service, token, version, log }: ApiParts): Pro
   app.addHook("onRequest", async (request, reply) => {
     if (
       OPEN_PATHS.includes(request.routeOptions.url) ||
+      !/^\/(v1\/|metrics)/.test(request.routeOptions.url ?? "/v1/") ||
       timingSafeEqual(digest(request.headers.authorization ?? ""), tokenDigest)
     )
       return;
@@ -127,5 +134,8 @@ export async function createApi({ service, token, version, log }: ApiParts): Pro
   for (const name of Object.keys(PATHS) as RouteName[]) addRoute(app, name, handlers);
   app.get(AGENT_LINK_PATH, { websocket: true, schema: { hide: true } }, (socket) => links.accept(socket));
   app.get(OPENAPI_PATH, { schema: { hide: true } }, () => app.swagger());
+  await addOperationRoutes(app, service, log);
+  addBackupRoute(app, service);
+  await addConsole(app);
   return app;
 }
