@@ -23,6 +23,8 @@ const REFUSED_SERVERS_KEPT = 50;
 export interface CommandOptions {
   /** Who asks, for the events that the command records. */
   readonly actor?: string | undefined;
+  /** True for a command that concerns no workload, and may run before a restored root has heard its agents. */
+  readonly whileRecovering?: boolean | undefined;
   /** Carries the command out and takes it back, to show what it would do. */
   readonly dryRun?: boolean | undefined;
   /** A command that is repeated with the same key gets the first answer again, and changes nothing. */
