@@ -29,6 +29,24 @@ module.exports = {
       to: { dependencyTypes: ["core"] },
     },
     {
+      name: "console-imports",
+      severity: "error",
+      from: { path: "^web/" },
+      to: { path: "^src/", pathNot: "^src/(model|memory|planner|protocol)/" },
+    },
+    {
+      name: "console-runs-in-a-browser",
+      severity: "error",
+      from: { path: "^web/" },
+      to: { dependencyTypes: ["core"] },
+    },
+    {
+      name: "only-declared-dependencies-ship",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { dependencyTypes: ["npm-dev", "npm-no-pkg", "npm-unknown"], dependencyTypesNot: ["type-only"] },
+    },
+    {
       name: "no-cycles",
       severity: "error",
       from: {},
