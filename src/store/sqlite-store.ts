@@ -1,7 +1,7 @@
 import Database from "libsql";
 import type { Change } from "../model/change.js";
 import { codeOf, messageOf, OperationError } from "../model/errors.js";
-import { type Claim, FORMAT_VERSION, type Store } from "./store.js";
+import { type Claim, checkFormat, FORMAT_VERSION, type Store, type Survey } from "./store.js";
 
 const SCHEMA = `
   CREATE TABLE leader (epoch INTEGER NOT NULL);
@@ -30,9 +30,7 @@ function openDatabase(path: string): Database.Database {
   const database = new Database(path, { timeout: 0 });
   try {
     const format = firstValue(database, "PRAGMA user_version");
-    if (format > FORMAT_VERSION) {
-      throw new Error(`it is in format ${format}, and this Ballast reads up to ${FORMAT_VERSION}; use a newer release`);
-    }
+    checkFormat(format);
     database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     if (format === 0) inTransaction(database, () => database.exec(SCHEMA));
     return database;
@@ -53,13 +51,20 @@ export function openSqliteStore(path: string): Store {
   }
   const put = database.prepare("INSERT OR REPLACE INTO records VALUES (?, ?, ?)");
   const remove = database.prepare("DELETE FROM records WHERE kind = ? AND key = ?");
+  let held: { epoch: number; over: AbortController } | undefined;
   return {
+    roots: [],
+    async survey(): Promise<Survey> {
+      return { isEmpty: !firstValue(database, "SELECT EXISTS (SELECT 1 FROM records)"), isClaimed: false };
+    },
     async claim(): Promise<Claim> {
+      held?.over.abort(new Error(`epoch ${held.epoch} has been overtaken`));
       return inTransaction(database, () => {
         database.exec("UPDATE leader SET epoch = epoch + 1");
         const rows = database.prepare("SELECT kind, key, value FROM records").raw().all() as [string, string, string][];
         const records = rows.map(([table, key, value]) => ({ table, key, value: JSON.parse(value) }));
-        return { epoch: firstValue(database, "SELECT epoch FROM leader"), records };
+        held = { epoch: firstValue(database, "SELECT epoch FROM leader"), over: new AbortController() };
+        return { epoch: held.epoch, records, lost: held.over.signal };
       });
     },
     async commit(epoch: number, changes: readonly Change[]): Promise<void> {
@@ -71,6 +76,9 @@ export function openSqliteStore(path: string): Store {
           else put.run(table, key, JSON.stringify(value));
         }
       });
+    },
+    async confirm(epoch: number): Promise<void> {
+      if (epoch !== held?.epoch) throw new Error(`epoch ${epoch} has been overtaken`);
     },
     async close(): Promise<void> {
       database.exec("PRAGMA wal_checkpoint(TRUNCATE)");

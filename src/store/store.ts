@@ -1,19 +1,47 @@
 import type { Change } from "../model/change.js";
+import type { RootIdentity, RootMember } from "../model/roots.js";
 
 /** The version of the stored records. A store that was written in a newer one is refused untouched. */
 export const FORMAT_VERSION = 1;
+
+export function checkFormat(format: number): void {
+  if (format > FORMAT_VERSION)
+    throw new Error(`it is in format ${format}, and this Ballast reads up to ${FORMAT_VERSION}; use a newer release`);
+}
 
 export interface Claim {
   /** Higher than that of every earlier claim. */
   readonly epoch: number;
   readonly records: readonly Change[];
+  /** Aborts, with the cause, once the store knows that this claim is over. */
+  readonly lost: AbortSignal;
+}
+
+export interface Survey {
+  /** Nothing has ever been committed. */
+  readonly isEmpty: boolean;
+  /** Another process holds a claim, so `claim` would wait. */
+  readonly isClaimed: boolean;
 }
 
 /** Where the root service keeps its records. */
 export interface Store {
-  /** Becomes the only writer, and reads everything. */
-  claim(): Promise<Claim>;
-  /** Resolves once all of the changes are durable. Stores none of them if it fails, or if `epoch` has been overtaken. */
+  /** The root services that share this store, as last seen. None for a store that cannot be shared. */
+  readonly roots: readonly RootMember[];
+  /** Looks without writing, and brings `roots` up to date. */
+  survey(): Promise<Survey>;
+  /**
+   * Becomes the only writer, and reads everything. It waits for as long as another process holds a claim, and is
+   * meanwhile listed among the `roots` as `candidate`.
+   */
+  claim(candidate?: RootIdentity): Promise<Claim>;
+  /**
+   * Resolves once all of the changes are durable, and stores none if `epoch` has been overtaken. After any other
+   * failure all or none of them are stored, and only the next claim tells which. Values must never change afterwards.
+   */
   commit(epoch: number, changes: readonly Change[]): Promise<void>;
+  /** Resolves only if nobody can have claimed the store since `epoch`. */
+  confirm(epoch: number): Promise<void>;
+  /** Gives the claim up, so that the next need not wait. */
   close(): Promise<void>;
 }

@@ -1,0 +1,14 @@
+import type { EtcdOptions } from "./etcd/members.js";
+import type { Store } from "./store.js";
+
+export interface StorePlace {
+  /** The SQLite file, which is left alone when there is `etcd`. */
+  readonly storePath: string;
+  readonly etcd?: EtcdOptions | undefined;
+}
+
+/** Each store's library is loaded only if it is used. */
+export async function openStore({ storePath, etcd }: StorePlace): Promise<Store> {
+  if (etcd) return (await import("./etcd/etcd-store.js")).openEtcdStore(etcd);
+  return (await import("./sqlite-store.js")).openSqliteStore(storePath);
+}
