@@ -35,3 +35,11 @@ export function compareAddresses(a: string, b: string): number {
   const [keyA, keyB] = [addressSortKey(a), addressSortKey(b)];
   return keyA < keyB ? -1 : keyA > keyB ? 1 : 0;
 }
+
+/** Whether only this machine can reach `host`. An IPv6 address may be in brackets, as in a URL. */
+export function isLoopback(host: string): boolean {
+  const url = `http://${host.includes(":") && !host.startsWith("[") ? `[${host}]` : host}`;
+  // A URL gives every spelling of an address one form.
+  const loopback = /^(localhost|127(\.\d+){3}|\[::1\]|\[::ffff:7f[\da-f]{2}:[\da-f]+\])$/;
+  return URL.canParse(url) && loopback.test(new URL(url).hostname);
+}

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 
 export interface TlsFlags {
   readonly tls?: string;
@@ -9,5 +9,5 @@ export interface TlsFlags {
 export function withTlsFlags(command: Command): Command {
   return command
     .option("--tls <dir>", "a folder from `ballast tls`: the API, SQL and etcd then use TLS", (path) => resolve(path))
-    .option("--insecure", "listen beyond loopback without TLS");
+    .addOption(new Option("--insecure", "listen beyond loopback without TLS").conflicts("tls"));
 }
