@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, chmodSync, closeSync, existsSync, mkdtempSync, openSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -24,7 +24,11 @@ export function exampleTenant(name: string): { service: { env: Record<string, st
 /** A root service, three agents and a gateway: real processes, each with a log in the run's folder. */
 export class Rig {
   readonly folder = mkdtempSync(join(tmpdir(), "ballast-soak-"));
-  readonly client = createClient(() => ({ urls: [this.read("root.url")], token: this.read("admin.token") }));
+  readonly client = createClient(() => ({
+    urls: [this.read("root.url")],
+    token: this.read("admin.token"),
+    ca: this.read("tls/ca.pem"),
+  }));
   private readonly processes = new Map<Party, ChildProcess>();
 
   constructor(readonly network: Network) {
@@ -32,6 +36,7 @@ export class Rig {
   }
 
   async start(parameters: Record<string, string> = {}): Promise<void> {
+    execFileSync(process.execPath, [BALLAST, "tls", this.network.hostOf("root"), "--out", join(this.folder, "tls")]);
     this.run("root");
     const values = { enable_rebalance: "false", lease_time: `${LEASE_MS}ms`, trash_retention: "20s", ...parameters };
     await until("the root service answers", () => this.client.setParameters({ values }));
@@ -121,7 +126,9 @@ export class Rig {
   }
 
   private argumentsOf(party: Party): string[] {
-    if (typeof party !== "number") return [party, "--host", this.network.hostOf(party)];
+    const host = this.network.hostOf(party);
+    if (party === "root") return [party, "--host", host, "--tls", join(this.folder, "tls", host)];
+    if (party === "gateway") return [party, "--host", host];
     return [
       "agent",
       "--address",
