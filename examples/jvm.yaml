@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/tenants.schema.json
 # Two disposable JVMs behind one gateway port, on Debian's default-jdk-headless: ballast apply examples/jvm.yaml --wait
 tenants:
   jvm:

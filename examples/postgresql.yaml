@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/tenants.schema.json
 # PostgreSQL, from Debian's postgresql package. Choose a password, then: ballast apply examples/postgresql.yaml --wait
 tenants:
   postgresql:

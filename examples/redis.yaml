@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/tenants.schema.json
 # Redis, from Debian's redis-server package. Choose a password, then: ballast apply examples/redis.yaml --wait
 tenants:
   redis:
