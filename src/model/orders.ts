@@ -1,3 +1,4 @@
+import type { Memo } from "./memo.js";
 import type { ServiceSpec, StopRule } from "./tenant.js";
 
 /** What the root service tells an agent. Absence is no order: a unit that is not listed is left as it is. */
@@ -11,6 +12,8 @@ export interface Orders {
   readonly answers: StatusId;
   /** Left out when the agent already has this version. */
   readonly assignment?: Assignment;
+  /** From a root service that doubts its store. It orders and answers nothing, and may ask for the orders held. */
+  readonly recovering?: "tell" | "wait";
 }
 
 export interface StatusId {
@@ -31,6 +34,7 @@ export interface Assignment {
   readonly leaseMs: number;
   readonly trashRetentionMs: number;
   readonly bandwidthMbPerSecond: number;
+  readonly memo: Memo;
 }
 
 export type UnitOrder = HostOrder | DiscardOrder;

@@ -1,5 +1,6 @@
 import type { NodeBudget, SystemServiceStatus } from "./budget.js";
-import type { StatusId } from "./orders.js";
+import type { Provenance } from "./memo.js";
+import type { Assignment, StatusId } from "./orders.js";
 import type { Ending, Enforcement } from "./workload.js";
 
 /** What an agent tells the root service: on every change, and as a heartbeat. */
@@ -9,7 +10,9 @@ export interface AgentStatus extends StatusId {
   readonly folderId: string;
   readonly clusterId?: string | undefined;
   /** The newest orders that it has. */
-  readonly seen?: { readonly epoch: number; readonly version: number } | undefined;
+  readonly seen?: ({ readonly epoch: number; readonly version: number } & Partial<Provenance>) | undefined;
+  /** Those orders themselves, when a recovering root service has asked for them. */
+  readonly held?: Assignment | undefined;
   /** Repeated in each status until one is answered. */
   readonly report?: AgentReport | undefined;
   readonly usage?: AgentUsage | undefined;

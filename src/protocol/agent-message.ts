@@ -3,6 +3,7 @@ import { parseAddress } from "../model/address.js";
 import { MOVE_STEPS, NOTICE_KINDS, SERVICE_STATES } from "../model/reports.js";
 import { NAME_PATTERN, NAME_RULE } from "../model/tenant.js";
 import type { AgentMessage } from "./agent-link.js";
+import { assignmentSchema } from "./assignment-schema.js";
 import { parsedWith } from "./file-schema.js";
 import {
   budgetSchema,
@@ -77,7 +78,8 @@ const status = z.object({
   clusterId: z.string().optional(),
   incarnation: count,
   sequence: count,
-  seen: z.object({ epoch: count, version: count }).optional(),
+  seen: z.object({ epoch: count, version: count, reign: z.string().optional(), saves: count.optional() }).optional(),
+  held: assignmentSchema.optional(),
   report: report.optional(),
   usage: usage.optional(),
 });

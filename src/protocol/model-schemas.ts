@@ -10,7 +10,7 @@ export function list<Item extends z.ZodType>(item: Item): z.ZodReadonly<z.ZodArr
   return z.array(item).readonly();
 }
 
-const resourcesSchema = z.object({
+export const resourcesSchema = z.object({
   milliCpu: z.number(),
   maxMilliCpu: z.number(),
   memoryMb: z.number(),

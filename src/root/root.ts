@@ -4,11 +4,14 @@ import type { Orders } from "../model/orders.js";
 import type { Plan } from "../model/plan.js";
 import { Refused } from "../model/refused.js";
 import type { AgentStatus } from "../model/reports.js";
-import { ordersFor } from "./agents/assignment.js";
+import { lacksAssignment, ordersFor } from "./agents/assignment.js";
 import { hearStatus } from "./agents/intake.js";
 import { checkLiveness, renewLeases } from "./agents/liveness.js";
 import { isEmpty, removeServer } from "./commands/servers.js";
 import { advanceMigrations } from "./moves/progress.js";
+import { hearIfRecovering, recoveryOf, recoveryOrdersFor, requireRecovered } from "./recovery/hearing.js";
+import { mayRecoverAlone, recover } from "./recovery/recover.js";
+import { beginReign, countSave } from "./recovery/reigns.js";
 import { watchConsequences } from "./state/consequences.js";
 import { RootState } from "./state/state.js";
 import { startQueuedTasks } from "./tasks/queue.js";
@@ -43,15 +46,24 @@ export class Root {
   readonly state: RootState;
   private planJobs: PlanJob[] = [];
   private lastTickAt: number;
+  private recoveryTriedAt: number;
 
   constructor(stored: readonly Change[], start: { now: number; epoch: number; randomId: () => string }) {
     const state = new RootState(start.epoch, start.randomId);
     this.state = state;
     this.lastTickAt = start.now;
+    this.recoveryTriedAt = start.now;
     state.load(stored);
     watchConsequences(state);
+    state.cluster.onCommit((before, after) => {
+      if (!before?.recovery || after?.recovery) return;
+      state.hearings.clear();
+      renewLeases(state);
+      for (const tenant of state.tenants.values()) state.tenantsToReview.add(tenant.id);
+    });
     this.handle(start.now, () => {
       if (!state.cluster.find("cluster")) state.cluster.put({ id: state.randomId(), createdAt: state.now });
+      beginReign(state, start.epoch);
       renewLeases(state);
       for (const tenant of state.tenants.values()) state.tenantsToReview.add(tenant.id);
     });
@@ -66,6 +78,7 @@ export class Root {
       if (receipt.fingerprint === idempotency?.fingerprint) return receipt.result as Result;
       throw new InputError(`the idempotency key ${receipt.key} was used for a different request`);
     }
+    if (!options.whileRecovering) requireRecovered(state);
     if (dryRun) return this.rehearse(now, command);
     try {
       return this.handle(now, () => {
@@ -83,15 +96,17 @@ export class Root {
   /** Throws `Refused` for an agent that may not speak for its address. */
   hear(now: number, status: AgentStatus): void {
     this.noticeOwnPause(now);
-    this.handle(now, () => hearStatus(this.state, status));
+    this.handle(now, () => hearIfRecovering(this.state, status) || hearStatus(this.state, status));
   }
 
   disconnected(address: string): void {
     this.state.presenceOf(address).connected = false;
+    this.state.hearings.delete(address);
   }
 
   planned(now: number, job: PlanJob, plan: Pick<Plan, "moves" | "status" | "reason">): void {
-    this.handle(now, () => hearPlan(this.state, job, plan));
+    const usable = recoveryOf(this.state) ? { ...plan, moves: [] } : plan;
+    this.handle(now, () => hearPlan(this.state, job, usable));
   }
 
   /** Call it several times a second. */
@@ -99,6 +114,10 @@ export class Root {
     const { state } = this;
     this.noticeOwnPause(now);
     this.lastTickAt = now;
+    if (recoveryOf(state)) {
+      this.tryToRecover(now);
+      return;
+    }
     this.handle(now, () => {
       checkLiveness(state);
       for (const hold of state.holds.all()) if ((hold.expiresAt ?? now) < now) state.holds.delete(hold.id);
@@ -111,13 +130,27 @@ export class Root {
   takeOutput(): Output {
     const { state, planJobs } = this;
     const orders = new Map<string, Orders>();
+    const recovering = recoveryOf(state) !== undefined;
+    if (!recovering && [...state.serversToTell].some((address) => lacksAssignment(state, address))) {
+      countSave(state);
+      state.journal.commit();
+    }
     for (const address of state.serversToTell) {
-      const message = ordersFor(state, address);
+      const message = (recovering ? recoveryOrdersFor : ordersFor)(state, address);
       if (message) orders.set(address, message);
     }
     state.serversToTell.clear();
     this.planJobs = [];
     return { changes: state.journal.takeChanges(), orders, planJobs };
+  }
+
+  /** Half a lease gives agents that the store does not know the time to call. */
+  private tryToRecover(now: number): void {
+    const { state } = this;
+    if (now - this.recoveryTriedAt < state.settings.lease_time / 2 || !mayRecoverAlone(state)) return;
+    this.recoveryTriedAt = now;
+    const finish = (): ReturnType<typeof recover> => recover(state, { partial: false });
+    if (!this.rehearse(now, finish).findings.some(({ needsOperator }) => needsOperator)) this.handle(now, finish);
   }
 
   /** A root that was frozen has heard nothing, and that is not its servers' fault. */
@@ -165,6 +198,7 @@ export class Root {
   /** Takes every step that the last edits have made possible. */
   private carryOn(): void {
     const { state } = this;
+    if (recoveryOf(state)) return;
     advanceMigrations(state);
     advancePlans(state);
     const tenants = [...state.tenantsToReview].flatMap((id) => state.tenants.find(id) ?? []);

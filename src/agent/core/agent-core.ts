@@ -43,6 +43,7 @@ export class AgentCore {
   private machine: Pick<Recovered, "node" | "trash">;
   /** No order is acted on until a status with this number or a later one has been answered. */
   private confirmFrom: number | undefined = 1;
+  private isAskedForOrders = false;
   private suffixes = 0;
   private lastEventAt: number;
   private lastSentAt = Number.NEGATIVE_INFINITY;
@@ -171,8 +172,16 @@ export class AgentCore {
     else if (unit && launch && event.type === "ended") unit.ended(world, event.ending);
   }
 
-  private hearOrders({ clusterId, epoch, version, answers, assignment }: Orders, world: Surroundings): void {
+  private hearOrders(
+    { clusterId, epoch, version, answers, assignment, recovering }: Orders,
+    world: Surroundings,
+  ): void {
     const { known } = this;
+    if (recovering === "tell") {
+      this.isAskedForOrders = true;
+      this.outbox.repeatReport();
+    }
+    if (recovering) return;
     if (answers.incarnation !== this.found.incarnation) return;
     if (known && (clusterId !== known.clusterId || epoch < known.epoch)) return;
     const age = known?.epoch === epoch ? known.version - version : -1;
@@ -216,6 +225,17 @@ export class AgentCore {
     this.actions.push({ type: "save", memory: { ...this.known, units, tasks } });
   }
 
+  private heldOrders(): Assignment | undefined {
+    const units = [...this.units.values()].flatMap(({ order, listed }) => (order && listed ? [order] : []));
+    return (
+      this.known && {
+        ...this.known.settings,
+        units,
+        tasks: [...this.tasks.values()].flatMap((task) => task.order ?? []),
+      }
+    );
+  }
+
   private sendStatus(now: number): void {
     const units = [...this.units.values()];
     const everyMs = Math.min(
@@ -236,10 +256,14 @@ export class AgentCore {
     if (!news) return;
     this.lastSentAt = now;
     const { address, folderId, incarnation } = this.found;
-    const seen = this.known && { epoch: this.known.epoch, version: this.known.version };
+    const { known } = this;
+    const { reign, saves } = known?.settings.memo ?? {};
+    const seen = known && { epoch: known.epoch, version: known.version, reign, saves };
+    const held = this.isAskedForOrders && reign !== undefined ? this.heldOrders() : undefined;
+    this.isAskedForOrders = false;
     this.actions.push({
       type: "send",
-      status: { address, folderId, incarnation, clusterId: this.known?.clusterId, seen, ...news },
+      status: { address, folderId, incarnation, clusterId: known?.clusterId, seen, held, ...news },
     });
   }
 }

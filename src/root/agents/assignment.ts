@@ -1,6 +1,8 @@
 // A server's orders are derived from the records, never stored, so they cannot disagree with them.
 import { isCommitted } from "../../model/migration.js";
 import type { Assignment, HostOrder, MoveOrder, Orders, TaskOrder, UnitOrder } from "../../model/orders.js";
+import { memoFor } from "../recovery/memo.js";
+import { currentReign } from "../recovery/reigns.js";
 import { bookAt, measuredDataMb, unitsTouching } from "../state/ledger.js";
 import { holdsData, serviceOf, tenantOf } from "../state/look-up.js";
 import type { MigrationRecord, TaskRecord, UnitRecord } from "../state/records.js";
@@ -82,20 +84,35 @@ function taskOrder(task: TaskRecord): TaskOrder[] {
 
 function assignmentOf(state: RootState, address: string): Assignment {
   const { milliCpu, memoryMb } = bookAt(state, address).used;
+  const units = unitOrders(state, address);
+  const hosted = units.flatMap(({ intent, unitId }) => (intent === "discard" ? [] : state.units.get(unitId)));
+  // A unit at home is always in the memo, even while it has no order: a memo without it would say that it has left.
+  const remembered = [...new Set([...hosted, ...state.unitsOnServer.get(address)])];
   return {
-    units: unitOrders(state, address),
+    units,
     tasks: state.orderedTasksOnServer.get(address).flatMap(taskOrder),
     reserved: { milliCpu, memoryMb },
     leaseMs: state.settings.lease_time,
     trashRetentionMs: state.settings.trash_retention,
     bandwidthMbPerSecond: state.settings.migration_bandwidth,
+    memo: memoFor(state, address, remembered),
   };
+}
+
+export function lacksAssignment(state: RootState, address: string): boolean {
+  const { connected, version, seenVersion } = state.presenceOf(address);
+  return connected && seenVersion !== version;
 }
 
 /** Nothing for an agent that has not spoken to this root service yet. */
 export function ordersFor(state: RootState, address: string): Orders | undefined {
-  const { status, version, seenVersion, connected } = state.presenceOf(address);
+  const { status, version, connected } = state.presenceOf(address);
   if (!status || !connected || !state.servers.find(address)) return undefined;
-  const head = { clusterId: state.cluster.get("cluster").id, epoch: state.epoch, version, answers: status };
-  return seenVersion === version ? head : { ...head, assignment: assignmentOf(state, address) };
+  const head = {
+    clusterId: state.cluster.get("cluster").id,
+    epoch: currentReign(state).epoch,
+    version,
+    answers: status,
+  };
+  return lacksAssignment(state, address) ? { ...head, assignment: assignmentOf(state, address) } : head;
 }

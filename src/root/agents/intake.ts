@@ -4,6 +4,7 @@ import { isLater } from "../../model/orders.js";
 import type { AgentReport, AgentStatus, AgentUsage, Notice, TaskReport, UnitReport } from "../../model/reports.js";
 import { noteFailing, noteReady } from "../moves/blame.js";
 import { hearMoveReport } from "../moves/progress.js";
+import { currentReign } from "../recovery/reigns.js";
 import { aboutUnit, unitLabel } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -114,7 +115,7 @@ export function hearStatus(state: RootState, status: AgentStatus): void {
   markAlive(state, address);
   if (report) hearReport(state, address, report);
   presence.status = { incarnation, sequence };
-  presence.seenVersion = seen?.epoch === state.epoch ? seen.version : undefined;
+  presence.seenVersion = seen?.epoch === currentReign(state).epoch ? seen.version : undefined;
   presence.lastHeardAt = state.now;
   presence.connected = true;
   state.serversToTell.add(address);

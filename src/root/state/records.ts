@@ -21,6 +21,21 @@ export interface ClusterRecord {
   readonly id: string;
   readonly createdAt: number;
   readonly options?: InertOptions;
+  /** That of the current reign. */
+  readonly epoch?: number;
+  readonly recovery?: Recovery | undefined;
+}
+
+/** While there is one, the records may be older than what the agents were told. */
+export interface Recovery {
+  readonly cause: "restored" | "behind" | "empty";
+}
+
+/** One epoch's run of saves. */
+export interface ReignRecord {
+  readonly epoch: number;
+  readonly id: string;
+  readonly saves: number;
 }
 
 export interface CounterRecord {
@@ -58,6 +73,8 @@ export interface ServerRecord extends Dated {
   /** Of the notices in its latest report, which are in the history already. */
   readonly noticeKeys: readonly string[];
   readonly trash: readonly TrashEntry[];
+  /** Names the orders, unknown to this store, that a recovery took over from its agent. */
+  readonly recoveredFrom?: string | undefined;
   readonly options: InertOptions;
 }
 
@@ -257,6 +274,8 @@ export interface EventRecord {
   /** The name of the token whose command caused it. */
   readonly by?: string | undefined;
   readonly tenant?: string | undefined;
+  /** Tells the tenant from an earlier one of the same name. */
+  readonly tenantId?: number | undefined;
   readonly unit?: number | undefined;
   readonly server?: string | undefined;
   readonly task?: number | undefined;

@@ -1,6 +1,6 @@
-import type { StatusId } from "../../model/orders.js";
+import type { Assignment, StatusId } from "../../model/orders.js";
 import { type ParameterValues, parameterValues } from "../../model/parameters.js";
-import type { AgentUsage } from "../../model/reports.js";
+import type { AgentReport, AgentStatus, AgentUsage } from "../../model/reports.js";
 import type { ServerBook } from "../../planner/fit.js";
 import type { EventRecord, TenantRecord } from "./records.js";
 import { Tables } from "./tables.js";
@@ -16,6 +16,13 @@ export interface Presence {
   seenVersion?: number | undefined;
   version: number;
   usage?: AgentUsage;
+}
+
+/** What a connected agent has said so far in a recovery. */
+interface Hearing {
+  readonly status: AgentStatus;
+  readonly report: AgentReport | undefined;
+  readonly held: Assignment | undefined;
 }
 
 /** Where the planning of one zone stands. None of it is stored: a new root service looks at every zone afresh. */
@@ -62,11 +69,12 @@ export class RootState extends Tables {
   readonly serversToTell = new Set<string>();
   /** Tenants whose roll-out or queue may be able to go on. */
   readonly tenantsToReview = new Set<number>();
+  readonly hearings = new Map<string, Hearing>();
   private readonly presences = new Map<string, Presence>();
   private readonly watches = new Map<string, ZoneWatch>();
   private cachedSettings: ParameterValues | undefined;
 
-  /** `randomId` gives unguessable text, for secrets and stamps. */
+  /** `epoch` is that of the claim on the store. `randomId` gives unguessable text, for secrets and stamps. */
   constructor(
     readonly epoch: number,
     readonly randomId: () => string,
@@ -118,7 +126,8 @@ export class RootState extends Tables {
 
   record(event: Omit<EventRecord, "id" | "at" | "severity"> & Partial<Pick<EventRecord, "severity">>): void {
     const id = this.nextId("event");
-    this.events.put({ id, at: this.now, severity: "info", by: this.actor, ...event });
+    const tenantId = this.tasks.find(event.task)?.tenantId ?? this.tenantsNamed.first(event.tenant ?? "")?.id;
+    this.events.put({ id, at: this.now, severity: "info", by: this.actor, tenantId, ...event });
     this.events.delete(id - EVENTS_KEPT);
   }
 }

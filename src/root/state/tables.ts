@@ -18,6 +18,7 @@ export class Tables {
   private readonly byTableName = new Map<string, { load(value: unknown): void; dump(): Change[] }>();
 
   readonly cluster = this.table<"cluster", Stored.ClusterRecord>("cluster", () => "cluster");
+  readonly reigns = this.table<number, Stored.ReignRecord>("reigns", (reign) => reign.epoch);
   readonly counters = this.table<string, Stored.CounterRecord>("counters", byName);
   readonly parameters = this.table<string, Stored.ParameterRecord>("parameters", byName);
   readonly zones = this.table<string, Stored.ZoneRecord>("zones", byName);

@@ -1,0 +1,161 @@
+// Makes the records of units agree with the copies that agents have.
+import { NO_RESOURCES } from "../../model/resources.js";
+import { finish } from "../moves/migration.js";
+import { aboutUnit, unitLabel } from "../state/look-up.js";
+import type { UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { leftoverKey } from "../state/tables.js";
+import { loseTask } from "../tasks/lifecycle.js";
+import { discardCopy, reorder } from "../units/orders.js";
+import { type Copy, compareWitnesses, copiesOf, judge, type Surroundings, type Verdict } from "./copies.js";
+import type { Note } from "./findings.js";
+import type { Witness } from "./hearing.js";
+import { settleOwners, takeOwners } from "./tenants.js";
+
+const SUPERSEDED = "a recovery found that the unit lives elsewhere";
+
+/** What an agent that is ahead has been told to discard replaces what the store had for it. */
+function takeLeftovers(state: RootState, { status: { address }, held }: Witness): void {
+  for (const { unitId } of state.leftoversOnServer.get(address)) state.leftovers.delete(leftoverKey(unitId, address));
+  for (const order of held?.units ?? []) {
+    if (order.intent !== "discard") continue;
+    const { unitId, generation, stop, toTrash, reason } = order;
+    state.leftovers.put({ unitId, server: address, generation, tenant: "", size: NO_RESOURCES, stop, toTrash, reason });
+  }
+}
+
+function partiesTo(state: RootState, unit: UnitRecord | undefined): string[] {
+  const move = unit && state.activeMigrationOfUnit.first(unit.id);
+  return move ? [move.from, move.to] : unit ? [unit.server] : [];
+}
+
+function discardStray(state: RootState, { address, memo, order, report }: Copy, note: Note): void {
+  if (!order) return;
+  const { id: unitId, generation, config } = memo;
+  const { tenant, service } = order;
+  const copy = { unitId, server: address, generation, tenant, size: config.size };
+  state.leftovers.put({ ...copy, stop: service.stop, toTrash: service.keepData, reason: SUPERSEDED });
+  const runs = report?.health.pid !== undefined;
+  const fate = `${runs ? "is stopped, and " : ""}${service.keepData ? "goes to the trash" : "is discarded"}`;
+  const message = `the outdated copy of unit ${unitId} on ${address} ${fate}`;
+  note({ message, tenant, unit: unitId, server: address, needsOperator: runs });
+}
+
+function letGo(state: RootState, unit: UnitRecord, newHome: string | undefined): void {
+  const move = state.activeMigrationOfUnit.first(unit.id);
+  const abort = { as: "failed", reason: "its agents know of later orders than the store does" } as const;
+  if (move) finish(state, state.migrations.update(move.id, { abort }));
+  for (const task of newHome === unit.server ? [] : state.runningTasksOfUnit.get(unit.id))
+    loseTask(state, task, `its unit has left ${unit.server}`);
+}
+
+function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }, generation: number): UnitRecord {
+  const { id, createdAt, index, created, stopped, pinned, gatewayPort, serviceId, restarts = 0, pool } = by.memo;
+  const { order } = by;
+  const runsAsOrdered = by.address === home && by.report?.health.state === "running";
+  return {
+    ...{ id, createdAt, modifiedAt: state.now, index, generation, created, pinned, gatewayPort },
+    poolId: pool.id,
+    zone: state.servers.get(home).node.zone,
+    server: home,
+    stopped: stopped || halt,
+    revision: order?.revision ?? 0,
+    readyRevision: runsAsOrdered ? order?.revision : undefined,
+    dataId: order?.dataId ?? state.randomId(),
+    restore: order?.restore,
+    deployment:
+      order && serviceId !== undefined
+        ? { serviceId, restarts, memoryMb: order.memoryMb, heapMb: order.heapMb, cpu: order.cpu }
+        : undefined,
+  };
+}
+
+function noteChange(
+  state: RootState,
+  before: UnitRecord | undefined,
+  verdict: Verdict & { kind: "at" },
+  note: Note,
+): void {
+  const unit = state.units.get(verdict.by.memo.id);
+  const [label, about] = [unitLabel(state, unit), aboutUnit(state, unit)];
+  if (verdict.halt) {
+    const other = verdict.by.order?.move?.to ?? verdict.by.memo.home;
+    const doubt = `${label} stays stopped on ${unit.server}: it was moving, and may have newer data on ${other} or beyond`;
+    note({ message: `${doubt}; \`ballast start ${unit.id}\` starts it here`, ...about, needsOperator: true });
+  } else if (!before) note({ message: `${label} is taken over where it is, on ${unit.server}`, ...about });
+  else if (before.server !== unit.server)
+    note({ message: `${label} has moved from ${before.server} to ${unit.server}`, ...about });
+  else note({ message: `${label} keeps the newer orders that ${unit.server} has`, ...about });
+}
+
+function takeUnit(state: RootState, verdict: Verdict & { kind: "at" }, copies: readonly Copy[], note: Note): void {
+  const { id } = verdict.by.memo;
+  const before = state.units.find(id);
+  const silentParties = partiesTo(state, before).filter((address) => !state.hearings.has(address));
+  if (before) letGo(state, before, verdict.home);
+  const discarded = state.leftovers.find(leftoverKey(id, verdict.home))?.generation ?? 0;
+  // In doubt the generation stays as it is, so that the word of a server which returns later can still be the latest.
+  state.units.put(
+    recordOf(state, verdict, Math.max(copies[0]?.memo.generation ?? 0, before?.generation ?? 0, discarded)),
+  );
+  state.leftovers.delete(leftoverKey(id, verdict.home));
+  noteChange(state, before, verdict, note);
+  for (const copy of copies) if (copy.address !== verdict.home) discardStray(state, copy, note);
+  if (!verdict.sure) return;
+  reorder(state, id);
+  for (const address of silentParties) discardCopy(state, id, address, SUPERSEDED);
+}
+
+function forgetUnit(state: RootState, unit: UnitRecord, note: Note): void {
+  note({ message: `${unitLabel(state, unit)} is forgotten: no agent has it any more`, ...aboutUnit(state, unit) });
+  const silentParties = partiesTo(state, unit).filter((address) => !state.hearings.has(address));
+  letGo(state, unit, undefined);
+  for (const address of silentParties) discardCopy(state, unit.id, address, SUPERSEDED);
+  state.units.delete(unit.id);
+}
+
+/** An id that has been given twice names two units. The one that is not on the books is left running as it is. */
+function withoutNamesakes(state: RootState, all: Map<number, Copy[]>, note: Note): Map<number, Copy[]> {
+  const isNamesake = ({ memo }: Copy): boolean => (state.units.find(memo.id) ?? memo).createdAt !== memo.createdAt;
+  for (const { memo, address } of [...all.values()].flat().filter(isNamesake)) {
+    const message = `${address} has another unit with the id ${memo.id}, which is left as it is, off the books`;
+    note({ message, tenant: memo.tenant?.name, server: address, needsOperator: true });
+  }
+  return new Map([...all].map(([id, copies]) => [id, copies.filter((copy) => !isNamesake(copy))]));
+}
+
+export function reconcileUnits(state: RootState, witnesses: readonly Witness[], note: Note): void {
+  const around: Surroundings = {
+    heard: new Map(witnesses.map((witness) => [witness.status.address, witness])),
+    isKnown: (address) => state.servers.find(address) !== undefined,
+  };
+  const copies = withoutNamesakes(state, copiesOf(witnesses), note);
+  const cases = [...new Set([...state.units.all().map(({ id }) => id), ...copies.keys()])].map((id) => {
+    const [record, found] = [state.units.find(id), copies.get(id) ?? []];
+    return { record, found, verdict: judge(record, found, around) };
+  });
+  for (const witness of witnesses) if (witness.isAhead) takeLeftovers(state, witness);
+  const believed = cases.flatMap(({ record, found, verdict }) => {
+    if (verdict.kind === "at") return [verdict.by];
+    const isCurrent = ({ witness, memo }: Copy): boolean => witness.isAhead && memo.generation === record?.generation;
+    return verdict.kind === "asStored" ? found.filter(isCurrent) : [];
+  });
+  for (const copy of believed.sort((a, b) => compareWitnesses(a.witness, b.witness))) {
+    takeOwners(state, copy, note);
+    const { id, pinned, pool } = copy.memo;
+    if (state.units.find(id)) state.units.update(id, { pinned, poolId: pool.id });
+  }
+  const pools = new Set(believed.map(({ memo }) => memo.pool.id));
+  for (const { record, found, verdict } of cases) {
+    if (record && verdict.kind !== "asStored") pools.add(record.poolId);
+    if (verdict.kind === "at") takeUnit(state, verdict, found, note);
+    else {
+      if (record && verdict.kind === "gone") forgetUnit(state, record, note);
+      const parties = verdict.kind === "gone" ? [] : partiesTo(state, record);
+      const isStray = ({ address, memo }: Copy): boolean =>
+        !parties.includes(address) && !state.leftovers.find(leftoverKey(memo.id, address));
+      for (const copy of found.filter(isStray)) discardStray(state, copy, note);
+    }
+  }
+  settleOwners(state, pools, note);
+}
