@@ -12,6 +12,7 @@ export const REFUSAL_CODES = [
   "unknown_migration",
   "unknown_plan",
   "unknown_trash_entry",
+  "unknown_token",
   "config_exists",
   "pool_exists",
   "tenant_exists",
@@ -37,6 +38,7 @@ export const REFUSAL_CODES = [
   "task_too_large",
   "limit_reached",
   "not_allowed",
+  "recovering",
 ] as const;
 export type RefusalCode = (typeof REFUSAL_CODES)[number];
 

@@ -2,6 +2,7 @@
 export const PATHS = {
   health: ["GET", "/v1/health"],
   status: ["GET", "/v1/status"],
+  units: ["GET", "/v1/units"],
   events: ["GET", "/v1/events"],
   logs: ["GET", "/v1/logs"],
   exportCluster: ["GET", "/v1/export"],
@@ -32,6 +33,14 @@ export const PATHS = {
   trash: ["GET", "/v1/trash"],
   restoreTrash: ["POST", "/v1/trash/:entry/restore"],
   gatewayRoutes: ["GET", "/v1/gateway"],
+  token: ["GET", "/v1/token"],
+  tokens: ["GET", "/v1/tokens"],
+  createToken: ["POST", "/v1/tokens"],
+  revokeToken: ["DELETE", "/v1/tokens/:name"],
+  join: ["POST", "/v1/join"],
+  signInCode: ["POST", "/v1/sign-in-codes"],
+  signIn: ["POST", "/v1/sign-in"],
+  signOut: ["POST", "/v1/sign-out"],
 } as const;
 
 export type RouteName = keyof typeof PATHS;

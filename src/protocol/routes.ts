@@ -1,8 +1,9 @@
 // Each route's input and output. An input field goes in the path if the path names it, else in the query or the body.
 import { z } from "zod";
 import { parseAddress } from "../model/address.js";
-import { parsePositiveSizeMb } from "../model/quantities.js";
-import { parseSignal } from "../model/tenant.js";
+import { parseDurationMs, parsePositiveSizeMb } from "../model/quantities.js";
+import { CREATABLE_SCOPES, SCOPES } from "../model/scopes.js";
+import { NAME_PATTERN, NAME_RULE, parseSignal } from "../model/tenant.js";
 import { LOG_STREAMS } from "../model/workload.js";
 import { parsedWith } from "./file-schema.js";
 import { list } from "./model-schemas.js";
@@ -28,6 +29,9 @@ function route<Shape extends z.ZodRawShape, Output extends z.ZodType>(
 const integer = z.coerce.number<number>().int();
 const id = integer.nonnegative();
 const limit = integer.min(1).max(10_000).default(100);
+const before = id.optional().describe("Only those with a lower id.");
+const nextBefore = z.number().optional().describe("The `before` that gives the next page, if there is one.");
+const secret = z.string().describe("It is shown this once.");
 const waitMs = integer.min(0).max(MAX_WAIT_MS).default(0);
 const flag = z.boolean().default(false);
 const address = parsedWith(parseAddress);
@@ -40,19 +44,32 @@ const parameters = z.object({ parameters: list(View.parameterView) });
 export const ROUTES = {
   health: route("Answers while the root service is up. Needs no token.", {}, z.object({ ok: z.literal(true) })),
   status: route("Zones, servers, tenants, units and moves in flight.", {}, View.statusView),
+  units: route(
+    "Units, by id: all of them, or those that pass every filter.",
+    {
+      unit: id.optional(),
+      tenant: z.string().optional(),
+      server: parsedWith((text) => String(text).split(",").map(parseAddress))
+        .optional()
+        .describe("Addresses, with commas between. Units on their way to one count."),
+    },
+    z.object({ units: list(View.unitView) }),
+  ),
   events: route(
     "The history, oldest first: the latest events, or with `after` the next ones, waiting up to `waitMs` for one.",
     {
       after: id.optional(),
+      before,
       limit,
       waitMs,
-      kind: z.string().optional(),
+      kind: z.string().optional().describe("One kind, or several with commas between."),
+      by: z.string().optional(),
       tenant: z.string().optional(),
       server: z.string().optional(),
       unit: id.optional(),
       task: id.optional(),
     },
-    z.object({ events: list(View.eventView) }),
+    z.object({ events: list(View.eventView), nextBefore }),
   ),
   logs: route(
     "Up to 1 MiB of the output of a unit, a task, or a server's system service, from its agent. A negative offset counts from the end.",
@@ -75,7 +92,16 @@ export const ROUTES = {
   ),
   apply: route(
     "Creates and changes tenants, all or none. `tenants` is as in a tenants file.",
-    { tenants: tenantsSchema, dryRun: flag, makeRoom: flag, trashData: flag, overwrite: flag },
+    {
+      tenants: tenantsSchema,
+      dryRun: flag,
+      makeRoom: flag,
+      trashData: flag,
+      overwrite: flag,
+      outsideFile: flag.describe(
+        "Counts as a change made elsewhere, as SQL's do: the tenants file, applied again unchanged, leaves it.",
+      ),
+    },
     View.applyView,
   ),
   dropTenant: route("Drops a tenant and its units. Their data goes to the trash.", { tenant: z.string() }, unitsDone),
@@ -96,7 +122,11 @@ export const ROUTES = {
     z.object({ migration: View.migrationView.nullable() }),
   ),
   cancelMigration: route("Cancels a unit's move.", { unit: id }, z.object({ migration: View.migrationView })),
-  migrations: route("The latest moves, oldest first.", { limit }, z.object({ migrations: list(View.migrationView) })),
+  migrations: route(
+    "The latest moves, oldest first.",
+    { before, limit },
+    z.object({ migrations: list(View.migrationView), nextBefore }),
+  ),
   migration: route("One move, waiting up to `waitMs` for its next phase.", { id, waitMs }, View.migrationView),
   applyPlan: route(
     "Runs exactly the moves of a saved plan, or refuses and names what has changed.",
@@ -136,9 +166,15 @@ export const ROUTES = {
     View.taskView,
   ),
   tasks: route(
-    "Unfinished tasks and the latest ended ones.",
-    { tenant: z.string().optional(), limit },
-    z.object({ tasks: list(View.taskView) }),
+    "The latest tasks in a state, oldest first. With no `state`, the latest ended ones, and on the first page all unfinished ones too.",
+    {
+      tenant: z.string().optional(),
+      server: address.optional(),
+      state: View.taskView.shape.state.optional(),
+      before,
+      limit,
+    },
+    z.object({ tasks: list(View.taskView), nextBefore }),
   ),
   task: route("One task, waiting up to `waitMs` for it to start or end.", { id, waitMs }, View.taskView),
   taskInput: route(
@@ -174,6 +210,52 @@ export const ROUTES = {
     "Where each gateway port leads, waiting up to `waitMs` for the answer to differ from `version`.",
     { version: z.string().optional(), waitMs },
     z.object({ version: z.string(), routes: list(View.gatewayRouteView) }),
+  ),
+  token: route("The caller's own token.", {}, View.tokenView),
+  tokens: route(
+    "The tokens that work.",
+    { scope: z.enum(SCOPES).optional() },
+    z.object({ tokens: list(View.tokenView) }),
+  ),
+  createToken: route(
+    "Makes a token. Repeated under its idempotency key, it gives the same token a new secret.",
+    {
+      name: z.string().regex(NAME_PATTERN, NAME_RULE),
+      scope: z.enum(CREATABLE_SCOPES),
+      tenant: z.string().optional(),
+      server: address
+        .optional()
+        .describe("Holds a join token to this address, and lets it replace that server's disk."),
+      expiresIn: parsedWith(parseDurationMs)
+        .refine((ms) => ms >= 1000, "is under 1s")
+        .optional(),
+    },
+    View.tokenView.extend({ token: secret, warnings: list(z.string()) }),
+  ),
+  revokeToken: route(
+    "Revokes a token, and closes what is open under it.",
+    { name: z.string() },
+    z.object({ name: z.string() }),
+  ),
+  join: route(
+    "Gives an agent its own token, in place of any that its address had.",
+    { address, folderId: z.string().min(1).max(200) },
+    z.object({ token: secret }),
+  ),
+  signInCode: route(
+    "Makes a one-use code for a link to the console.",
+    { readOnly: flag },
+    z.object({ code: secret, expiresAt: z.number() }),
+  ),
+  signIn: route(
+    "Exchanges a code for a console session's token. Needs no token.",
+    { code: z.string() },
+    z.object({ token: secret }),
+  ),
+  signOut: route(
+    "Ends the caller's console session. Any other token is left as it is.",
+    {},
+    z.object({ name: z.string() }),
   ),
 } satisfies Record<RouteName, Route>;
 

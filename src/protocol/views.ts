@@ -3,6 +3,7 @@ import { z } from "zod";
 import { SERVER_STATUSES } from "../model/cluster.js";
 import { MIGRATION_CAUSES, MIGRATION_PHASES } from "../model/migration.js";
 import { REFUSAL_CODES } from "../model/refused.js";
+import { SCOPES } from "../model/scopes.js";
 import {
   budgetSchema,
   copyProgressSchema,
@@ -76,7 +77,7 @@ const UNIT_STATES = [
   "dataMissing",
 ] as const;
 
-const unitView = z.object({
+export const unitView = z.object({
   id: z.number(),
   tenant: z.string().nullable(),
   pool: z.string(),
@@ -95,6 +96,8 @@ const unitView = z.object({
   maxCpu: z.number(),
   memoryMb: z.number(),
   serviceMb: z.number(),
+  heapMb: z.number().optional().describe("The HEAP_MB of its service."),
+  serviceUsedMb: z.number().optional(),
   tasksMb: z.number(),
   usedMb: z.number().optional(),
   dataMb: z.number().optional(),
@@ -173,6 +176,7 @@ export const eventView = z.object({
   kind: z.string(),
   severity: z.enum(["info", "warning", "alert"]),
   message: z.string(),
+  by: z.string().optional().describe("The name of the token behind it. Absent where the root service acted by itself."),
   tenant: z.string().optional(),
   unit: z.number().optional(),
   server: z.string().optional(),
@@ -229,9 +233,29 @@ export const adviceView = z.object({
 });
 export type AdviceView = z.infer<typeof adviceView>;
 
+export const tokenView = z.object({
+  name: z.string(),
+  scope: z.enum(SCOPES),
+  tenant: z.string().optional(),
+  server: z.string().optional(),
+  createdAt: z.number(),
+  createdBy: z.string().optional(),
+  expiresAt: z.number().optional(),
+});
+export type TokenView = z.infer<typeof tokenView>;
+
 export const errorView = z.object({
   error: z.object({
-    code: z.enum([...REFUSAL_CODES, "bad_request", "unauthorized", "not_found", "unavailable", "internal"]),
+    code: z.enum([
+      ...REFUSAL_CODES,
+      "bad_request",
+      "unauthorized",
+      "forbidden",
+      "too_many_failures",
+      "not_found",
+      "unavailable",
+      "internal",
+    ]),
     message: z.string(),
     refusal: refusalSchema.optional(),
   }),

@@ -7,6 +7,9 @@ import type { AgentStatus } from "../model/reports.js";
 import type { AgentMessage, Errand, RootMessage } from "../protocol/agent-link.js";
 import { agentMessageSchema } from "../protocol/agent-message.js";
 import { Unreachable } from "../protocol/client.js";
+import { checkSpeaksFor } from "../root/tokens/agent-tokens.js";
+import type { TokenRecord } from "../root/tokens/token-record.js";
+import { gatekeeperOf } from "./access/gatekeeper.js";
 import type { RootService } from "./root-service.js";
 
 const ERRAND_TIMEOUT_MS = 7000;
@@ -20,7 +23,7 @@ function send(socket: WebSocket | undefined, message: RootMessage): void {
 /** The connections that agents have opened. The root service never dials an agent, so logs and input go this way too. */
 export class AgentLinks {
   private readonly sockets = new Map<string, WebSocket>();
-  private readonly awaited = new Map<number, (answer: Answer) => void>();
+  private readonly awaited = new Map<number, { readonly from: WebSocket; take(answer: Answer): void }>();
   private lastErrandId = 0;
 
   constructor(
@@ -30,12 +33,16 @@ export class AgentLinks {
     service.events.on("orders", (address, orders) => send(this.sockets.get(address), { type: "orders", orders }));
   }
 
-  accept(socket: WebSocket): void {
+  accept(socket: WebSocket, caller: TokenRecord): void {
+    socket.once(
+      "close",
+      gatekeeperOf(this.service).watch(caller, () => socket.terminate()),
+    );
     socket.on("message", (data) => {
       try {
         const message = agentMessageSchema.parse(JSON.parse(String(data)));
-        if (message.type === "status") this.hear(socket, message.status);
-        else this.awaited.get(message.id)?.(message);
+        if (message.type === "status") this.hear(socket, caller, message.status);
+        else if (this.awaited.get(message.id)?.from === socket) this.awaited.get(message.id)?.take(message);
       } catch (error) {
         this.turnAway(socket, error);
       }
@@ -50,11 +57,11 @@ export class AgentLinks {
     let timer: NodeJS.Timeout;
     return new Promise<Answer>((resolve, reject) => {
       timer = setTimeout(reject, ERRAND_TIMEOUT_MS, silent).unref();
-      this.awaited.set(id, (answer) =>
+      const take = (answer: Answer): void =>
         answer.error === undefined
           ? resolve(answer)
-          : reject(new Refused("not_allowed", `${address}: ${answer.error}`)),
-      );
+          : reject(new Refused("not_allowed", `${address}: ${answer.error}`));
+      this.awaited.set(id, { from: socket, take });
       send(socket, { ...errand, id });
     }).finally(() => {
       clearTimeout(timer);
@@ -62,8 +69,9 @@ export class AgentLinks {
     });
   }
 
-  private hear(socket: WebSocket, status: AgentStatus): void {
+  private hear(socket: WebSocket, caller: TokenRecord, status: AgentStatus): void {
     const { address } = status;
+    checkSpeaksFor(caller, status);
     this.service.hear(status);
     const earlier = this.sockets.get(address);
     if (earlier === socket) return;

@@ -4,6 +4,7 @@ import { describeFailedRule, type FailedRule } from "../model/refusal.js";
 import { type RefusalCode, Refused } from "../model/refused.js";
 import { Unreachable } from "../protocol/client.js";
 import { type Condition, OceanBaseRefused } from "../root/oceanbase/refused.js";
+import { Denied } from "../service/access/denied.js";
 
 const NUMBERS = {
   outOfMemory: 1037,
@@ -22,6 +23,9 @@ const NUMBERS = {
   noTables: 1096,
   tooBig: 1104,
   misplacedAggregate: 1111,
+  hostBlocked: 1129,
+  notOwner: 1095,
+  viewDenied: 1142,
   unknownTable: 1146,
   packetTooLarge: 1153,
   packetsOutOfOrder: 1156,
@@ -29,6 +33,7 @@ const NUMBERS = {
   badArgument: 1210,
   unionWidth: 1222,
   limitReached: 1226,
+  privilegeDenied: 1227,
   unsupported: 1235,
   operandWidth: 1241,
   severalRows: 1242,
@@ -57,14 +62,22 @@ const STATES: Readonly<Record<string, readonly number[]>> = {
   "22007": [1292],
   "23000": [1052],
   "28000": [1045],
-  "42000": [1049, 1064, 1065, 1066, 1104, 1226, 1582],
+  "42000": [1049, 1064, 1065, 1066, 1104, 1142, 1226, 1227, 1582],
   "42S02": [1146],
   "42S21": [1060],
   "42S22": [1054],
   "70100": [1317],
 };
 
+const DENIALS = {
+  unauthorized: "accessDenied",
+  forbidden: "privilegeDenied",
+  too_many_failures: "hostBlocked",
+} as const;
+
 const REFUSALS: Readonly<Record<RefusalCode | Condition, number>> = {
+  unknown_token: 4018,
+  recovering: NUMBERS.unavailable,
   unknown_zone: 4530,
   unknown_server: 4630,
   unknown_config: 4648,
@@ -165,6 +178,7 @@ export function sqlErrorOf(error: unknown): SqlError {
     const number = REFUSALS[error instanceof OceanBaseRefused ? error.condition : error.code];
     return new SqlError(number, describeRefused(error));
   }
+  if (error instanceof Denied) return new SqlError(DENIALS[error.code], error.message);
   if (error instanceof InputError) return new SqlError("badArgument", error.message);
   if (error instanceof Unreachable) return new SqlError("unavailable", error.message);
   return new SqlError("internal", `internal error, please report it: ${messageOf(error)}`);

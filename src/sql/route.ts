@@ -6,13 +6,17 @@ import { InputError } from "../model/errors.js";
 import { Unreachable } from "../protocol/client.js";
 import { errorView } from "../protocol/views.js";
 import type { CommandOptions } from "../root/root.js";
-import { optionsOf } from "../service/http/server.js";
+import type { TokenRecord } from "../root/tokens/token-record.js";
+import { callerOf, optionsOf } from "../service/http/guard.js";
 import { SqlError } from "./errors.js";
 import { LIMITS } from "./limits.js";
 import { typeName } from "./results.js";
 import { type Backend, Session } from "./session.js";
 import { Cursor } from "./syntax/cursor.js";
 import { parseStatement } from "./syntax/statement.js";
+
+/** JSON may take six bytes for a character. */
+const MAX_BODY_BYTES = 8 * LIMITS.packetBytes;
 
 const input = z.strictObject({ sql: z.string().max(LIMITS.packetBytes) });
 const output = z.object({
@@ -28,15 +32,20 @@ const output = z.object({
 
 export type SqlAnswer = z.infer<typeof output>;
 
-async function runScript(backend: Backend, sql: string, { idempotency }: CommandOptions): Promise<SqlAnswer> {
-  const [session, cursor] = [new Session(backend, 0), new Cursor(sql)];
+async function runScript(
+  backend: Backend,
+  sql: string,
+  caller: TokenRecord,
+  { idempotency }: CommandOptions,
+): Promise<SqlAnswer> {
+  const [session, cursor] = [new Session(backend, 0, caller), new Cursor(sql)];
   const results: SqlAnswer["results"] = [];
   let bytes = 0;
   try {
     while (cursor.nextStatement()) {
       if (bytes > backend.limits.resultBytes) throw new SqlError("tooBig", "the results are too large for one answer");
       const key = idempotency && { ...idempotency, key: `${idempotency.key} ${results.length}` };
-      const { columns, rows, warnings } = await session.run(parseStatement(cursor), { idempotency: key });
+      const { columns, rows, warnings } = await session.run(parseStatement(cursor), key);
       results.push({ columns: columns.map(({ name, type }) => ({ name, type: typeName(type) })), rows, warnings });
       for (const row of rows) for (const text of row) bytes += 4 + (text?.length ?? 0);
       await nextTurn();
@@ -54,11 +63,11 @@ async function runScript(backend: Backend, sql: string, { idempotency }: Command
 export function addSqlRoute(app: FastifyInstance, backend: () => Backend | undefined): void {
   const summary = "Runs SQL statements in turn, up to the first that fails. Values are text, as MySQL prints them.";
   const schema = { operationId: "sql", summary, body: input, response: { 200: output, default: errorView } };
-  app.post("/v1/sql", { schema }, (request) => {
+  app.post("/v1/sql", { schema, bodyLimit: MAX_BODY_BYTES, config: { needs: "readOrTenant" } }, (request) => {
     const [body, running] = [input.safeParse(request.body), backend()];
     if (!body.success)
       throw new InputError(`the body is { "sql": TEXT }, with at most ${LIMITS.packetBytes} characters`);
     if (!running) throw new Unreachable("the root service is starting");
-    return runScript(running, body.data.sql, optionsOf(request));
+    return runScript(running, body.data.sql, callerOf(request), optionsOf(request));
   });
 }

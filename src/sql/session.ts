@@ -1,9 +1,12 @@
 import type { CommandOptions } from "../root/root.js";
+import type { TokenRecord } from "../root/tokens/token-record.js";
+import { gatekeeperOf } from "../service/access/gatekeeper.js";
 import type { RootService } from "../service/root-service.js";
 import { warning } from "./admin/context.js";
 import { runAdmin } from "./admin/run.js";
 import { SqlError, sqlErrorOf } from "./errors.js";
 import type { Limits } from "./limits.js";
+import { checkPrivilege } from "./privileges.js";
 import { DONE, INTEGER, type Result, type Rows, TEXT, type Warning } from "./results.js";
 import type { Variable } from "./select/contract.js";
 import type { Engines } from "./select/engines.js";
@@ -21,7 +24,7 @@ export interface Backend {
   readonly limits: Limits;
   readonly version: string;
   /** The open connections, for KILL. */
-  readonly connections: Map<number, { kill(queryOnly: boolean): void }>;
+  readonly connections: Map<number, { readonly caller: TokenRecord | undefined; kill(queryOnly: boolean): void }>;
 }
 
 const WARNING_COLUMNS = [
@@ -39,23 +42,28 @@ export class Session {
   constructor(
     private readonly backend: Backend,
     id: number,
+    readonly caller: TokenRecord,
   ) {
     this.variables = systemVariables(backend.version, backend.limits);
     const version = serverVersion(backend.version);
+    const user = `root@${backend.service.peek((state) => state.tenants.find(caller.tenantId)?.name) ?? "sys"}`;
     const functions = {
       database: SCHEMA,
       schema: SCHEMA,
-      user: "root@sys",
-      current_user: "root@sys",
+      user,
+      current_user: user,
       version,
       connection_id: id,
     };
     for (const [name, value] of Object.entries(functions)) this.variables.set(`${name}()`, variableOf(value));
   }
 
-  async run(statement: Statement, options: CommandOptions = {}): Promise<Result> {
+  async run(statement: Statement, idempotency?: CommandOptions["idempotency"]): Promise<Result> {
+    const { service } = this.backend;
+    gatekeeperOf(service).recheck(this.caller);
+    service.peek((state) => checkPrivilege(state, this.caller, statement));
     this.running = new AbortController();
-    const result = await this.dispatch(statement, options);
+    const result = await this.dispatch(statement, { actor: this.caller.name, idempotency });
     if (statement.kind !== "warnings") this.warnings = result.warnings;
     return result;
   }
@@ -80,7 +88,7 @@ export class Session {
     const { engines, limits } = this.backend;
     return engines.run(
       { query, variables: this.variables, describe },
-      { limitMs: limits.queryMs, signal: this.running.signal, listing },
+      { limitMs: limits.queryMs, signal: this.running.signal, listing, tenantId: this.caller.tenantId },
     );
   }
 
@@ -119,6 +127,8 @@ export class Session {
       case "kill": {
         const connection = connections.get(statement.connection);
         if (!connection) throw new SqlError("unknownConnection", `there is no connection ${statement.connection}`);
+        if (this.caller.scope !== "admin" && connection.caller?.id !== this.caller.id)
+          throw new SqlError("notOwner", `connection ${statement.connection} is another token's`);
         connection.kill(statement.queryOnly);
         return DONE;
       }

@@ -94,7 +94,7 @@ test("every route but health needs the token, and is in the OpenAPI document", a
     expect(paths[template.replace(/:(\w+)/g, "{$1}")][method.toLowerCase()].operationId).toBe(name);
     for (const headers of [{}, { authorization: "Bearer wrong" }]) {
       const { statusCode } = await api.inject({ method, url: template.replace(/:\w+/g, "1"), headers });
-      expect([name, statusCode]).toEqual([name, name === "health" ? 200 : 401]);
+      expect([name, statusCode]).toEqual([name, { health: 200, signIn: 400 }[name] ?? 401]);
     }
   }
   expect((await api.inject({ url: "/v1/agent" })).statusCode).toBe(401);

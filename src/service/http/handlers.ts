@@ -5,8 +5,7 @@ import { isOver } from "../../model/migration.js";
 import { logName } from "../../model/orders.js";
 import { Refused } from "../../model/refused.js";
 import { toClusterFile } from "../../protocol/cluster-file.js";
-import type { RouteName } from "../../protocol/paths.js";
-import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
+import type { RouteInput } from "../../protocol/routes.js";
 import { toTenantsEntries } from "../../protocol/tenants-file.js";
 import { setParameters } from "../../root/commands/parameters.js";
 import { maintain, removeServer, undrain } from "../../root/commands/servers.js";
@@ -14,33 +13,39 @@ import { dropTenant } from "../../root/commands/tenants.js";
 import { restart, restoreFromTrash, setPinned, setStopped, type Target } from "../../root/commands/units.js";
 import { cancelMigration, migrate } from "../../root/moves/manual.js";
 import { giveUp } from "../../root/moves/replace.js";
-import type { CommandOptions } from "../../root/root.js";
 import { snapshot } from "../../root/state/ledger.js";
 import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
+import type { TaskRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { stopTask, TASK_STOP } from "../../root/tasks/lifecycle.js";
 import { submitTask } from "../../root/tasks/submit.js";
 import { applySavedPlan } from "../../root/zones/operator-plans.js";
+import { tokenHandlers } from "../access/token-handlers.js";
 import type { AgentLinks } from "../agent-links.js";
 import { checkedDrain } from "../drain.js";
 import { applyOrMakeRoom } from "../make-room.js";
 import type { RootService } from "../root-service.js";
 import { adviceView } from "../views/advice.js";
-import { eventsView } from "../views/events.js";
-import { migrationView, planView } from "../views/moves.js";
+import { awaitEvents } from "../views/events.js";
+import { migrationsView, migrationView, planView } from "../views/moves.js";
 import { parametersView, tenantSpecsView } from "../views/settings.js";
 import { statusView } from "../views/status.js";
 import { tasksView, taskView } from "../views/tasks.js";
+import { unitListView } from "../views/unit-list.js";
 import { gatewayRoutesView, trashView } from "../views/units.js";
+import type { Handlers } from "./route-handlers.js";
 
-export type Handlers = {
-  readonly [Name in RouteName]: (input: RouteInput<Name>, options: CommandOptions) => Promise<RouteOutput<Name>>;
-};
+const PROGRAM_NAME_KEPT = 200;
 
 function control(state: RootState, target: Target, action: RouteInput<"controlUnit">["action"]): { units: number[] } {
   if (action === "restart") return restart(state, target);
   if (action === "pin" || action === "unpin") return setPinned(state, target, action === "pin");
   return setStopped(state, target, action === "stop");
+}
+
+function noteTask(state: RootState, { id, tenant, placement }: TaskRecord, kind: string, deed: string): void {
+  const about = { tenant, task: id, unit: placement?.unitId, server: placement?.server };
+  state.record({ kind, message: `task ${id} of ${tenant} was ${deed}`, ...about });
 }
 
 /** Nothing for a task that has not been placed. */
@@ -110,13 +115,7 @@ function moveHandlers(
         ),
         waitMs,
       ),
-    migrations: ({ limit }) =>
-      service.read((state) => ({
-        migrations: state.migrations
-          .all()
-          .slice(-limit)
-          .map(({ id }) => migrationView(state, id)),
-      })),
+    migrations: (query) => service.read((state) => migrationsView(state, query)),
     giveUp: ({ unit }, options) => service.execute((state) => giveUp(state, unit), options),
     applyPlan: async ({ plan }, options) => {
       const ids = await service.execute((state) => applySavedPlan(state, plan), options);
@@ -153,10 +152,14 @@ function taskHandlers(
 ): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "taskInput" | "logs"> {
   return {
     submitTask: async ({ memory, ...input }, options) => {
-      const id = await service.execute((state) => submitTask(state, { ...input, memoryMb: memory }), options);
+      const id = await service.execute((state) => {
+        const task = state.tasks.get(submitTask(state, { ...input, memoryMb: memory }));
+        noteTask(state, task, "submit_task", `submitted: ${task.command[0]?.slice(0, PROGRAM_NAME_KEPT)}`);
+        return task.id;
+      }, options);
       return service.read((state) => taskView(state, id));
     },
-    tasks: (query) => service.read((state) => ({ tasks: tasksView(state, query) })),
+    tasks: (query) => service.read((state) => tasksView(state, query)),
     task: ({ id, waitMs }) =>
       service.readWhen(
         (state) => taskView(state, id),
@@ -168,10 +171,11 @@ function taskHandlers(
       ),
     killTask: async ({ id, signal = TASK_STOP.signal }, options) => {
       const rule = { ...TASK_STOP, signal };
-      await service.execute(
-        (state) => stopTask(state, taskNumbered(state, id), rule, `an operator sent ${signal}`),
-        options,
-      );
+      await service.execute((state) => {
+        const task = taskNumbered(state, id);
+        if (task.state === "running") noteTask(state, task, "kill_task", `sent ${signal}`);
+        stopTask(state, task, rule, `an operator sent ${signal}`);
+      }, options);
       return service.read((state) => taskView(state, id));
     },
     taskInput: async ({ id, ...chunk }) => {
@@ -180,7 +184,7 @@ function taskHandlers(
         throw new Refused("not_allowed", `task ${id} is not taking input`);
       return { nextOffset: (await links.ask(placement.server, { type: "writeInput", taskId: id, ...chunk })).offset };
     },
-    logs: async (input) => {
+    logs: async (input, _, { caller }) => {
       const { server, log } = await service.read((state) => logPlace(state, input));
       if (server === undefined) return { offset: 0, nextOffset: 0, base64: "" };
       const { offset, base64 } = await links.ask(server, {
@@ -188,7 +192,8 @@ function taskHandlers(
         log,
         stream: input.stream,
         offset: input.offset,
-        hold: input.hold,
+        // A held log fills the disk, and that is a change.
+        hold: input.hold && caller().scope !== "read",
       });
       return { server, offset, nextOffset: offset + Buffer.byteLength(base64, "base64"), base64 };
     },
@@ -201,6 +206,7 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
     ...moveHandlers(service),
     ...serverHandlers(service),
     ...taskHandlers(service, links),
+    ...tokenHandlers(service),
     health: () => service.read(() => ({ ok: true })),
     advise: (query) =>
       service.read((state) => ({
@@ -209,12 +215,8 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
         minRuns: query.minRuns,
       })),
     status: () => service.read(statusView),
-    events: (query) =>
-      service.readWhen(
-        (state) => ({ events: eventsView(state, query) }),
-        ({ events }) => events.length > 0,
-        query.waitMs,
-      ),
+    units: (query) => service.read((state) => ({ units: unitListView(state, query) })),
+    events: (query) => awaitEvents(service, query),
     exportCluster: async () => ({ ...toClusterFile(await service.read((state) => snapshot(state))) }),
     parameters: () => service.read((state) => ({ parameters: parametersView(state) })),
     setParameters: async ({ values }, options) => {

@@ -1,18 +1,51 @@
-import type { RouteInput } from "../../protocol/routes.js";
+import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
 import type { EventView } from "../../protocol/views.js";
+import type { EventRecord } from "../../root/state/records.js";
 import { EVENTS_KEPT, type RootState } from "../../root/state/state.js";
+import type { RootService } from "../root-service.js";
+import { pageOf } from "./page.js";
 
-const FILTERS = ["kind", "tenant", "server", "unit", "task"] as const;
+type Query = Omit<RouteInput<"events">, "waitMs">;
 
-/** Ids have no gaps, so it walks from where the reader is and never through the whole history. */
-export function eventsView(state: RootState, query: RouteInput<"events">): EventView[] {
-  const lastId = state.counters.find("event")?.last ?? 0;
-  const firstId = Math.max(lastId - EVENTS_KEPT, query.after ?? 0) + 1;
+const FILTERS = ["by", "tenant", "server", "unit", "task"] as const;
+
+/** It walks by id from where the reader is, and never through the whole history. */
+export function eventsView(state: RootState, query: Query, tenantId?: number): EventView[] {
+  const newestId = state.counters.find("event")?.last ?? 0;
+  const lastId = Math.min(newestId, (query.before ?? Number.POSITIVE_INFINITY) - 1);
+  const firstId = Math.max(newestId - EVENTS_KEPT, query.after ?? 0) + 1;
   const forwards = query.after !== undefined;
+  const own = state.tenants.find(tenantId);
+  const kinds = query.kind?.split(",");
+  const isWanted = (event: EventRecord): boolean =>
+    (tenantId === undefined || (event.tenant === own?.name && event.at >= (own?.createdAt ?? 0))) &&
+    (kinds?.includes(event.kind) ?? true) &&
+    FILTERS.every((field) => query[field] === undefined || query[field] === event[field]);
   const events: EventView[] = [];
   for (let step = 0; step <= lastId - firstId && events.length < query.limit; step += 1) {
-    const event = state.events.get(forwards ? firstId + step : lastId - step);
-    if (FILTERS.every((field) => query[field] === undefined || query[field] === event[field])) events.push(event);
+    const event = state.events.find(forwards ? firstId + step : lastId - step);
+    if (event && isWanted(event)) events.push(viewOf(event, tenantId !== undefined));
   }
   return forwards ? events : events.reverse();
+}
+
+/** A tenant is shown neither who else is on a server, nor the reason for a move, which may speak of whose room it makes. */
+function viewOf(event: EventRecord, forTenant: boolean): EventView {
+  if (!forTenant) return event;
+  const message = event.kind === "migrate_unit" ? event.message.replace(/: .*/s, "") : event.message;
+  return { ...event, message, refusal: undefined };
+}
+
+/** With `tenantId`, what that tenant's token may see. */
+export function awaitEvents(
+  service: RootService,
+  query: RouteInput<"events">,
+  tenantId?: number,
+): Promise<RouteOutput<"events">> {
+  const view = (state: RootState): RouteOutput<"events"> => {
+    if (query.after !== undefined) return { events: eventsView(state, query, tenantId) };
+    const { rows, nextBefore } = pageOf(eventsView(state, { ...query, limit: query.limit + 1 }, tenantId), query);
+    return { events: rows, nextBefore };
+  };
+  return service.readWhen(view, ({ events }) => events.length > 0, query.waitMs);
 }

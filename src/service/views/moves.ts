@@ -1,10 +1,12 @@
 import { Refused } from "../../model/refused.js";
+import type { RouteOutput } from "../../protocol/routes.js";
 import type { MigrationView, PlanView } from "../../protocol/views.js";
 import { pauseMs } from "../../root/moves/migration.js";
 import { capReached } from "../../root/moves/progress.js";
 import { isAlive } from "../../root/state/look-up.js";
 import type { MigrationRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
+import { type PageQuery, pageOf } from "./page.js";
 
 function detailOf(state: RootState, move: MigrationRecord): string | undefined {
   const stranded = (move.phase === "starting" || move.phase === "turning") && !isAlive(state, move.to);
@@ -44,6 +46,12 @@ export function migrationView(state: RootState, migrationId: number): MigrationV
     pauseMs: pauseMs(move),
     returnId,
   };
+}
+
+export function migrationsView(state: RootState, query: PageQuery, tenantId?: number): RouteOutput<"migrations"> {
+  const moves = state.migrations.all().filter((move) => move.tenantId === (tenantId ?? move.tenantId));
+  const { rows, nextBefore } = pageOf(moves, query);
+  return { migrations: rows.map(({ id }) => migrationView(state, id)), nextBefore };
 }
 
 export function planView(state: RootState, planId: number): PlanView {

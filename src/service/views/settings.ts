@@ -2,6 +2,7 @@ import { PARAMETER_NAMES, PARAMETERS } from "../../model/parameters.js";
 import type { TenantSpec } from "../../model/tenant.js";
 import type { ParameterView } from "../../protocol/views.js";
 import { shapeOf } from "../../root/commands/tenant-shape.js";
+import type { TenantRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 
 export function parametersView(state: RootState): ParameterView[] {
@@ -11,17 +12,12 @@ export function parametersView(state: RootState): ParameterView[] {
   });
 }
 
+export function tenantSpecView(state: RootState, tenant: TenantRecord): TenantSpec {
+  const { name, user, parameters, pinned, runsOn } = tenant;
+  const service = state.services.find(tenant.serviceId)?.spec;
+  return { name, ...shapeOf(state, tenant), service, user, parameters, pinned, runsOn };
+}
+
 export function tenantSpecsView(state: RootState): TenantSpec[] {
-  return state.tenants.all().map((tenant) => {
-    const { name, user, parameters, pinned, runsOn } = tenant;
-    return {
-      name,
-      ...shapeOf(state, tenant),
-      service: state.services.find(tenant.serviceId)?.spec,
-      user,
-      parameters,
-      pinned,
-      runsOn,
-    };
-  });
+  return state.tenants.all().map((tenant) => tenantSpecView(state, tenant));
 }

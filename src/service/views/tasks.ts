@@ -1,8 +1,10 @@
+import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
 import type { TaskView } from "../../protocol/views.js";
 import { taskNumbered, tenantNamed } from "../../root/state/look-up.js";
 import type { TaskRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { judgeQueue, type Verdict } from "../../root/tasks/queue.js";
+import { pageOf } from "./page.js";
 
 /** Judges each tenant's queue once, however many of its tasks are shown. */
 function taskViewer(state: RootState): (task: TaskRecord) => TaskView {
@@ -43,12 +45,18 @@ export function taskView(state: RootState, id: number): TaskView {
   return taskViewer(state)(taskNumbered(state, id));
 }
 
-export function tasksView(
-  state: RootState,
-  { tenant, limit }: { tenant?: string | undefined; limit: number },
-): TaskView[] {
-  const tenantId = tenant === undefined ? undefined : tenantNamed(state, tenant).id;
-  const tasks = state.tasks.all().filter((task) => task.tenantId === (tenantId ?? task.tenantId));
-  const latestEnded = new Set(tasks.filter((task) => task.state === "ended").slice(-limit));
-  return tasks.filter((task) => task.state !== "ended" || latestEnded.has(task)).map(taskViewer(state));
+export function tasksView(state: RootState, query: RouteInput<"tasks">): RouteOutput<"tasks"> {
+  const tenantId = query.tenant === undefined ? undefined : tenantNamed(state, query.tenant).id;
+  const tasks = state.tasks
+    .all()
+    .filter((task) => task.tenantId === (tenantId ?? task.tenantId))
+    .filter((task) => query.server === undefined || task.placement?.server === query.server);
+  const { rows, nextBefore } = pageOf(
+    tasks.filter((task) => task.state === (query.state ?? "ended")),
+    query,
+  );
+  const paged = new Set(rows);
+  const withUnfinished = query.state === undefined && query.before === undefined;
+  const shown = withUnfinished ? tasks.filter((task) => task.state !== "ended" || paged.has(task)) : rows;
+  return { tasks: shown.map(taskViewer(state)), nextBefore };
 }

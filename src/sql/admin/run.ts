@@ -55,7 +55,7 @@ export async function runAdmin(
     await checkedDrain(
       service,
       { servers: statement.addresses.map(parseAddress), partial: false, remove: true },
-      { idempotency },
+      { ...options, idempotency },
     );
   }
   return warnings;

@@ -18,6 +18,8 @@ export interface RunOptions {
   readonly signal: AbortSignal;
   /** For a listing that is made for one statement, and is no view of the state. */
   readonly listing?: Contents | undefined;
+  /** The query sees this tenant's rows alone. */
+  readonly tenantId?: number | undefined;
 }
 
 /** Runs queries in processes of their own, which start with the first query and end when none has come for a while. */
@@ -33,7 +35,7 @@ export class Engines {
     private readonly limits: Limits,
   ) {}
 
-  async run(job: Job, { limitMs, signal, listing }: RunOptions): Promise<Rows> {
+  async run(job: Job, { limitMs, signal, listing, tenantId }: RunOptions): Promise<Rows> {
     const names = viewsIn(job.query).filter(({ name }) => name !== listing?.view);
     const views = [...new Set(names.map(viewFor))];
     return this.turn(async () => {
@@ -41,7 +43,9 @@ export class Engines {
       const engine = this.take();
       try {
         const fresh = await this.service.read((state) =>
-          views.flatMap((view) => view.contentsSince(engine.versionOf(view.name), state, this.identity) ?? []),
+          views.flatMap(
+            (view) => view.contentsSince(engine.versionOf(view.name), state, this.identity, tenantId) ?? [],
+          ),
         );
         return await engine.run(job, listing ? [...fresh, listing] : fresh, limitMs, signal);
       } finally {

@@ -88,5 +88,6 @@ export const DBA_OB_ROOTSERVICE_EVENT_HISTORY = defineView<Entry>(
     ...Object.assign({}, ...Array.from({ length: PAIRS }, (_, position) => pairColumns(position))),
     EXTRA_INFO: [TEXT, ({ event }: Entry) => event.message],
     ...addressColumns<Entry>(({ root }) => root, "RS_"),
+    TOKEN_NAME: [TEXT, ({ event }: Entry) => event.by],
   } as Columns<Entry>,
 );

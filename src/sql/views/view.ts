@@ -1,5 +1,6 @@
 import type { HostAndPort } from "../../model/address.js";
 import type { RootState } from "../../root/state/state.js";
+import { SqlError } from "../errors.js";
 import type { Column, SqlType } from "../results.js";
 import type { ViewCell } from "../select/contract.js";
 
@@ -21,8 +22,13 @@ export interface Contents {
 export interface View {
   readonly name: string;
   readonly columns: readonly Column[];
-  /** Nothing, if the view is still as it was at that version. */
-  contentsSince(version: string | undefined, state: RootState, identity: RootIdentity): Contents | undefined;
+  /** Nothing, if the view is still as it was at that version. With `tenantId`, that tenant's rows alone. */
+  contentsSince(
+    version: string | undefined,
+    state: RootState,
+    identity: RootIdentity,
+    tenantId?: number,
+  ): Contents | undefined;
 }
 
 export type Columns<Subject> = Record<string, readonly [SqlType, (subject: Subject) => ViewCell | undefined]>;
@@ -65,10 +71,15 @@ export function defineView<Subject>(name: string, definition: Definition<Subject
   return {
     name,
     columns: headingsOf(columns),
-    contentsSince(known, state, identity): Contents | undefined {
-      const version = `${definition.reads(state).map(lastEditOf)} ${definition.measured?.(state)}`;
+    contentsSince(known, state, identity, tenantId): Contents | undefined {
+      const ownerOf = columns.TENANT_ID?.[1];
+      if (tenantId !== undefined && !ownerOf)
+        throw new SqlError("viewDenied", `a tenant token may not read ${name}, which is about the whole cluster`);
+      const version = `${definition.reads(state).map(lastEditOf)} ${definition.measured?.(state)} ${tenantId}`;
       if (version === known) return undefined;
-      return { ...contentsOf(name, definition.subjects(state, identity), columns), version };
+      const subjects = definition.subjects(state, identity);
+      const shown = tenantId === undefined ? subjects : subjects.filter((subject) => ownerOf?.(subject) === tenantId);
+      return { ...contentsOf(name, shown, columns), version };
     },
   };
 }

@@ -1,4 +1,6 @@
 import type { Socket } from "node:net";
+import type { TokenRecord } from "../../root/tokens/token-record.js";
+import { gatekeeperOf } from "../../service/access/gatekeeper.js";
 import { SqlError, sqlErrorOf } from "../errors.js";
 import { type Column, TEXT } from "../results.js";
 import { type Backend, Session } from "../session.js";
@@ -7,6 +9,7 @@ import { parseStatement, type Statement } from "../syntax/statement.js";
 import { checkSchema, viewFor } from "../views/catalogue.js";
 import { Channel, Disconnected } from "./channel.js";
 import { FieldReader, integer } from "./fields.js";
+import { identify } from "./identify.js";
 import { type Door, logIn } from "./login.js";
 import { NULL_VALUE, PreparedStatements } from "./prepared.js";
 import { definition, end, failure, ok, reply } from "./replies.js";
@@ -36,7 +39,7 @@ function onlyStatement(cursor: Cursor): Statement {
 /** One client, from its login until it leaves. Whatever it sends costs only this connection. */
 export class Connection {
   private readonly channel: Channel;
-  private session: Session;
+  private loggedIn: Session | undefined;
   private prepared: PreparedStatements;
   private multiStatements = false;
 
@@ -46,22 +49,31 @@ export class Connection {
     private readonly id: number,
   ) {
     this.channel = new Channel(socket, backend.limits.stallMs);
-    this.session = new Session(backend, id);
     this.prepared = new PreparedStatements(backend.limits);
-    socket.on("close", () => this.session.interrupt());
+    socket.on("close", () => this.loggedIn?.interrupt());
+  }
+
+  get caller(): TokenRecord | undefined {
+    return this.loggedIn?.caller;
   }
 
   kill(queryOnly: boolean): void {
-    this.session.interrupt();
+    this.loggedIn?.interrupt();
     if (!queryOnly) this.socket.destroy();
   }
 
   async serve(door: Door): Promise<void> {
-    const { limits, connections } = this.backend;
+    const { service, limits, connections } = this.backend;
+    let stopWatching: (() => void) | undefined;
     const loginTimer = setTimeout(() => this.kill(false), limits.loginMs);
     try {
       if (connections.size > limits.connections) throw new SqlError("tooManyConnections", "too many connections");
-      this.multiStatements = (await logIn(this.channel, door, this.id)).multiStatements;
+      const { caller, multiStatements } = await logIn(this.channel, door, this.id, (attempt) =>
+        identify(service, this.socket.remoteAddress ?? "", attempt),
+      );
+      this.multiStatements = multiStatements;
+      this.loggedIn = new Session(this.backend, this.id, caller);
+      stopWatching = gatekeeperOf(service).watch(caller, () => this.kill(false));
       clearTimeout(loginTimer);
       for (;;) {
         const fields = new FieldReader(await this.channel.read(limits.packetBytes, limits.idleMs));
@@ -81,8 +93,14 @@ export class Connection {
         await this.channel.write([failure(sqlErrorOf(error))]).catch(() => undefined);
     } finally {
       clearTimeout(loginTimer);
+      stopWatching?.();
       this.channel.close();
     }
+  }
+
+  private get session(): Session {
+    if (!this.loggedIn) throw new Error("a command was read before the login");
+    return this.loggedIn;
   }
 
   private async answer(command: number, fields: FieldReader): Promise<Iterable<Buffer>> {
@@ -115,7 +133,7 @@ export class Connection {
         this.prepared.reset(fields.integer(4));
         return [ok()];
       case COMMANDS.resetConnection:
-        this.session = new Session(this.backend, this.id);
+        this.loggedIn = new Session(this.backend, this.id, this.session.caller);
         this.prepared = new PreparedStatements(this.backend.limits);
         return [ok()];
       case COMMANDS.ping:

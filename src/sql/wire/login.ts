@@ -1,9 +1,11 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import type { SecureContext } from "node:tls";
+import type { TokenRecord } from "../../root/tokens/token-record.js";
 import { SqlError } from "../errors.js";
 import { checkSchema } from "../views/catalogue.js";
 import type { Channel } from "./channel.js";
 import { FieldReader, integer, terminated } from "./fields.js";
+import type { LoginAttempt } from "./identify.js";
 import { AUTOCOMMIT, ok, UTF8MB4_GENERAL_CI } from "./replies.js";
 
 const CAN = {
@@ -23,25 +25,13 @@ const NATIVE = "mysql_native_password";
 const SHA2 = "caching_sha2_password";
 const SHA2_ACCEPTED = Buffer.of(1, 3);
 const MAX_LOGIN_BYTES = 16 * 1024;
-const USERS = ["root", "root@sys"];
+const PROOF_BYTES = { [NATIVE]: 20, [SHA2]: 32 };
 
 export interface Door {
-  readonly token: string;
+  readonly token?: string;
   readonly serverVersion: string;
   /** With a certificate, a client must use TLS. */
   readonly tls: SecureContext | undefined;
-}
-
-function digest(algorithm: string, ...parts: readonly (string | Buffer)[]): Buffer {
-  return parts.reduce((hash, part) => hash.update(part), createHash(algorithm)).digest();
-}
-
-function proofOf(plugin: string, token: string, nonce: string): Uint8Array {
-  const algorithm = plugin === SHA2 ? "sha256" : "sha1";
-  const once = digest(algorithm, token);
-  const twice = digest(algorithm, once);
-  const mask = plugin === SHA2 ? digest(algorithm, twice, nonce) : digest(algorithm, nonce, twice);
-  return once.map((byte, at) => byte ^ (mask[at] ?? 0));
 }
 
 function greeting({ serverVersion, tls }: Door, id: number, nonce: string): Buffer {
@@ -62,8 +52,13 @@ function greeting({ serverVersion, tls }: Door, id: number, nonce: string): Buff
   ]);
 }
 
-/** Throws unless the client proves that it knows the admin token. */
-export async function logIn(channel: Channel, door: Door, id: number): Promise<{ multiStatements: boolean }> {
+/** Throws unless the client proves that it knows a token. */
+export async function logIn(
+  channel: Channel,
+  door: Door,
+  id: number,
+  identify: (attempt: LoginAttempt) => Promise<TokenRecord>,
+): Promise<{ caller: TokenRecord; multiStatements: boolean }> {
   const nonce = randomBytes(15).toString("base64");
   await channel.write([greeting(door, id, nonce)]);
   let fields = new FieldReader(await channel.read(MAX_LOGIN_BYTES));
@@ -82,17 +77,12 @@ export async function logIn(channel: Channel, door: Door, id: number): Promise<{
   const database = flags & CAN.connectWithDatabase ? fields.terminated() : "";
   const asked = flags & CAN.pluginAuth ? fields.terminated() : NATIVE;
   const plugin = asked === SHA2 ? SHA2 : NATIVE;
-  const expected = proofOf(plugin, door.token, nonce);
-  if (flags & CAN.pluginAuth && (asked !== plugin || proof.length !== expected.length)) {
+  if (flags & CAN.pluginAuth && (asked !== plugin || proof.length !== PROOF_BYTES[plugin])) {
     await channel.write([Buffer.concat([Buffer.of(254), terminated(plugin), terminated(nonce)])]);
     proof = await channel.read(MAX_LOGIN_BYTES);
   }
-  if (proof.length !== expected.length || !timingSafeEqual(proof, expected) || !USERS.includes(user))
-    throw new SqlError(
-      "accessDenied",
-      `Access denied for user '${user}'; log in as root, with the admin token as the password`,
-    );
+  const caller = await identify({ user, method: plugin === SHA2 ? "sha256" : "sha1", nonce, proof });
   if (database) checkSchema(database);
   await channel.write(plugin === SHA2 ? [SHA2_ACCEPTED, ok()] : [ok()]);
-  return { multiStatements: Boolean(flags & CAN.multiStatements) };
+  return { caller, multiStatements: Boolean(flags & CAN.multiStatements) };
 }
