@@ -1,18 +1,19 @@
-import { type Cluster, type ClusterServer, type ClusterUnit, ownerOf } from "../model/cluster.js";
+import { type Cluster, type ClusterServer, type ClusterUnit, type Owner, ownerOf } from "../model/cluster.js";
 import { addResources, NO_RESOURCES } from "../model/resources.js";
 import type { ServerBook } from "./fit.js";
 
 /** `units` are those on the server, or on their way to or from it. */
-export function bookOf(server: ClusterServer, units: Iterable<ClusterUnit>): ServerBook {
+export function bookOf(server: ClusterServer, units: readonly ClusterUnit[]): ServerBook {
   let used = server.reserved ?? NO_RESOURCES;
   let settled = used;
-  const owners = new Set(server.reservedFor);
   for (const unit of units) {
     used = addResources(used, unit.size);
     if ((unit.migratingTo ?? unit.server) === server.address) settled = addResources(settled, unit.size);
-    owners.add(ownerOf(unit));
   }
-  return { server, used, settled, owners };
+  // Most books are never asked, and a set of names for each would cost more than all the rest of it.
+  const has = (owner: Owner): boolean =>
+    server.reservedFor?.includes(owner) || units.some((unit) => ownerOf(unit) === owner);
+  return { server, used, settled, owners: { has } };
 }
 
 /** Every server's book, by address. */

@@ -1,4 +1,4 @@
-import { addressSortKey } from "../model/address.js";
+import { sortByAddress } from "../model/address-order.js";
 import { type Cluster, type ClusterServer, type ClusterUnit, type Owner, ownerOf } from "../model/cluster.js";
 import type { PlanRequest } from "../model/plan.js";
 import { addResources, NO_RESOURCES, type Resources } from "../model/resources.js";
@@ -33,8 +33,7 @@ export interface EncodedZone {
 export function zonesOf(cluster: Cluster): Zone[] {
   const zones = new Map<string, Zone & { servers: ClusterServer[]; units: ClusterUnit[] }>();
   const zoneOfServer = new Map<string, { units: ClusterUnit[] }>();
-  const keyed = cluster.servers.map((server) => ({ server, key: addressSortKey(server.address) }));
-  for (const { server } of keyed.sort((a, b) => (a.key < b.key ? -1 : 1))) {
+  for (const server of sortByAddress(cluster.servers, ({ address }) => address)) {
     const zone = zones.get(server.zone) ?? { ...cluster, name: server.zone, servers: [], units: [] };
     zones.set(server.zone, zone);
     zone.servers.push(server);

@@ -14,7 +14,7 @@ export interface ZoneLoad {
 /** A load this near the band's edge, in points, is on it: rounding must not decide between inside and outside. */
 export const EDGE_POINTS = 1e-9;
 
-function fill(used: number, capacity: number): number {
+export function fill(used: number, capacity: number): number {
   return capacity > 0 ? used / capacity : 0;
 }
 

@@ -1,10 +1,12 @@
-import { addressSortKey, compareAddresses } from "../model/address.js";
+import { addressSortKey } from "../model/address.js";
+import { sortByAddress } from "../model/address-order.js";
 import { CAPACITY_RULES, type LargestFit, type Refusal } from "../model/refusal.js";
 import { NO_RESOURCES } from "../model/resources.js";
 import { type Demand, failedRules, type ServerBook } from "./fit.js";
 import { loadOf, zoneLoad } from "./load.js";
 
-const TIE = 1e-12;
+/** Loads this close are equal. */
+export const TIE = 1e-12;
 
 /** Equal servers tie all the time, and making their keys anew would be most of what a placement costs. */
 const sortKeys = new WeakMap<ServerBook, string>();
@@ -32,14 +34,12 @@ export function place(zone: readonly ServerBook[], demand: Demand): ServerBook |
 /** The most memory and the most CPU that one new unit of this owner could have now. */
 export function largestFits(zone: readonly ServerBook[], demand: Omit<Demand, "size">): LargestFit[] {
   const smallest = { ...demand, size: { ...NO_RESOURCES, milliCpu: 1, maxMilliCpu: 1, memoryMb: 1 } };
-  const rooms = zone
-    .filter((book) => failedRules(book, smallest).length === 0)
-    .map(({ server: { address, capacity }, used }) => ({
-      server: address,
-      milliCpu: Math.min(capacity.milliCpu - used.milliCpu, capacity.maxMilliCpu - used.maxMilliCpu),
-      memoryMb: capacity.memoryMb - used.memoryMb,
-    }))
-    .sort((a, b) => compareAddresses(a.server, b.server));
+  const open = zone.filter((book) => failedRules(book, smallest).length === 0);
+  const rooms = sortByAddress(open, (book) => book.server.address).map(({ server: { address, capacity }, used }) => ({
+    server: address,
+    milliCpu: Math.min(capacity.milliCpu - used.milliCpu, capacity.maxMilliCpu - used.maxMilliCpu),
+    memoryMb: capacity.memoryMb - used.memoryMb,
+  }));
   const byMemory = rooms.toSorted((a, b) => b.memoryMb - a.memoryMb || b.milliCpu - a.milliCpu)[0];
   const byCpu = rooms.toSorted((a, b) => b.milliCpu - a.milliCpu || b.memoryMb - a.memoryMb)[0];
   return [...new Set([byMemory, byCpu])].filter((room) => room !== undefined);
@@ -60,9 +60,10 @@ export function refusalFor(zoneName: string, zone: readonly ServerBook[], demand
   return {
     zone: zoneName,
     size: demand.size,
-    servers: zone
-      .map((book) => ({ server: book.server.address, failed: failedRules(book, demand) }))
-      .sort((a, b) => compareAddresses(a.server, b.server)),
+    servers: sortByAddress(zone, (book) => book.server.address).map((book) => ({
+      server: book.server.address,
+      failed: failedRules(book, demand),
+    })),
     largest: largestFits(zone, demand),
     scattered: roomIsScattered(zone, demand),
   };

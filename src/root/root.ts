@@ -121,8 +121,8 @@ export class Root {
     this.handle(now, () => {
       checkLiveness(state);
       for (const hold of state.holds.all()) if ((hold.expiresAt ?? now) < now) state.holds.delete(hold.id);
-      for (const server of state.servers.all())
-        if (server.removing && isEmpty(state, server)) removeServer(state, server.address);
+      for (const server of state.serversFlagged.get("removing"))
+        if (isEmpty(state, server)) removeServer(state, server.address);
     });
     this.handle(now, () => this.planJobs.push(...takePlanJobs(state)));
   }

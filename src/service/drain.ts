@@ -1,7 +1,7 @@
 import { Refused } from "../model/refused.js";
 import { drain } from "../root/commands/servers.js";
 import type { CommandOptions } from "../root/root.js";
-import { snapshot } from "../root/state/ledger.js";
+import { snapshotForPlanner } from "../root/state/ledger.js";
 import { serverAt } from "../root/state/look-up.js";
 import type { RootService } from "./root-service.js";
 
@@ -14,11 +14,15 @@ export interface DrainInput {
 }
 
 async function obstacleTo(service: RootService, servers: readonly string[]): Promise<string | undefined> {
-  const cluster = await service.read((state) => snapshot(state));
-  const known = new Set(cluster.servers.map((server) => server.address));
-  if (!servers.every((address) => known.has(address))) return undefined;
+  const cluster = await service.read((state) => {
+    const zones = servers.flatMap((address) => state.servers.find(address)?.node.zone ?? []);
+    return zones.length === servers.length ? snapshotForPlanner(state, [...new Set(zones)]) : undefined;
+  });
+  if (!cluster) return undefined;
   // Units on their way are judged where they will land, since the drain waits for them.
-  const units = cluster.units.map(({ migratingTo, ...unit }) => ({ ...unit, server: migratingTo ?? unit.server }));
+  const units = cluster.units.map((unit) =>
+    unit.migratingTo === undefined ? unit : { ...unit, server: unit.migratingTo, migratingTo: undefined },
+  );
   const plan = await service.planners.plan({ ...cluster, units }, { goal: "drain", servers });
   if (plan.status === "done") return undefined;
   const stranded = plan.stranded?.map(({ unit, server, reason }) => `\n  unit ${unit} on ${server}: ${reason}`) ?? [];

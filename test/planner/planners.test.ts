@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { generate } from "../../bench/planner/shapes.js";
+import { InputError } from "../../src/model/errors.js";
 import { plan } from "../../src/planner/plan.js";
 import { Planners } from "../../src/service/planning/planners.js";
 import { playSafely } from "./support.js";
@@ -35,4 +36,12 @@ test("closing rejects a plan that is still being made", async () => {
   await expect(planners.plan(endless, BALANCE, { effort: 1000, progress: () => planners.close() })).rejects.toThrow(
     "shut down",
   );
+});
+
+test("a large zone, which a thread plans from start to end, gets the same plan and the same refusal", async () => {
+  const cluster = generate({ servers: 300, empty: 0.02 });
+  const [planners, options] = [startPlanners(), { effort: 0.01, maxMoves: 30 }];
+  expect(cluster.units.length).toBeGreaterThan(2000);
+  expect(await planners.plan(cluster, BALANCE, options)).toEqual(plan(cluster, BALANCE, options));
+  await expect(planners.plan(cluster, { goal: "drain", servers: ["a:1"] })).rejects.toBeInstanceOf(InputError);
 });

@@ -3,7 +3,7 @@ import { isCommitted } from "../../model/migration.js";
 import type { Assignment, HostOrder, MoveOrder, Orders, TaskOrder, UnitOrder } from "../../model/orders.js";
 import { memoFor } from "../recovery/memo.js";
 import { currentReign } from "../recovery/reigns.js";
-import { bookAt, measuredDataMb, unitsTouching } from "../state/ledger.js";
+import { declaredBookAt, measuredDataMb, unitsTouching } from "../state/ledger.js";
 import { holdsData, serviceOf, tenantOf } from "../state/look-up.js";
 import type { MigrationRecord, TaskRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -83,7 +83,7 @@ function taskOrder(task: TaskRecord): TaskOrder[] {
 }
 
 function assignmentOf(state: RootState, address: string): Assignment {
-  const { milliCpu, memoryMb } = bookAt(state, address).used;
+  const { milliCpu, memoryMb } = declaredBookAt(state, address).used;
   const units = unitOrders(state, address);
   const hosted = units.flatMap(({ intent, unitId }) => (intent === "discard" ? [] : state.units.get(unitId)));
   // A unit at home is always in the memo, even while it has no order: a memo without it would say that it has left.

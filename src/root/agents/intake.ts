@@ -87,14 +87,12 @@ function hearReport(state: RootState, address: string, report: AgentReport): voi
 
 function hearUsage(state: RootState, address: string, usage: AgentUsage): void {
   state.presenceOf(address).usage = usage;
-  state.cachedBooks.delete(address);
   for (const unit of state.unitsOnServer.get(address)) {
     const peakMb = usage.units[unit.id]?.memory?.peakMb;
     // During a roll-out, the process that is measured may still be the old command.
     if (peakMb !== undefined && unit.readyRevision === unit.revision) noteServicePeak(state, unit, peakMb);
   }
   for (const move of state.activeMigrationsOnServer.get(address)) {
-    state.cachedBooks.delete(move.from === address ? move.to : move.from);
     const sentBytes = move.from === address ? usage.units[move.unitId]?.copy?.sentBytes : undefined;
     // Progress is stored once, as the move's total; until then it is only a measurement.
     if (move.phase === "pausing" && sentBytes !== undefined && sentBytes > move.sentBytes)

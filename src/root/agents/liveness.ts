@@ -43,19 +43,16 @@ export function renewLeases(state: RootState): void {
 }
 
 /** Servers that are lost already, or in maintenance, do not count: a fleet may shrink by degrees. */
-function updateMassSilence(state: RootState): void {
-  const { lease_time: leaseMs } = state.settings;
-  const watched = state.servers.all().filter((server) => server.liveness !== "lost" && !server.maintenance);
-  // Half a lease, so that servers which fell silent together are seen together before the first of them is lost.
-  const isQuiet = (server: ServerRecord): boolean =>
-    server.liveness === "inactive" || state.now - state.presenceOf(server.address).lastHeardAt > leaseMs / 2;
-  const silent = watched.filter(isQuiet).length;
-  const massSilence = silent >= 2 && silent > watched.length / 2 && state.serversByLiveness.count("inactive") > 0;
+function updateMassSilence(state: RootState, quiet: readonly ServerRecord[]): void {
+  const excused = state.serversFlagged.get("maintenance").filter((server) => server.liveness !== "lost");
+  const watched = state.servers.size - state.serversByLiveness.count("lost") - excused.length;
+  const silent = [...quiet, ...state.serversByLiveness.get("inactive")].filter((server) => !server.maintenance).length;
+  const massSilence = silent >= 2 && silent > watched / 2 && state.serversByLiveness.count("inactive") > 0;
   if (massSilence === state.massSilence) return;
   state.massSilence = massSilence;
   for (const zone of state.zones.values()) markZoneChanged(state, zone.name);
   if (massSilence) {
-    const message = `${silent} of ${watched.length} servers are silent, so none is called lost and nothing is replaced`;
+    const message = `${silent} of ${watched} servers are silent, so none is called lost and nothing is replaced`;
     state.record({ kind: "replacement_halted", severity: "alert", message });
   } else {
     renewLeases(state);
@@ -68,11 +65,15 @@ function updateMassSilence(state: RootState): void {
 
 export function checkLiveness(state: RootState): void {
   const { lease_time: leaseMs, server_permanent_offline_time: lostAfterMs } = state.settings;
-  for (const server of state.serversByLiveness.get("alive")) {
+  const quiet: ServerRecord[] = [];
+  // Half a lease, so that servers which fell silent together are seen together before the first of them is lost.
+  for (const server of state.serversUnheardFor(leaseMs / 2)) {
+    if (server.liveness !== "alive") continue;
     const { lastHeardAt } = state.presenceOf(server.address);
     if (state.now - lastHeardAt > leaseMs) markInactive(state, server, lastHeardAt);
+    else quiet.push(server);
   }
-  updateMassSilence(state);
+  updateMassSilence(state, quiet);
   for (const server of state.massSilence ? [] : state.serversByLiveness.get("inactive")) {
     const silentMs = state.now - state.presenceOf(server.address).lastHeardAt;
     if (silentMs > Math.max(lostAfterMs, leaseMs) && !server.maintenance) markLost(state, server);

@@ -5,7 +5,7 @@ import { Refused } from "../../model/refused.js";
 import { formatResources } from "../../model/resources.js";
 import type { ServiceSpec, TenantSpec } from "../../model/tenant.js";
 import { mayRunOn } from "../../planner/fit.js";
-import { bookAt } from "../state/ledger.js";
+import { declaredBookAt } from "../state/ledger.js";
 import { holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -23,6 +23,8 @@ export interface ApplyInput {
   readonly trashData: boolean;
   /** Lets the file undo changes that were made elsewhere. */
   readonly overwrite: boolean;
+  /** Counts as a change made elsewhere, which the file leaves alone for as long as it is itself unchanged. */
+  readonly outsideFile?: boolean;
 }
 
 export interface AppliedChange {
@@ -40,6 +42,7 @@ export interface ApplyResult {
 
 /** Stored records have lost their undefined fields, so compare as JSON does. */
 function isSame(a: unknown, b: unknown): boolean {
+  if (a === b || a === undefined || b === undefined) return a === b;
   return isDeepEqual(JSON.parse(JSON.stringify([a])), JSON.parse(JSON.stringify([b])));
 }
 
@@ -97,7 +100,7 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
   for (const unit of unitsOfTenant(state, tenant.id)) {
     requireRoomInside(state, unit, state.configs.get(state.pools.get(unit.poolId).configId).size.memoryMb);
     const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? unit.server;
-    if (!mayRunOn(bookAt(state, server).server, tenant.runsOn)) {
+    if (!mayRunOn(declaredBookAt(state, server).server, tenant.runsOn)) {
       const where = `${unitLabel(state, unit)} is on ${server}, which is not among its servers`;
       throw new Refused("not_allowed", `${where}; migrate it first, or list that server too`);
     }
@@ -164,7 +167,10 @@ function applyTenant(
   const tenant = state.tenants.get(id);
   if (existing) {
     const live = shapeOf(state, tenant);
-    const shape = mergeShape(tenant, live, asked, { overwrite: input.overwrite, warn });
+    const merging = input.outsideFile
+      ? { overwrite: true, warn: (): void => {} }
+      : { overwrite: input.overwrite, warn };
+    const shape = mergeShape(tenant, live, asked, merging);
     changeShape(state, tenant, shape, input.trashData);
     if (shape.size && !isSame(shape.size, live.size))
       note("resize", `resize each unit to ${formatResources(shape.size)}`);
@@ -180,7 +186,7 @@ function applyTenant(
     createShape(state, tenant, asked);
     note("create", "create the tenant");
   }
-  if (!isSame(asked, tenant.applied)) state.tenants.update(id, { applied: asked });
+  if (!input.outsideFile && !isSame(asked, tenant.applied)) state.tenants.update(id, { applied: asked });
   checkUnits(state, tenant, warn);
   return [...changes, ...unitChanges(state, tenant, before)];
 }

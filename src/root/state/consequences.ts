@@ -1,10 +1,15 @@
 // What each kind of edit touches: which books go stale, who needs new orders, and what may now go on.
+import { isDeepEqual } from "remeda";
 import { isOver } from "../../model/migration.js";
+import type { ParameterName } from "../../model/parameters.js";
 import { statusOf } from "./ledger.js";
 import { serviceMbOf, unitsOfTenant } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
 import type { Table } from "./table.js";
+
+/** The parameters that agents are told of. */
+const IN_ORDERS: readonly ParameterName[] = ["lease_time", "trash_retention", "migration_bandwidth"];
 
 export function markZoneChanged(state: RootState, zone: string): void {
   const watch = state.watchOf(zone);
@@ -23,27 +28,47 @@ function serversOf(state: RootState, unit: UnitRecord): string[] {
   return move ? [move.from, move.to] : [unit.server];
 }
 
-/** `layoutOf` gives all that the books take from a row: while it stays the same, the edit does not concern them. */
+interface Layout<Row> {
+  /** All that the books take from a row: while it stays the same, the edit does not concern them. */
+  essenceOf(row: Row): unknown;
+  unitsOf?(row: Row): readonly UnitRecord[];
+  /** Besides the servers of those units. */
+  addressesOf?(row: Row): readonly string[];
+}
+
 function watchLayout<Key extends string | number, Row>(
   state: RootState,
   table: Table<Key, Row>,
-  layoutOf: (row: Row) => unknown,
-  addressesOf: (row: Row) => readonly string[],
+  { essenceOf, unitsOf, addressesOf }: Layout<Row>,
 ): void {
-  const touched = (before: Row | undefined, after: Row | undefined): string[] => {
-    if (before && after && JSON.stringify(layoutOf(before)) === JSON.stringify(layoutOf(after))) return [];
-    return [...new Set([before, after].flatMap((row) => (row === undefined ? [] : addressesOf(row))))];
+  const visitTouched =
+    (visitUnit: (id: number) => void, visitServer: (address: string) => void) =>
+    (before: Row | undefined, after: Row | undefined): void => {
+      if (before && after && isDeepEqual(essenceOf(before), essenceOf(after))) return;
+      const addresses = new Set<string>();
+      for (const row of [before, after]) {
+        if (row === undefined) continue;
+        for (const address of addressesOf?.(row) ?? []) addresses.add(address);
+        for (const unit of unitsOf?.(row) ?? []) {
+          visitUnit(unit.id);
+          for (const address of serversOf(state, unit)) addresses.add(address);
+        }
+      }
+      for (const address of addresses) visitServer(address);
+    };
+  const { books } = state;
+  const announce = (address: string): void => {
+    const zone = state.servers.find(address)?.node.zone;
+    if (zone !== undefined) markZoneChanged(state, zone);
+    reissueOrders(state, address);
   };
-  table.onEdit((before, after) => {
-    if (state.cachedBooks.size > 0) for (const address of touched(before, after)) state.cachedBooks.delete(address);
-  });
-  table.onCommit((before, after) => {
-    for (const address of touched(before, after)) {
-      const zone = state.servers.find(address)?.node.zone;
-      if (zone !== undefined) markZoneChanged(state, zone);
-      reissueOrders(state, address);
-    }
-  });
+  table.onEdit(
+    visitTouched(
+      (id) => books.units.delete(id),
+      (address) => books.forgetServer(address),
+    ),
+  );
+  table.onCommit(visitTouched(() => {}, announce));
 }
 
 function serverLayout(server: ServerRecord): unknown {
@@ -52,56 +77,51 @@ function serverLayout(server: ServerRecord): unknown {
 }
 
 function watchLayouts(state: RootState): void {
-  const ofPool = (poolId: number): string[] => state.unitsOfPool.get(poolId).flatMap((unit) => serversOf(state, unit));
-  watchLayout(state, state.servers, serverLayout, (server) => [server.address]);
-  watchLayout(
-    state,
-    state.units,
-    (unit) => [unit.server, unit.poolId, unit.pinned, serviceMbOf(unit), unit.deployment?.serviceId],
-    (unit) => [unit.server, ...serversOf(state, unit)],
-  );
-  watchLayout(
-    state,
-    state.migrations,
-    (move) => [isOver(move.phase), move.phase === "undoing"],
-    (move) => (isOver(move.phase) ? [] : [move.from, move.to]),
-  );
-  watchLayout(
-    state,
-    state.leftovers,
-    (leftover) => leftover.generation,
-    (leftover) => [leftover.server],
-  );
-  watchLayout(
-    state,
-    state.holds,
-    (hold) => hold.size,
-    (hold) => [hold.server],
-  );
-  watchLayout(
-    state,
-    state.pools,
-    (pool) => [pool.name, pool.configId, pool.tenantId],
-    (pool) => ofPool(pool.id),
-  );
-  watchLayout(
-    state,
-    state.configs,
-    (config) => config.size,
-    (config) => state.poolsOfConfig.get(config.id).flatMap((pool) => ofPool(pool.id)),
-  );
-  watchLayout(
-    state,
-    state.tenants,
-    (tenant) => [tenant.name, tenant.pinned, tenant.runsOn],
-    (tenant) => unitsOfTenant(state, tenant.id).flatMap((unit) => serversOf(state, unit)),
-  );
-  watchLayout(
-    state,
-    state.parameters,
-    (parameter) => parameter.text,
-    () => state.servers.all().map((server) => server.address),
-  );
+  watchLayout(state, state.servers, { essenceOf: serverLayout, addressesOf: (server) => [server.address] });
+  state.servers.onEdit((before, after) => {
+    if (before?.node.zone === after?.node.zone) return;
+    for (const server of [before, after]) if (server) state.books.zones.delete(server.node.zone);
+  });
+  watchLayout(state, state.units, {
+    essenceOf: (unit) => [unit.server, unit.poolId, unit.pinned, serviceMbOf(unit), unit.deployment?.serviceId],
+    unitsOf: (unit) => [unit],
+    addressesOf: (unit) => [unit.server],
+  });
+  watchLayout(state, state.migrations, {
+    essenceOf: (move) => [isOver(move.phase), move.phase === "undoing"],
+    addressesOf: (move) => (isOver(move.phase) ? [] : [move.from, move.to]),
+  });
+  state.migrations.onEdit((before, after) => state.books.units.delete((after ?? before)?.unitId ?? 0));
+  watchLayout(state, state.leftovers, {
+    essenceOf: (leftover) => leftover.generation,
+    addressesOf: (leftover) => [leftover.server],
+  });
+  watchLayout(state, state.holds, { essenceOf: (hold) => hold.size, addressesOf: (hold) => [hold.server] });
+  watchLayout(state, state.pools, {
+    essenceOf: (pool) => [pool.name, pool.configId, pool.tenantId],
+    unitsOf: (pool) => state.unitsOfPool.get(pool.id),
+  });
+  watchLayout(state, state.configs, {
+    essenceOf: (config) => config.size,
+    unitsOf: (config) => state.poolsOfConfig.get(config.id).flatMap((pool) => state.unitsOfPool.get(pool.id)),
+  });
+  watchLayout(state, state.tenants, {
+    essenceOf: (tenant) => [tenant.name, tenant.pinned, tenant.runsOn],
+    unitsOf: (tenant) => unitsOfTenant(state, tenant.id),
+  });
+}
+
+function watchParameters(state: RootState): void {
+  state.parameters.onEdit((before, after) => {
+    if ((after ?? before)?.name !== "resource_hard_limit") return;
+    for (const { address } of state.servers.values()) state.books.forgetServer(address);
+  });
+  state.parameters.onCommit((before, after) => {
+    if (before?.text === after?.text) return;
+    for (const zone of state.zones.values()) markZoneChanged(state, zone.name);
+    if (!IN_ORDERS.some((name) => name === (after ?? before)?.name)) return;
+    for (const { address } of state.servers.values()) reissueOrders(state, address);
+  });
 }
 
 function watchOrders(state: RootState): void {
@@ -132,13 +152,11 @@ function watchTenants(state: RootState): void {
     if (before && after && statusOf(before) !== statusOf(after))
       state.unitsOnServer.get(after.address).forEach(reviewOwner);
   });
-  state.parameters.onCommit(() => {
-    for (const tenant of state.tenants.values()) review(tenant.id);
-  });
 }
 
 export function watchConsequences(state: RootState): void {
   watchLayouts(state);
+  watchParameters(state);
   watchOrders(state);
   watchTenants(state);
 }

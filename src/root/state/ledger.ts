@@ -1,5 +1,5 @@
 // The stored records as the planner sees them, so that live answers come from the same arithmetic as offline ones.
-import { compareAddresses } from "../../model/address.js";
+import { sortByAddress } from "../../model/address-order.js";
 import {
   type Cluster,
   type ClusterServer,
@@ -10,10 +10,14 @@ import {
 } from "../../model/cluster.js";
 import { addResources, NO_RESOURCES, type Resources } from "../../model/resources.js";
 import { bookOf } from "../../planner/books.js";
-import type { Demand, ServerBook } from "../../planner/fit.js";
+import { type Demand, failedRules, type ServerBook } from "../../planner/fit.js";
+import { ZoneIndex } from "../../planner/zone-index.js";
+import type { DeclaredBook } from "./book-cache.js";
 import { keepsData, serviceMbOf, tenantOf } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
+
+const UNDECLARED = Number.POSITIVE_INFINITY;
 
 export function statusOf(server: ServerRecord): ServerStatus {
   if (server.maintenance) return "inactive";
@@ -27,29 +31,55 @@ export function measuredDataMb(state: RootState, unit: UnitRecord): number {
 }
 
 /** Its config's size. A smaller one frees memory only once the service has restarted within it. */
-export function sizeOf(state: RootState, unit: UnitRecord): Resources {
+function declaredSizeOf(state: RootState, unit: UnitRecord): Resources {
   const { size } = state.configs.get(state.pools.get(unit.poolId).configId);
-  const memoryMb = Math.max(size.memoryMb, serviceMbOf(unit));
-  const dataDiskMb = Math.max(size.dataDiskMb, measuredDataMb(state, unit));
-  return memoryMb === size.memoryMb && dataDiskMb === size.dataDiskMb ? size : { ...size, memoryMb, dataDiskMb };
+  return serviceMbOf(unit) > size.memoryMb ? { ...size, memoryMb: serviceMbOf(unit) } : size;
 }
 
-export function clusterUnitOf(state: RootState, unit: UnitRecord): ClusterUnit {
+function describeUnit(state: RootState, unit: UnitRecord): ClusterUnit {
   const tenant = tenantOf(state, unit);
   const move = state.activeMigrationOfUnit.first(unit.id);
-  const goingBack = move?.phase === "undoing";
+  const [server, migratingTo] = move?.phase === "undoing" ? [move.to, move.from] : [move?.from, move?.to];
   return {
     id: unit.id,
     pool: state.pools.get(unit.poolId).name,
-    server: unit.server,
-    size: sizeOf(state, unit),
+    server: server ?? unit.server,
+    size: declaredSizeOf(state, unit),
     pinned: unit.pinned || (tenant?.pinned ?? false),
     keepData: keepsData(state, unit),
-    ...(tenant && { tenant: tenant.name }),
-    ...(tenant?.runsOn && { runsOn: tenant.runsOn }),
-    ...(move &&
-      (goingBack ? { server: move.to, migratingTo: move.from } : { server: move.from, migratingTo: move.to })),
+    tenant: tenant?.name,
+    runsOn: tenant?.runsOn,
+    migratingTo,
   };
+}
+
+function declaredUnit(state: RootState, id: number): ClusterUnit {
+  const cached = state.books.units.get(id);
+  if (cached) return cached;
+  const unit = describeUnit(state, state.units.get(id));
+  state.books.units.set(id, unit);
+  return unit;
+}
+
+/** What the unit's home has measured of its data. */
+function dataMbOf(state: RootState, unit: ClusterUnit): number {
+  if (!unit.keepData) return 0;
+  const home = unit.migratingTo === undefined ? unit.server : state.units.get(unit.id).server;
+  return state.presenceOf(home).usage?.units[unit.id]?.dataMb ?? 0;
+}
+
+/** A unit takes the disk that it declares, or that its data fills if that is more. */
+function withMeasuredData(state: RootState, unit: ClusterUnit): ClusterUnit {
+  const dataDiskMb = dataMbOf(state, unit);
+  return dataDiskMb > unit.size.dataDiskMb ? { ...unit, size: { ...unit.size, dataDiskMb } } : unit;
+}
+
+export function clusterUnitOf(state: RootState, unit: UnitRecord): ClusterUnit {
+  return withMeasuredData(state, declaredUnit(state, unit.id));
+}
+
+export function sizeOf(state: RootState, unit: UnitRecord): Resources {
+  return clusterUnitOf(state, unit).size;
 }
 
 export function demandOf(state: RootState, unit: UnitRecord): Demand {
@@ -63,62 +93,106 @@ export function unitsTouching(state: RootState, address: string): UnitRecord[] {
   return [...state.unitsOnServer.get(address), ...passing.filter((unit) => unit.server !== address)];
 }
 
-function capacityOf(state: RootState, { address, node }: ServerRecord): Resources {
-  const freeDiskMb = state.presenceOf(address).usage?.freeDiskMb ?? Number.POSITIVE_INFINITY;
-  return {
-    milliCpu: node.milliCpu,
-    maxMilliCpu: Math.floor((node.milliCpu * state.settings.resource_hard_limit) / 100),
-    memoryMb: node.memoryMb,
-    logDiskMb: Number.POSITIVE_INFINITY,
-    dataDiskMb: state.unitsOnServer.get(address).reduce((sum, unit) => sum + measuredDataMb(state, unit), freeDiskMb),
-  };
-}
-
-/** `forPlan` leaves out the room that this plan is making, which its own moves may pass through. */
-export function freshBook(state: RootState, address: string, forPlan?: number): ServerBook {
+function describeServer(state: RootState, address: string, forPlan?: number): DeclaredBook {
   const record = state.servers.get(address);
-  const units = unitsTouching(state, address);
+  const { zone, labels, milliCpu, memoryMb } = record.node;
+  const units = unitsTouching(state, address).map((unit) => declaredUnit(state, unit.id));
   const claims = [
     ...state.leftoversOnServer.get(address).filter((leftover) => !units.some((unit) => unit.id === leftover.unitId)),
     ...state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan),
   ];
+  const maxMilliCpu = Math.floor((milliCpu * state.settings.resource_hard_limit) / 100);
   const server: ClusterServer = {
     address,
-    zone: record.node.zone,
+    zone,
     status: statusOf(record),
-    capacity: capacityOf(state, record),
-    ...(record.node.labels.length > 0 && { labels: record.node.labels }),
+    capacity: { milliCpu, maxMilliCpu, memoryMb, logDiskMb: UNDECLARED, dataDiskMb: UNDECLARED },
+    ...(labels.length > 0 && { labels }),
     ...(claims.length > 0 && {
       reserved: claims.reduce((sum, claim) => addResources(sum, claim.size), NO_RESOURCES),
       reservedFor: claims.map((claim): Owner => `tenant ${claim.tenant}`),
     }),
   };
+  const { used, settled, owners } = bookOf(server, units);
+  return { server, used, settled, owners, units };
+}
+
+/** Enough for loads, and for every rule but that of the data disk. */
+export function declaredBookAt(state: RootState, address: string): DeclaredBook {
+  const cached = state.books.servers.get(address);
+  if (cached) return cached;
+  const book = describeServer(state, address);
+  state.books.servers.set(address, book);
+  return book;
+}
+
+export function declaredBooksIn(state: RootState, zone: string): DeclaredBook[] {
+  return state.serversInZone.get(zone).map((server) => declaredBookAt(state, server.address));
+}
+
+/** A server's data disk is what is free, and what its own units fill. */
+function withMeasuredDisk(state: RootState, { server, units }: DeclaredBook): ClusterServer {
+  const { usage } = state.presenceOf(server.address);
+  if (!usage) return server;
+  const isHome = (unit: ClusterUnit): boolean =>
+    unit.migratingTo === undefined || state.units.get(unit.id).server === server.address;
+  const dataDiskMb = units.reduce((sum, unit) => sum + (isHome(unit) ? dataMbOf(state, unit) : 0), usage.freeDiskMb);
+  return { ...server, capacity: { ...server.capacity, dataDiskMb } };
+}
+
+function measured(state: RootState, book: DeclaredBook): ServerBook {
   return bookOf(
-    server,
-    units.map((unit) => clusterUnitOf(state, unit)),
+    withMeasuredDisk(state, book),
+    book.units.map((unit) => withMeasuredData(state, unit)),
   );
 }
 
 export function bookAt(state: RootState, address: string): ServerBook {
-  const cached = state.cachedBooks.get(address);
-  if (cached) return cached;
-  const book = freshBook(state, address);
-  state.cachedBooks.set(address, book);
-  return book;
+  return measured(state, declaredBookAt(state, address));
+}
+
+/** Leaves out the room that this plan is making, which its own moves may pass through. */
+export function bookForPlan(state: RootState, address: string, planId: number): ServerBook {
+  return measured(state, describeServer(state, address, planId));
 }
 
 export function booksIn(state: RootState, zone: string): ServerBook[] {
-  return state.serversInZone.get(zone).map((server) => bookAt(state, server.address));
+  return declaredBooksIn(state, zone).map((book) => measured(state, book));
 }
 
-/** One zone, or all of them. */
-export function snapshot(state: RootState, zone?: string): Cluster {
-  const servers = zone === undefined ? state.servers.all() : state.serversInZone.get(zone);
-  servers.sort((a, b) => compareAddresses(a.address, b.address));
-  const units = servers.flatMap((server) => state.unitsOnServer.get(server.address)).sort((a, b) => a.id - b.id);
+function indexOf(state: RootState, zone: string): ZoneIndex {
+  const { zones } = state.books;
+  const cached = zones.get(zone) ?? { index: new ZoneIndex(declaredBooksIn(state, zone)), stale: new Set<string>() };
+  zones.set(zone, cached);
+  for (const address of cached.stale) cached.index.replace(declaredBookAt(state, address));
+  cached.stale.clear();
+  return cached.index;
+}
+
+/** The server that `place` would choose from `booksIn`, without making every server's book. */
+export function placeIn(state: RootState, zone: string, demand: Demand): string | undefined {
+  const asksForDisk = demand.size.dataDiskMb > 0;
+  return indexOf(state, zone).leastLoaded(
+    (book) => failedRules(asksForDisk ? bookAt(state, book.server.address) : book, demand).length === 0,
+  );
+}
+
+/** These zones, in no particular order: the planner has its own. */
+export function snapshotForPlanner(state: RootState, zones: readonly string[]): Cluster {
+  const books = zones.flatMap((zone) => declaredBooksIn(state, zone));
+  const units: ClusterUnit[] = [];
+  for (const { server, units: touching } of books)
+    for (const unit of touching) if (unit.server === server.address) units.push(withMeasuredData(state, unit));
   return {
-    servers: servers.map((server) => bookAt(state, server.address).server),
-    units: units.map((unit) => clusterUnitOf(state, unit)),
+    servers: books.map((book) => withMeasuredDisk(state, book)),
+    units,
     tolerancePercent: state.settings.server_balance_cpu_mem_tolerance_percent,
   };
+}
+
+/** One zone, or all of them, in order of address and of id. */
+export function snapshot(state: RootState, zone?: string): Cluster {
+  const cluster = snapshotForPlanner(state, zone === undefined ? state.zones.all().map(({ name }) => name) : [zone]);
+  const servers = sortByAddress(cluster.servers, (server) => server.address);
+  return { ...cluster, servers, units: cluster.units.toSorted((a, b) => a.id - b.id) };
 }

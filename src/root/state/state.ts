@@ -1,8 +1,8 @@
 import type { Assignment, StatusId } from "../../model/orders.js";
 import { type ParameterValues, parameterValues } from "../../model/parameters.js";
 import type { AgentReport, AgentStatus, AgentUsage } from "../../model/reports.js";
-import type { ServerBook } from "../../planner/fit.js";
-import type { EventRecord, TenantRecord } from "./records.js";
+import { BookCache } from "./book-cache.js";
+import type { EventRecord, ServerRecord, TenantRecord } from "./records.js";
 import { Tables } from "./tables.js";
 
 export const EVENTS_KEPT = 50_000;
@@ -64,7 +64,7 @@ export class RootState extends Tables {
   actor: string | undefined;
   /** True while most servers are silent, which is more likely this root's fault than theirs. */
   massSilence = false;
-  readonly cachedBooks = new Map<string, ServerBook>();
+  readonly books = new BookCache();
   /** Servers owed an answer or new orders. */
   readonly serversToTell = new Set<string>();
   /** Tenants whose roll-out or queue may be able to go on. */
@@ -96,9 +96,20 @@ export class RootState extends Tables {
   }
 
   presenceOf(address: string): Presence {
-    const presence = this.presences.get(address) ?? { lastHeardAt: this.now, connected: false, version: 0 };
+    const known = this.presences.get(address);
+    if (known) return known;
+    const presence = { lastHeardAt: this.now, connected: false, version: 0 };
     this.presences.set(address, presence);
     return presence;
+  }
+
+  /** It looks up no record of the others, since every tick asks. */
+  serversUnheardFor(silenceMs: number): ServerRecord[] {
+    const unheard: (ServerRecord | undefined)[] = [];
+    this.presences.forEach(({ lastHeardAt }, address) => {
+      if (this.now - lastHeardAt > silenceMs) unheard.push(this.servers.find(address));
+    });
+    return unheard.filter((server) => server !== undefined);
   }
 
   watchOf(zone: string): ZoneWatch {

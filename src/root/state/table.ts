@@ -45,6 +45,8 @@ export interface Index<Group, Row> {
   get(group: Group): Row[];
   first(group: Group): Row | undefined;
   count(group: Group): number;
+  /** Those that have a row. */
+  groups(): Group[];
 }
 
 /** Immutable records by key, with indexes that follow every edit. */
@@ -76,6 +78,10 @@ export class Table<RowKey extends Key, Row> {
 
   values(): IterableIterator<Row> {
     return this.rows.values();
+  }
+
+  keys(): RowKey[] {
+    return [...this.rows.keys()];
   }
 
   all(): Row[] {
@@ -134,6 +140,7 @@ export class Table<RowKey extends Key, Row> {
       get: (group) => [...(groups.get(group)?.values() ?? [])],
       first: (group) => groups.get(group)?.values().next().value,
       count: (group) => groups.get(group)?.size ?? 0,
+      groups: () => [...groups.keys()].filter((group) => group !== undefined),
     };
   }
 

@@ -46,6 +46,9 @@ export class Tables {
 
   readonly serversInZone = this.servers.index((server) => [server.node.zone]);
   readonly serversByLiveness = this.servers.index((server) => [server.liveness]);
+  readonly serversFlagged = this.servers.index((server) =>
+    (["drained", "removing", "maintenance"] as const).filter((flag) => server[flag]),
+  );
   readonly configsNamed = this.configs.index((config) => [config.name]);
   readonly poolsNamed = this.pools.index((pool) => [pool.name]);
   readonly poolsOfConfig = this.pools.index((pool) => [pool.configId]);

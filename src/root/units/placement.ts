@@ -4,8 +4,8 @@ import { Refused } from "../../model/refused.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import type { Demand } from "../../planner/fit.js";
-import { place, refusalFor } from "../../planner/place.js";
-import { booksIn } from "../state/ledger.js";
+import { refusalFor } from "../../planner/place.js";
+import { booksIn, placeIn } from "../state/ledger.js";
 import { aboutUnit, holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { PoolRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -58,13 +58,12 @@ export function fillPool(state: RootState, pool: PoolRecord): void {
   for (const zone of pool.zones) {
     const lacking = pool.unitCount - existing.filter((unit) => unit.zone === zone).length;
     for (let placed = 0; placed < lacking; placed += 1) {
-      const books = booksIn(state, zone);
-      const server = place(books, demand)?.server.address;
+      const server = placeIn(state, zone, demand);
       if (server !== undefined) {
         createUnit(state, pool, zone, server, indexes.next().value);
         continue;
       }
-      const refusal = refusalFor(zone, books, demand);
+      const refusal = refusalFor(zone, booksIn(state, zone), demand);
       const which = lacking > 1 ? `unit ${placed + 1} of ${counted(lacking, "new unit")}` : "a unit";
       const message = `no server in zone ${zone} can take ${which} (${formatResources(size)}) for ${owner}`;
       const wanted = tenant && { tenant: tenant.name, zone, size, units: lacking, runsOn: tenant.runsOn };

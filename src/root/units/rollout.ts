@@ -26,8 +26,14 @@ export function wantedDeployment(state: RootState, tenant: TenantRecord, unit: U
 
 /** A changed `heap_percent` restarts nothing: it waits for the next change that does. */
 export function isOutdated(state: RootState, tenant: TenantRecord, unit: UnitRecord): boolean {
-  const essence = (deployment: Deployment | undefined): string => JSON.stringify({ ...deployment, heapMb: 0 });
-  return essence(unit.deployment) !== essence(wantedDeployment(state, tenant, unit));
+  const [has, wants] = [unit.deployment, wantedDeployment(state, tenant, unit)];
+  return (
+    has?.serviceId !== wants?.serviceId ||
+    has?.memoryMb !== wants?.memoryMb ||
+    has?.restarts !== wants?.restarts ||
+    has?.cpu.milliCpu !== wants?.cpu.milliCpu ||
+    has?.cpu.maxMilliCpu !== wants?.cpu.maxMilliCpu
+  );
 }
 
 /** Ports are given in turn, so that a client of a dropped unit does not reach the next one made. */

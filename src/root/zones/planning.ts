@@ -3,7 +3,7 @@ import type { Cluster } from "../../model/cluster.js";
 import { heartbeatMs } from "../../model/orders.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
 import { needsBalancing } from "../../planner/load.js";
-import { booksIn, snapshot, statusOf } from "../state/ledger.js";
+import { declaredBooksIn, snapshotForPlanner, statusOf } from "../state/ledger.js";
 import { keepsData } from "../state/look-up.js";
 import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -27,9 +27,9 @@ export interface PlanJob {
 
 function serversToDrain(state: RootState, zone: string): string[] {
   const occupied = (server: ServerRecord): boolean => state.unitsOnServer.count(server.address) > 0;
-  return state.serversInZone
-    .get(zone)
-    .filter((server) => statusOf(server) === "draining" && occupied(server))
+  return state.serversFlagged
+    .get("drained")
+    .filter((server) => server.node.zone === zone && statusOf(server) === "draining" && occupied(server))
     .map((server) => server.address);
 }
 
@@ -58,7 +58,8 @@ export function balancerIdleReason(state: RootState, zone: string): string | und
   const { settings } = state;
   const watch = state.watchOf(zone);
   if (!settings.enable_rebalance) return SWITCHED_OFF;
-  if (!needsBalancing(booksIn(state, zone), settings.server_balance_cpu_mem_tolerance_percent)) return WITHIN_BAND;
+  if (!needsBalancing(declaredBooksIn(state, zone), settings.server_balance_cpu_mem_tolerance_percent))
+    return WITHIN_BAND;
   const doubtful = state.serversInZone.get(zone).find((server) => isInDoubt(state, server));
   if (doubtful) return `${doubtful.address} is ${doubtful.maintenance ? "in maintenance" : "silent, but not yet lost"}`;
   if (state.massSilence) return "most servers are silent";
@@ -98,7 +99,7 @@ function neededGoal(state: RootState, zone: string): Goal | undefined {
 }
 
 function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
-  const cluster = snapshot(state, zone);
+  const cluster = snapshotForPlanner(state, [zone]);
   const servers = serversToDrain(state, zone);
   // A drain does not redo a move that was cancelled or failed since it was asked for; the balancer undoes nothing.
   const stays = (id: number, server: string): boolean =>

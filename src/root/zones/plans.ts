@@ -9,7 +9,7 @@ import { beginMigration, leaveQueue } from "../moves/migration.js";
 import { capReached } from "../moves/progress.js";
 import { replaceUnit } from "../moves/replace.js";
 import { markZoneChanged } from "../state/consequences.js";
-import { clusterUnitOf, demandOf, freshBook, statusOf } from "../state/ledger.js";
+import { bookForPlan, clusterUnitOf, demandOf, statusOf } from "../state/ledger.js";
 import { holdsData, tenantOf } from "../state/look-up.js";
 import type { PlanRecord, ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -72,10 +72,10 @@ function obsolescence(state: RootState, plan: PlanRecord, move: Move): string | 
   if (plan.cause === "balance" && !state.settings.enable_rebalance) return "enable_rebalance was switched off";
   if (plan.cause === "balance" && !isBalanceTime(state)) return "balance_window has closed";
   if (plan.cause === "replace" && state.massSilence) return "most servers are silent";
-  const servers = (): ServerRecord[] => state.serversInZone.get(plan.zone);
-  if (plan.cause === "drain" && !servers().some((server) => server.drained)) return "the drain was called off";
-  if (plan.cause === "replace" && !servers().some((server) => statusOf(server) === "lost"))
-    return "the lost server is back";
+  const isInZone = (server: ServerRecord): boolean => server.node.zone === plan.zone;
+  if (plan.cause === "drain" && !state.serversFlagged.get("drained").some(isInZone)) return "the drain was called off";
+  const isLost = (server: ServerRecord): boolean => isInZone(server) && statusOf(server) === "lost";
+  if (plan.cause === "replace" && !state.serversByLiveness.get("lost").some(isLost)) return "the lost server is back";
   const unit = state.units.find(move.unit);
   if (!unit) return `unit ${move.unit} is gone`;
   if (!state.servers.find(move.to)) return `${move.to} is gone`;
@@ -93,7 +93,7 @@ function tryMove(state: RootState, plan: PlanRecord, move: Move): { obstacle: st
   if (replacing && holdsData(state, unit)) return { obstacle: `unit ${unit.id} now keeps data` };
   if (!replacing && clusterUnitOf(state, unit).pinned) return { obstacle: `unit ${unit.id} is pinned` };
   if (plan.cause === "balance" && isResting(state, unit)) return { obstacle: `unit ${unit.id} is cooling down` };
-  const failed = failedRules(freshBook(state, move.to, plan.id), demandOf(state, unit));
+  const failed = failedRules(bookForPlan(state, move.to, plan.id), demandOf(state, unit));
   if (failed.length > 0)
     return { obstacle: `unit ${unit.id} does not fit on ${move.to}: ${describeFailedRules(failed)}` };
   const why = { cause: plan.cause, reason: move.reason, planId: plan.id };

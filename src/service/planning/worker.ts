@@ -1,24 +1,33 @@
 import { parentPort } from "node:worker_threads";
-import type { PlanProgress } from "../../model/plan.js";
+import type { Cluster, ClusterUnit } from "../../model/cluster.js";
+import type { Plan, PlanProgress, PlanRequest } from "../../model/plan.js";
+import { type PlanLimits, plan } from "../../planner/plan.js";
 import type { ZoneResult, ZoneTask } from "../../planner/problem.js";
 import { solveZone } from "../../planner/solve.js";
 
-export interface WorkerOrder {
-  readonly task: ZoneTask;
-  /** Shared memory, because a busy thread reads no messages. Not 0 means stop. */
-  readonly stop: Int32Array;
-}
+/** One zone's search, or all of planning. */
+export type Assignment =
+  | { readonly task: ZoneTask }
+  | { readonly cluster: Omit<Cluster, "units">; readonly request: PlanRequest; readonly limits: PlanLimits };
 
-export type WorkerReport = { readonly progress: PlanProgress } | { readonly result: ZoneResult };
+/** A cluster's units go ahead of it, in parts. `stop` is shared, because a busy thread reads no messages; not 0 means stop. */
+export type WorkerOrder = { readonly units: readonly ClusterUnit[] } | (Assignment & { readonly stop: Int32Array });
+
+export type WorkerReport = { readonly progress: PlanProgress } | { readonly result: ZoneResult | Plan };
+
+const unitsAhead: (readonly ClusterUnit[])[] = [];
 
 function report(message: WorkerReport): void {
   parentPort?.postMessage(message);
 }
 
-parentPort?.on("message", ({ task, stop }: WorkerOrder) => {
-  const result = solveZone(task, {
-    progress: (progress) => report({ progress }),
-    shouldStop: () => Atomics.load(stop, 0) !== 0,
-  });
-  report({ result });
+parentPort?.on("message", (order: WorkerOrder) => {
+  if ("units" in order) return void unitsAhead.push(order.units);
+  const hooks = {
+    progress: (progress: PlanProgress) => report({ progress }),
+    shouldStop: () => Atomics.load(order.stop, 0) !== 0,
+  };
+  if ("task" in order) return report({ result: solveZone(order.task, hooks) });
+  const cluster = { ...order.cluster, units: unitsAhead.splice(0).flat() };
+  report({ result: plan(cluster, order.request, { ...order.limits, ...hooks }) });
 });

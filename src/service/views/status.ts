@@ -1,21 +1,37 @@
 import { sortBy } from "remeda";
-import { addressSortKey } from "../../model/address.js";
+import { sortByAddress } from "../../model/address-order.js";
 import { BYTES_PER_MB, formatElapsed } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
 import { loadOf, type Weights, zoneLoad } from "../../planner/load.js";
 import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/views.js";
 import { isEmpty } from "../../root/commands/servers.js";
-import { bookAt, booksIn, statusOf } from "../../root/state/ledger.js";
-import { unitsOfTenant } from "../../root/state/look-up.js";
-import type { ServerRecord, TenantRecord } from "../../root/state/records.js";
+import { declaredBookAt, declaredBooksIn, statusOf } from "../../root/state/ledger.js";
+import { keepsData, tenantOf, unitsOfTenant } from "../../root/state/look-up.js";
+import type { ServerRecord, TenantRecord, UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { isOutdated, rolloutBlocker } from "../../root/units/rollout.js";
 import { balancerIdleReason, isDrainAlive } from "../../root/zones/planning.js";
+import type { RootService } from "../root-service.js";
+import { atOnce, readInSlices, type Steps, visitInSteps } from "../slices.js";
 import { migrationView, planView } from "./moves.js";
-import { unitView } from "./units.js";
+import { conditionOf, unitView } from "./units.js";
+
+/** Which units to list. Counts and alerts are of all units. */
+export interface UnitQuery {
+  readonly tenant?: string | undefined;
+  readonly zone?: string | undefined;
+  readonly server?: string | undefined;
+  readonly state?: UnitView["state"] | undefined;
+  readonly after?: number | undefined;
+  readonly limit?: number | undefined;
+}
+
+type Condition = Pick<UnitView, "state" | "detail">;
+type UnitCounts = Partial<Record<UnitView["state"], number>>;
+type Status = StatusView & { unitCounts: UnitCounts };
 
 function zoneView(state: RootState, zone: string): ZoneView {
-  const { weights, average } = zoneLoad(booksIn(state, zone));
+  const { weights, average } = zoneLoad(declaredBooksIn(state, zone));
   const plan = state.runningPlanOfZone.first(zone);
   const idle = state.watchOf(zone).planning ? undefined : balancerIdleReason(state, zone);
   const running =
@@ -46,7 +62,7 @@ function drainOf(state: RootState, server: ServerRecord): Pick<ServerView, "drai
 
 function serverView(state: RootState, server: ServerRecord, weights: Weights): ServerView {
   const { address, node, silentSince } = server;
-  const book = bookAt(state, address);
+  const book = declaredBookAt(state, address);
   const { usage, status: heard, lastHeardAt } = state.presenceOf(address);
   const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
   const hostsRoot = node.budget?.services.some(({ name }) => name === "root");
@@ -81,15 +97,15 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
   };
 }
 
-function rolloutOf(state: RootState, tenant: TenantRecord): TenantView["rollout"] {
-  const outdatedUnits = unitsOfTenant(state, tenant.id).filter((unit) => isOutdated(state, tenant, unit)).length;
+function rolloutOf(state: RootState, tenant: TenantRecord, units: readonly UnitRecord[]): TenantView["rollout"] {
+  const outdatedUnits = units.filter((unit) => isOutdated(state, tenant, unit)).length;
   if (outdatedUnits === 0) return undefined;
   const blocker = rolloutBlocker(state, tenant);
   const failing = blocker?.health?.generation === blocker?.generation && (blocker?.health?.failedStarts ?? 0) > 0;
   return { outdatedUnits, waitingOn: blocker?.id, halted: failing ? `unit ${blocker?.id} does not start` : undefined };
 }
 
-function tenantView(state: RootState, tenant: TenantRecord): TenantView {
+export function tenantView(state: RootState, tenant: TenantRecord): TenantView {
   const units = unitsOfTenant(state, tenant.id);
   return {
     id: tenant.id,
@@ -97,7 +113,7 @@ function tenantView(state: RootState, tenant: TenantRecord): TenantView {
     units: units.length,
     runningTasks: units.reduce((total, unit) => total + state.runningTasksOfUnit.count(unit.id), 0),
     queuedTasks: state.queuedTasksOfTenant.count(tenant.id),
-    rollout: rolloutOf(state, tenant),
+    rollout: rolloutOf(state, tenant, units),
   };
 }
 
@@ -112,41 +128,87 @@ function serverAlerts(server: ServerView): string[] {
   ];
 }
 
-function unitAlerts(state: RootState, unit: UnitView): string[] {
-  const label = `unit ${unit.id} of ${unit.tenant}`;
+function unitAlert(state: RootState, unit: UnitRecord, condition: Condition): string | undefined {
+  if (!["failing", "dataMissing", "unreachable"].includes(condition.state)) return undefined;
+  const label = `unit ${unit.id} of ${tenantOf(state, unit)?.name}`;
   const cure = `\`ballast give-up ${unit.id}\` starts it without that data`;
-  if (unit.state === "failing") return [`${label} is failing: ${unit.detail}`];
-  if (unit.state === "dataMissing") return [`the data of ${label} is missing on ${unit.server}; ${cure}`];
-  const waiting = unit.state === "unreachable" && unit.keepData && state.servers.get(unit.server).liveness === "lost";
-  return waiting ? [`${label} is down, waiting for its data on ${unit.server}; ${cure}`] : [];
+  if (condition.state === "failing") return `${label} is failing: ${condition.detail}`;
+  if (condition.state === "dataMissing") return `the data of ${label} is missing on ${unit.server}; ${cure}`;
+  const waiting = keepsData(state, unit) && state.servers.get(unit.server).liveness === "lost";
+  return waiting ? `${label} is down, waiting for its data on ${unit.server}; ${cure}` : undefined;
 }
 
-export function statusView(state: RootState): StatusView {
-  const zones = sortBy(state.zones.all(), (zone) => zone.name).map((zone) => zoneView(state, zone.name));
-  const servers = zones.flatMap(({ zone, weights }) =>
-    sortBy(state.serversInZone.get(zone), (server) => addressSortKey(server.address)).map((server) =>
-      serverView(state, server, weights),
-    ),
+/** A moving unit is on both of its servers. */
+function isAskedFor(state: RootState, unit: UnitRecord, { tenant, zone, server, after = 0 }: UnitQuery): boolean {
+  if (unit.id <= after || (zone !== undefined && zone !== unit.zone)) return false;
+  if (tenant !== undefined && tenant !== tenantOf(state, unit)?.name) return false;
+  return server === undefined || server === unit.server || server === state.activeMigrationOfUnit.first(unit.id)?.to;
+}
+
+function* surveyUnits(state: RootState, query: UnitQuery): Steps<Pick<Status, "units" | "unitCounts" | "alerts">> {
+  const { limit = Number.POSITIVE_INFINITY } = query;
+  const units: UnitView[] = [];
+  const unitCounts: UnitCounts = {};
+  const alerts: string[] = [];
+  yield* visitInSteps(
+    state.units.keys().sort((a, b) => a - b),
+    (id) => {
+      const unit = state.units.find(id);
+      if (!unit) return;
+      const condition = conditionOf(state, unit);
+      const alert = unitAlert(state, unit, condition);
+      unitCounts[condition.state] = (unitCounts[condition.state] ?? 0) + 1;
+      if (alert !== undefined) alerts.push(alert);
+      if (
+        units.length < limit &&
+        (query.state ?? condition.state) === condition.state &&
+        isAskedFor(state, unit, query)
+      )
+        units.push(unitView(state, unit));
+    },
   );
-  const units = sortBy(state.units.all(), (unit) => unit.id).map((unit) => unitView(state, unit));
-  const tenants = sortBy(state.tenants.all(), (tenant) => tenant.id).map((tenant) => tenantView(state, tenant));
+  return { units, unitCounts, alerts };
+}
+
+function* statusSteps(state: RootState, query: UnitQuery): Steps<Status> {
+  const zones = sortBy(state.zones.all(), (zone) => zone.name).map((zone) => zoneView(state, zone.name));
+  const servers: ServerView[] = [];
+  for (const { zone, weights } of zones) {
+    yield* visitInSteps(
+      sortByAddress(state.serversInZone.get(zone), ({ address }) => address),
+      ({ address }) => {
+        const server = state.servers.find(address);
+        if (server?.node.zone === zone) servers.push(serverView(state, server, weights));
+      },
+    );
+  }
+  const tenants: TenantView[] = [];
+  yield* visitInSteps(
+    state.tenants.keys().sort((a, b) => a - b),
+    (id) => {
+      const tenant = state.tenants.find(id);
+      if (tenant) tenants.push(tenantView(state, tenant));
+    },
+  );
+  const { units, unitCounts, alerts: unitAlerts } = yield* surveyUnits(state, query);
   const alerts = [
     ...(state.massSilence ? ["most servers are silent, so none is called lost and nothing is replaced"] : []),
     ...servers.flatMap(serverAlerts),
-    ...units.flatMap((unit) => unitAlerts(state, unit)),
+    ...unitAlerts,
     ...tenants.flatMap(({ name, rollout }) =>
       rollout?.halted ? [`the roll-out of ${name} has halted: ${rollout.halted}`] : [],
     ),
   ];
   const migrations = state.migrationsByProgress.get("active").map((move) => migrationView(state, move.id));
-  return {
-    clusterId: state.cluster.get("cluster").id,
-    at: state.now,
-    alerts,
-    zones,
-    servers,
-    tenants,
-    units,
-    migrations,
-  };
+  const clusterId = state.cluster.get("cluster").id;
+  return { clusterId, at: state.now, alerts, zones, servers, tenants, units, unitCounts, migrations };
+}
+
+export function statusView(state: RootState, query: UnitQuery = {}): Status {
+  return atOnce(statusSteps(state, query));
+}
+
+/** On a large cluster this is no snapshot: each row is as it was when its turn came. */
+export function readStatus(service: RootService, query: UnitQuery): Promise<Status> {
+  return readInSlices(service, (state) => statusSteps(state, query));
 }

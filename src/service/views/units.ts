@@ -6,7 +6,7 @@ import type { UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { grantedMbIn } from "../../root/tasks/room.js";
 
-function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, "state" | "detail"> {
+export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, "state" | "detail"> {
   const server = state.servers.get(unit.server);
   const move = state.activeMigrationOfUnit.first(unit.id);
   if (server.liveness !== "alive" && !(server.maintenance && currentHealth(unit)?.state === "stopped")) {
