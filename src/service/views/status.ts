@@ -5,6 +5,7 @@ import { counted } from "../../model/text.js";
 import { loadOf, type Weights, zoneLoad } from "../../planner/load.js";
 import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/views.js";
 import { isEmpty } from "../../root/commands/servers.js";
+import { describeRecovery } from "../../root/recovery/hearing.js";
 import { declaredBookAt, declaredBooksIn, statusOf } from "../../root/state/ledger.js";
 import { keepsData, tenantOf, unitsOfTenant } from "../../root/state/look-up.js";
 import type { ServerRecord, TenantRecord, UnitRecord } from "../../root/state/records.js";
@@ -191,7 +192,9 @@ function* statusSteps(state: RootState, query: UnitQuery): Steps<Status> {
     },
   );
   const { units, unitCounts, alerts: unitAlerts } = yield* surveyUnits(state, query);
+  const recovery = describeRecovery(state);
   const alerts = [
+    ...(recovery === undefined ? [] : [recovery]),
     ...(state.massSilence ? ["most servers are silent, so none is called lost and nothing is replaced"] : []),
     ...servers.flatMap(serverAlerts),
     ...unitAlerts,
