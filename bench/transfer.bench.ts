@@ -28,8 +28,10 @@ export async function run() {
 async function manyFiles(base: string) {
   const files = await fill(base, 1000, MB);
   const [rsync, whole, first, pause]: [number[], number[], number[], number[]] = [[], [], [], []];
+  const rsyncTls: number[] = [];
   for (let repeat = 0; repeat < REPEATS; repeat++) {
     rsync.push(await timeRsync(join(base, "source"), emptied(base, "copy")));
+    rsyncTls.push(await timeRsync(join(base, "source"), emptied(base, "copy"), { encrypted: true }));
     whole.push((await move(base, { live: false })).last.tookMs);
     const { live, last } = await move(base, { changing: files.slice(0, 10), changeBytes: MB });
     first.push(live!.firstRoundMs);
@@ -41,8 +43,10 @@ async function manyFiles(base: string) {
   console.log(`  pause            ${spread(pause)}`);
   console.log(`                   ${share.toFixed(3)} of stop-and-copy; target under 0.2: ${verdict(share < 0.2)}`);
   console.log(`  rsync, synced    ${spread(rsync)}`);
+  console.log(`  rsync over TLS   ${spread(rsyncTls)}`);
   console.log(`  first copy       ${spread(first)}`);
   console.log(`                   ${rate.toFixed(2)} of rsync's rate; target at least 0.5: ${verdict(rate >= 0.5)}`);
+  console.log(`                   ${(median(rsyncTls) / median(first)).toFixed(2)} of the rate of rsync over TLS`);
 }
 
 async function largeFile(base: string) {

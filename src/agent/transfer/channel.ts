@@ -1,12 +1,11 @@
 // Frames on a socket. File data is never joined into one buffer: that copy and its garbage are costly.
 import type { Socket } from "node:net";
-import { crc32 } from "node:zlib";
 import { formatDuration } from "../../model/quantities.js";
 import { ConnectionLost, causeOf } from "./failures.js";
 import { CHUNK_BYTES, MAX_JSON_BYTES } from "./limits.js";
 import { type Envelope, envelopeSchema } from "./wire.js";
 
-const HEADER_BYTES = 16;
+const HEADER_BYTES = 8;
 const BEATS_OF_SILENCE = 5;
 const NO_DATA = Buffer.alloc(0);
 
@@ -19,7 +18,6 @@ export interface ChannelListener {
 interface Header {
   readonly jsonBytes: number;
   readonly dataBytes: number;
-  readonly checksum: number;
 }
 
 export class Channel {
@@ -30,14 +28,12 @@ export class Channel {
   private readonly heart: NodeJS.Timeout;
   private isClosed = false;
 
-  /** `head` is what was read from the socket along with the handshake. */
   constructor(
     private readonly socket: Socket,
-    head: Buffer,
     silenceMs: number,
     private readonly listener: ChannelListener,
   ) {
-    socket.setNoDelay().unshift(head);
+    socket.setNoDelay();
     socket.on("data", (bytes) => this.receive(bytes));
     socket.on("error", (error) => this.close(causeOf(error)));
     for (const event of ["end", "close"]) socket.on(event, () => this.close());
@@ -74,7 +70,7 @@ export class Channel {
     try {
       while (!this.isClosed && this.readPart());
     } catch {
-      this.close("a message was damaged on the way");
+      this.close("a message could not be understood");
     }
   }
 
@@ -85,7 +81,6 @@ export class Channel {
     this.header = header ? undefined : parseHeader(Buffer.concat(this.take(HEADER_BYTES)));
     if (!header) return true;
     const [json, data] = [Buffer.concat(this.take(header.jsonBytes)), this.take(header.dataBytes)];
-    if (checksumOf([json, ...data]) !== header.checksum) throw new RangeError("wrong checksum");
     if (json.length > 0) this.listener.message(envelopeSchema.parse(JSON.parse(json.toString())), data);
     return true;
   }
@@ -119,19 +114,11 @@ export function frameOf(message?: object, data: Buffer = NO_DATA): Buffer[] {
   const header = Buffer.allocUnsafe(HEADER_BYTES);
   header.writeUInt32BE(json.length, 0);
   header.writeUInt32BE(data.length, 4);
-  header.writeUInt32BE(checksumOf([json, data]), 8);
-  header.writeUInt32BE(crc32(header.subarray(0, 12)), 12);
   return [header, json, data].filter((part) => part.length > 0);
 }
 
 function parseHeader(header: Buffer): Header {
   const [jsonBytes, dataBytes] = [header.readUInt32BE(0), header.readUInt32BE(4)];
-  if (header.readUInt32BE(12) !== crc32(header.subarray(0, 12))) throw new RangeError("wrong checksum");
   if (jsonBytes > MAX_JSON_BYTES || dataBytes > CHUNK_BYTES) throw new RangeError("too large");
-  return { jsonBytes, dataBytes, checksum: header.readUInt32BE(8) };
-}
-
-function checksumOf(parts: Buffer[]): number {
-  // zlib starts afresh when it is given an empty buffer that has no memory.
-  return parts.reduce((checksum, part) => (part.length > 0 ? crc32(part, checksum) : checksum), 0);
+  return { jsonBytes, dataBytes };
 }

@@ -1,23 +1,13 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
-import { splitAddress } from "../../model/address.js";
 import { OperationError } from "../../model/errors.js";
 import { formatDuration } from "../../model/quantities.js";
 import { printable } from "../../model/text.js";
 import { bytesIn, Channel, frameOf } from "./channel.js";
 import type { SenderOptions } from "./contract.js";
-import { ConnectionLost, causeOf } from "./failures.js";
-import { type Patience, PROTOCOL_VERSION } from "./limits.js";
+import { ConnectionLost } from "./failures.js";
+import { dialSecurely, refusalOf } from "./handshake.js";
+import type { Patience } from "./limits.js";
 import type { Meter } from "./meter.js";
-import {
-  authorizationOf,
-  type Envelope,
-  PROTOCOL_NAME,
-  type Request,
-  type ResultOf,
-  resultSchemas,
-  urlPathOf,
-  VERSION_HEADER,
-} from "./wire.js";
+import { type Envelope, type Request, type ResultOf, resultSchemas } from "./wire.js";
 
 type Destination = Pick<SenderOptions, "to" | "migrationId" | "secret">;
 
@@ -37,27 +27,20 @@ export class Connection {
     private readonly meter: Meter,
     private readonly patience: Patience,
   ) {
-    const { to, migrationId, secret } = destination;
-    const headers = {
-      connection: "upgrade",
-      upgrade: PROTOCOL_NAME,
-      authorization: authorizationOf(secret),
-      [VERSION_HEADER]: PROTOCOL_VERSION,
-    };
-    const handshake = httpRequest({ ...splitAddress(to), path: urlPathOf(migrationId), headers, agent: false }).end();
+    const { to } = destination;
     const deadline = setTimeout(() => this.end(new ConnectionLost("the handshake timed out")), patience.silenceMs);
-    handshake.on("error", (error) => this.end(new ConnectionLost(causeOf(error))));
-    handshake.on("response", (response) => this.end(refusalOf(destination, response)));
     this.opened = new Promise<void>((resolve) => {
-      handshake.on("upgrade", (_response, socket, head) => {
-        this.channel = new Channel(socket, head, patience.silenceMs, {
+      const refused = (error: Error): void => this.end(refusalOf(to, error));
+      const socket = dialSecurely(to, destination, () => {
+        socket.off("error", refused);
+        this.channel = new Channel(socket, patience.silenceMs, {
           message: (answer) => this.receive(answer),
           lost: (reason) => this.end(reason),
         });
         resolve();
-      });
+      }).on("error", refused);
       this.signal.addEventListener("abort", () => {
-        handshake.destroy();
+        socket.destroy();
         resolve();
       });
     }).then(() => clearTimeout(deadline));
@@ -119,14 +102,4 @@ export class Connection {
   private failure(what: string): OperationError {
     return new OperationError(`the destination ${this.destination.to} ${what}`);
   }
-}
-
-function refusalOf({ to }: Destination, { statusCode, headers }: IncomingMessage): Error {
-  const version = headers[VERSION_HEADER];
-  if (version === undefined) return new ConnectionLost(`what answers there is not an agent (HTTP ${statusCode})`);
-  if (statusCode === 404) return new ConnectionLost("it is not expecting this move");
-  if (statusCode === 401) return new OperationError(`the destination ${to} refused this move's secret`);
-  return new OperationError(
-    `the destination ${to} speaks version ${version} of the transfer protocol, and this agent version ${PROTOCOL_VERSION}`,
-  );
 }

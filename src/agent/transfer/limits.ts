@@ -1,6 +1,6 @@
 // docs/transfer.md states each of these.
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 
 /** Files are compared, and changes sent, in blocks. */
 export const BLOCK_BYTES = 64 * 1024;
@@ -15,9 +15,8 @@ export const MAX_NAME_BYTES = 255;
 export const MAX_OPEN_FILES = 16;
 export const MAX_PENDING_REQUESTS = 64;
 
-/** Connections that have not yet shown a secret. */
+/** Connections that have not yet proved that they know a secret. */
 export const MAX_STRANGERS = 64;
-export const MAX_HANDSHAKE_BYTES = 4096;
 
 export interface Patience {
   /** A peer that sends nothing for this long, or does not finish the handshake, is gone. */

@@ -25,13 +25,13 @@ export class Session {
 
   /** `earlierEnded` resolves when the move's earlier connections can write no more. */
   constructor(
-    { socket, head, silenceMs }: { socket: Socket; head: Buffer; silenceMs: number },
+    { socket, silenceMs }: { socket: Socket; silenceMs: number },
     folder: string,
     private readonly seal: Seal,
     private readonly earlierEnded: Promise<void>,
   ) {
     this.copy = new Copy(folder);
-    this.channel = new Channel(socket, head, silenceMs, {
+    this.channel = new Channel(socket, silenceMs, {
       message: (message, data) => void this.answer(message, data).catch(() => this.end()),
       lost: () => void this.end(),
     });

@@ -4,17 +4,6 @@ import { namesOf } from "./beneath.js";
 import { KINDS } from "./entries.js";
 import { CHUNK_BYTES, MAX_DEPTH, MAX_NAME_BYTES } from "./limits.js";
 
-export const PROTOCOL_NAME = "ballast-transfer";
-export const VERSION_HEADER = "ballast-transfer-version";
-
-export function urlPathOf(migrationId: number): string {
-  return `/transfers/${migrationId}`;
-}
-
-export function authorizationOf(secret: string): string {
-  return `Bearer ${Buffer.from(secret).toString("base64url")}`;
-}
-
 function staysInside(path: string): boolean {
   const names = namesOf(path);
   const isPlain = (name: string): boolean => !["", ".", ".."].includes(name) && name.length <= MAX_NAME_BYTES;

@@ -1,34 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import * as fs from "node:fs";
-import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { OperationError } from "../../../src/model/errors.js";
-import { MB, running, spawnReceiver, startMove } from "./support.js";
+import { MB, running, spawnReceiver, startMove, startRelay } from "./support.js";
 
 async function startFilledMove(options?: Parameters<typeof startMove>[0]) {
   const move = await startMove(options);
   for (const name of "abcd") fs.writeFileSync(join(move.source, name), randomBytes(2 * MB));
   return move;
-}
-
-/** Stands between sender and receiver. `meddle` sees the sender's bytes, and how many came before on any connection. */
-async function startRelay(port: number, meddle: (data: Buffer, earlierBytes: number) => "cut" | undefined) {
-  let seenBytes = 0;
-  const server = createServer((near) => {
-    const far = connect(port, "127.0.0.1");
-    for (const socket of [near, far]) socket.on("error", () => {}).on("close", () => [near.destroy(), far.destroy()]);
-    far.pipe(near);
-    near.on("data", (data) => {
-      if (meddle(data, seenBytes) === "cut") near.destroy();
-      else far.write(data);
-      seenBytes += data.length;
-    });
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => void server.close());
-  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 test.each(["cut", "damaged"])("a connection that is %s in mid-copy is ridden out", async (fault) => {
@@ -46,7 +26,7 @@ test.each(["cut", "damaged"])("a connection that is %s in mid-copy is ridden out
 
 test("a link that always breaks ends the move", async () => {
   const move = await startFilledMove();
-  const to = await startRelay(move.port, (data) => (data.includes('"type":"write"') ? "cut" : undefined));
+  const to = await startRelay(move.port, (data) => (data.length > 8000 ? "cut" : undefined));
   await expect(move.newSender({ to }).catchUp(running())).rejects.toThrow(/destination .* keeps failing/);
 });
 
@@ -55,7 +35,7 @@ test("a receiver that is killed, and opens the reception again only later, is se
   await move.receiver.close();
   const { kill } = await spawnReceiver(move.port, move.copy);
   let onDial = () => {};
-  const to = await startRelay(move.port, (data) => void (data.includes("GET /transfers") && onDial()));
+  const to = await startRelay(move.port, (data) => void (data.includes("move-7") && onDial()));
   const sender = move.newSender({ to });
   await sender.catchUp(running());
   await kill();

@@ -1,30 +1,27 @@
 import * as fs from "node:fs";
-import { request } from "node:http";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Channel, frameOf } from "../../../src/agent/transfer/channel.js";
+import { dialSecurely, refusalOf } from "../../../src/agent/transfer/handshake.js";
 import { CHUNK_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/transfer/limits.js";
-import { authorizationOf, type Envelope, PROTOCOL_NAME, VERSION_HEADER } from "../../../src/agent/transfer/wire.js";
+import type { Envelope } from "../../../src/agent/transfer/wire.js";
 import { running, snapshot, startMove } from "./support.js";
 
 const attributes = { mode: 0o777, user: process.getuid!(), group: process.getgid!(), mtimeMicros: 5 };
 
-function shakeHands(port: number, version = "1") {
-  const proof = { authorization: authorizationOf("open sesame"), [VERSION_HEADER]: version };
-  const headers = { connection: "upgrade", upgrade: PROTOCOL_NAME, ...proof };
-  return new Promise<[Socket, Buffer]>((resolve, reject) => {
-    request({ host: "127.0.0.1", port, path: "/transfers/7", headers, agent: false })
-      .on("upgrade", (_, socket, head) => resolve([socket, head]))
-      .on("response", ({ statusCode }) => reject(new Error(`HTTP ${statusCode}`)))
-      .end();
+function shakeHands(port: number) {
+  const to = `127.0.0.1:${port}`;
+  return new Promise<Socket>((resolve, reject) => {
+    const socket: Socket = dialSecurely(to, { migrationId: 7, secret: "open sesame" }, () => resolve(socket));
+    socket.on("error", (error) => reject(refusalOf(to, error)));
   });
 }
 
-async function dial(port: number, version = "1") {
-  const [socket, head] = await shakeHands(port, version);
+async function dial(port: number) {
+  const socket = await shakeHands(port);
   let answer = (_: Envelope) => {};
-  const channel = new Channel(socket, head, 10_000, { message: (message) => answer(message), lost: () => {} });
+  const channel = new Channel(socket, 10_000, { message: (message) => answer(message), lost: () => {} });
   onTestFinished(() => channel.close());
   const closed = new Promise((resolve) => socket.on("close", resolve));
   const ask = (fields: object) => {
@@ -86,11 +83,10 @@ test("the sender does not follow a folder or file that becomes a link in mid-rou
   expect(Object.keys(snapshot(move.copy))).toEqual(["", "/folder"]);
 });
 
-test("a wrong secret or version is refused, and leaves the rightful connection alone", async () => {
+test("a wrong secret is refused, and leaves the rightful connection alone", async () => {
   const move = await startMove();
   const rightful = await dial(move.port);
   await expect(move.newSender({ secret: "guess" }).finish(running())).rejects.toThrow("refused this move's secret");
-  await expect(dial(move.port, "2")).rejects.toThrow("426");
   expect(await rightful.ask({ type: "begin" })).toMatchObject({ result: { sealed: false } });
 });
 
@@ -101,7 +97,7 @@ test("a new connection of the move supersedes the old one, and shut ends that", 
   expect(await newer.ask({ type: "makeFolder", path: "new" })).toMatchObject({ result: {} });
   await move.receiver.shut(7);
   await newer.closed;
-  await expect(dial(move.port)).rejects.toThrow("404");
+  await expect(dial(move.port)).rejects.toThrow("not expecting this move");
 });
 
 test.each([
@@ -141,7 +137,7 @@ test("idle connections are limited in number, and do not lock a sender out", asy
 
 test("a peer that stays silent is dropped, before the handshake or after", async () => {
   const move = await startMove({ patience: { silenceMs: 1000 } });
-  const [mute] = await shakeHands(move.port);
+  const mute = await shakeHands(move.port);
   const sockets = [mute.resume(), connect(move.port, "127.0.0.1").resume()];
   await expect.poll(() => sockets.map((socket) => socket.readableEnded)).toEqual([true, true]);
 });

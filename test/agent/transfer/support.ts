@@ -2,6 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
 import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -91,6 +92,28 @@ export async function startMove({ parent = tmpdir(), patience = {} as Partial<Pa
     sentBytes,
     expectIdentical,
   };
+}
+
+/** Stands between sender and receiver. `meddle` sees the sender's bytes, and how many came before on any connection. */
+export async function startRelay(
+  port: number,
+  meddle: (data: Buffer, earlierBytes: number) => "cut" | undefined,
+  seeAnswer = (_: Buffer) => {},
+) {
+  let seenBytes = 0;
+  const server = createServer((near) => {
+    const far = connect(port, "127.0.0.1");
+    for (const socket of [near, far]) socket.on("error", () => {}).on("close", () => [near.destroy(), far.destroy()]);
+    far.on("data", seeAnswer).pipe(near);
+    near.on("data", (data) => {
+      if (meddle(data, seenBytes) === "cut") near.destroy();
+      else far.write(data);
+      seenBytes += data.length;
+    });
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 /** Starts the built receiver in a process of its own, for the move of `startMove`. `wrapper` is a command to run it. */
