@@ -6,10 +6,10 @@ import { messageOf, OperationError } from "../model/errors.js";
 import type { AgentStatus, NodeReport } from "../model/reports.js";
 import type { Ending } from "../model/workload.js";
 import type { RootMessage } from "../protocol/agent-link.js";
-import type { RootAccess } from "../protocol/client.js";
 import { Actuator } from "./actuator.js";
 import { AgentCore } from "./core/agent-core.js";
 import type { AgentEvent } from "./core/vocabulary.js";
+import { Credentials, type CredentialsParts } from "./credentials.js";
 import { beginIncarnation, readMemory, workloadsFolder } from "./disk/agent-folder.js";
 import { UnitFolders } from "./disk/unit-folders.js";
 import { runErrand } from "./errands.js";
@@ -35,7 +35,7 @@ export interface AgentOptions {
   readonly node: Omit<NodeReport, "systemServices" | "enforcement">;
   readonly systemServices: readonly SystemService[];
   readonly workloads: Pick<WorkloadOptions, "cgroup" | "logCapMb">;
-  readonly access: () => RootAccess;
+  readonly access: CredentialsParts["access"];
   readonly log: Logger;
 }
 
@@ -48,18 +48,13 @@ export class Agent {
     | { core: AgentCore; actuator: Actuator; parts: JobParts; gauges: Gauges; system: SystemServices }
     | undefined;
   private readonly cleanUps: (() => unknown)[] = [];
-  private readonly link: RootLink;
+  private link: RootLink | undefined;
   private standing: string | undefined;
   private accepted = false;
 
   constructor(private readonly options: AgentOptions) {
     this.turnedAway = new Promise((_, reject) => {
       this.giveUp = reject;
-    });
-    this.link = new RootLink(options.access, {
-      connected: () => this.tell({ type: "connected" }),
-      message: (message) => void this.hear(message).catch(this.fault),
-      trouble: (cause, unauthorized) => this.complain(cause, unauthorized),
     });
   }
 
@@ -69,6 +64,8 @@ export class Agent {
     const receiver = await listenForTransfers(host, port);
     this.cleanUps.push(() => receiver.close());
     const identity = await beginIncarnation(folder, address);
+    const { access } = this.options;
+    const credentials = await Credentials.open({ folder, identity, access, trouble: this.complain });
     const memory = await readMemory(folder);
     const folders = await UnitFolders.open(folder, () => this.tellMachine());
     const nearLimit = (workloadId: string, usedMb: number, limitMb: number): void =>
@@ -124,12 +121,13 @@ export class Agent {
       () => clearInterval(ticker),
       () => system.close(),
       () => actuator.close(),
-      () => this.link.close(),
+      () => credentials.close(),
+      () => this.link?.close(),
     );
     for (const { taskId } of memory?.tasks ?? [])
       if (base.inputs.isWhole(taskId)) this.tell({ type: "input", taskId, whole: true });
     this.keepHouse();
-    this.link.open();
+    void this.connect(credentials);
   }
 
   /** Stops watching, and leaves every workload running. */
@@ -139,6 +137,20 @@ export class Agent {
   }
 
   private readonly fault = (error: unknown): void => this.options.log.error(messageOf(error));
+
+  private async connect(credentials: Credentials): Promise<void> {
+    await credentials.obtain();
+    if (!this.running) return;
+    this.link = new RootLink(() => credentials.access(), {
+      connected: () => {
+        credentials.noteAccepted();
+        this.tell({ type: "connected" });
+      },
+      message: (message) => void this.hear(message).catch(this.fault),
+      trouble: (cause, unauthorized) => (unauthorized ? credentials.noteRefused() : this.complain(cause, false)),
+    });
+    this.link.open();
+  }
 
   private tell(event: AgentEvent): void {
     this.running?.actuator.enqueue(this.running.core.handle(event, Date.now()));
@@ -160,7 +172,7 @@ export class Agent {
   private send(status: AgentStatus): void {
     if (!this.running) return;
     const { core, gauges, system } = this.running;
-    this.link.send({ type: "status", status: { ...status, usage: gauges.read(system.measuredMb()) } }, core.leaseMs);
+    this.link?.send({ type: "status", status: { ...status, usage: gauges.read(system.measuredMb()) } }, core.leaseMs);
   }
 
   private async hear(message: RootMessage): Promise<void> {
@@ -177,17 +189,17 @@ export class Agent {
         base64: "",
         error: messageOf(error),
       }));
-      this.link.send({ type: "answer", id: message.id, ...answer }, core.leaseMs);
+      this.link?.send({ type: "answer", id: message.id, ...answer }, core.leaseMs);
     }
   }
 
   /** An agent with something to watch keeps running whatever the root service says: limits must stay in force. */
-  private complain(cause: string, hopeless: boolean): void {
+  private readonly complain = (cause: string, hopeless: boolean): void => {
     const watching = this.running?.parts.workloads.list().some(({ ending }) => !ending);
     if (hopeless && !this.accepted && !watching) this.giveUp(new OperationError(cause));
     else if (this.standing !== cause) this.options.log.warn(`${cause}; trying again`);
     this.standing = cause;
-  }
+  };
 
   /** Each chore has its own round, so that emptying a large trash does not hold up the measuring. */
   private keepHouse(): void {

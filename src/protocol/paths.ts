@@ -33,6 +33,7 @@ export const PATHS = {
   trash: ["GET", "/v1/trash"],
   restoreTrash: ["POST", "/v1/trash/:entry/restore"],
   gatewayRoutes: ["GET", "/v1/gateway"],
+  recover: ["POST", "/v1/recovery"],
   token: ["GET", "/v1/token"],
   tokens: ["GET", "/v1/tokens"],
   createToken: ["POST", "/v1/tokens"],

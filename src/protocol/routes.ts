@@ -211,6 +211,23 @@ export const ROUTES = {
     { version: z.string().optional(), waitMs },
     z.object({ version: z.string(), routes: list(View.gatewayRouteView) }),
   ),
+  recover: route(
+    "Ends a recovery: the records take over what the agents know.",
+    { dryRun: flag, partial: flag },
+    z.object({
+      heard: z.number(),
+      unheard: z.string().optional(),
+      findings: list(
+        z.object({
+          message: z.string(),
+          tenant: z.string().optional(),
+          unit: z.number().optional(),
+          server: z.string().optional(),
+          needsOperator: z.boolean().optional(),
+        }),
+      ),
+    }),
+  ),
   token: route("The caller's own token.", {}, View.tokenView),
   tokens: route(
     "The tokens that work.",

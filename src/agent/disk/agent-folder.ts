@@ -1,4 +1,4 @@
-// An agent's data folder: who it is, and the orders that it was last given.
+// An agent's data folder: who it is, its tokens, and the orders that it was last given.
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { SystemService } from "../../model/budget.js";
@@ -44,6 +44,15 @@ export function readMemory(folder: string): Promise<AgentMemory | undefined> {
 
 export function writeMemory(folder: string, memory: AgentMemory): Promise<void> {
   return writeJsonDurably(join(folder, "orders.json"), memory);
+}
+
+/** The latest first. */
+export async function readTokens(folder: string): Promise<string[]> {
+  return (await readJson<{ tokens: string[] }>(join(folder, "tokens.json")))?.tokens ?? [];
+}
+
+export function writeTokens(folder: string, tokens: readonly string[]): Promise<void> {
+  return writeJsonDurably(join(folder, "tokens.json"), { tokens });
 }
 
 export function workloadsFolder(folder: string): string {

@@ -1,7 +1,13 @@
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { Agent, type AgentOptions } from "../../agent/agent.js";
-import { readConfiguration, readIdentity, readMemory, writeConfiguration } from "../../agent/disk/agent-folder.js";
+import {
+  readConfiguration,
+  readIdentity,
+  readMemory,
+  readTokens,
+  writeConfiguration,
+} from "../../agent/disk/agent-folder.js";
 import { stopAll } from "../../agent/stop-all.js";
 import { describeServiceChanges } from "../../agent/system/changes.js";
 import { machineMemoryMb, type NodeConfiguration, readNode } from "../../agent/system/node.js";
@@ -9,7 +15,7 @@ import { InputError, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
-import { Unreachable } from "../../protocol/client.js";
+import { type RootAccess, Unreachable } from "../../protocol/client.js";
 import { findRoot } from "../connect.js";
 import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { agentFolder, dataFolder } from "../data-folder.js";
@@ -34,7 +40,11 @@ export interface AgentFlags {
   readonly json?: boolean;
 }
 
-function rootIsOnThisMachine(): boolean {
+function accessWith(ownToken?: string): RootAccess {
+  return { ...findRoot(), ...(ownToken && { token: ownToken }) };
+}
+
+export function rootIsOnThisMachine(): boolean {
   return /^$|(^|[/,\s])(127\.|localhost|\[::1\])/.test(process.env.BALLAST_URL ?? "");
 }
 
@@ -93,6 +103,7 @@ async function preview(
 }
 
 export async function runAgent(given: AgentFlags): Promise<void> {
+  const log = createLog();
   const { address } = given;
   const folder = given.data === undefined ? agentFolder(dataFolder(), address) : resolve(given.data);
   // A forgotten --conf is no order to stop the machine's system services.
@@ -120,15 +131,14 @@ export async function runAgent(given: AgentFlags): Promise<void> {
   await preview(flags, folder, node, saved ? describeServiceChanges(saved.services, configuration.services) : []);
   if (flags.dryRun) return;
   try {
-    findRoot();
+    accessWith((await readTokens(folder))[0]);
   } catch (error) {
     // A root service that is not there yet is waited for. A setting that is wrong is not.
     if (!(error instanceof Unreachable)) throw error;
   }
   const stopSignal = untilStopSignal();
   lockFolder(folder, "agent");
-  const log = createLog();
-  const agent = new Agent({ ...common, address, node, access: findRoot, log });
+  const agent = new Agent({ ...common, address, node, access: accessWith, log });
   try {
     await agent.start();
     if (flags.conf !== undefined)

@@ -3,9 +3,13 @@ import { renderKill } from "./kill.js";
 import { renderRefusal } from "./refusal.js";
 import { indent } from "./table.js";
 
+export function renderTime(at: number): string {
+  return new Date(at).toISOString().replace(/\.\d+/, "");
+}
+
 /** One line, and under it the evidence for a kill or a refusal. */
-export function renderEvent({ at, severity, kind, message, kill, refusal }: EventView, brief: boolean): string {
-  const line = `${new Date(at).toISOString().replace(/\.\d+/, "")}  ${severity.padEnd(7)}  ${kind.padEnd(20)}  ${message}`;
+export function renderEvent({ at, severity, kind, message, by, kill, refusal }: EventView, brief: boolean): string {
+  const line = `${renderTime(at)}  ${severity.padEnd(7)}  ${kind.padEnd(20)}  ${message}${by ? ` (by ${by})` : ""}`;
   const evidence = brief ? undefined : ((kill && renderKill(kill)) ?? (refusal && renderRefusal(refusal)));
   return evidence === undefined ? line : `${line}\n${indent(indent(evidence))}`;
 }

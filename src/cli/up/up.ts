@@ -5,6 +5,7 @@ import type { StatusView } from "../../protocol/views.js";
 import { localAccess } from "../connect.js";
 import { lockFolder, onStopSignal } from "../daemon.js";
 import { dataFolder } from "../data-folder.js";
+import { signInLink } from "../live/sign-in-link.js";
 import { print, printProgress, printWarning } from "../output.js";
 import { createExample } from "./example.js";
 import { LocalCluster, type Settings } from "./local-cluster.js";
@@ -67,7 +68,8 @@ async function bringUp(session: Session, example: boolean): Promise<void> {
   const settled = ({ units }: StatusView): boolean =>
     !units.some(({ state }) => state === "creating" || state === "starting");
   const status = await awaitStatus(session, [], settled, SERVICES_PATIENCE_MS);
-  print(renderWelcome(cluster, localAccess(cluster.folder).urls.join(), status));
+  const access = localAccess(cluster.folder);
+  print(renderWelcome(cluster, access.urls.join(), (await signInLink(access, false)).url, status));
 }
 
 async function keepUp({ cluster, stopping }: Session): Promise<void> {

@@ -11,7 +11,7 @@ function quoted(word: string): string {
 }
 
 /** The cluster, and commands that work on it as they stand. */
-export function renderWelcome(cluster: LocalCluster, url: string, status: StatusView): string {
+export function renderWelcome(cluster: LocalCluster, url: string, link: string, status: StatusView): string {
   const script = process.argv[1] ?? "";
   const ballast = script.endsWith(".js") ? `node ${quoted(relative(".", script))}` : "ballast";
   const { units, servers } = status;
@@ -32,6 +32,7 @@ export function renderWelcome(cluster: LocalCluster, url: string, status: Status
     `${ballast} sql -e 'SELECT unit_id, svr_ip, memory_size FROM DBA_OB_UNITS'`,
     `${ballast} agent --address ${joining} ${size}    # a new server receives units`,
   ];
+  const signIn = `Open the console with this link, which works once; \`${ballast} console\` makes another:\n  ${link}`;
   const tries = ideas.filter(Boolean).join("\n  ");
-  return `${renderStatus(status)}\n\nBallast is up at ${url}, with its data in ${cluster.folder}.\nIn another terminal, try:\n  ${tries}\nCtrl-C stops it all; the data stays.`;
+  return `${renderStatus(status)}\n\nBallast is up at ${url}, with its data in ${cluster.folder}.\n${signIn}\nIn another terminal, try:\n  ${tries}\nCtrl-C stops it all; the data stays.`;
 }

@@ -1,4 +1,5 @@
 import { Refused } from "../../model/refused.js";
+import { recoveryOf } from "../recovery/hearing.js";
 import type { RootState } from "../state/state.js";
 import type { TokenRecord, Verifiers } from "./token-record.js";
 import { putToken } from "./tokens.js";
@@ -18,7 +19,8 @@ function checkAdmission(state: RootState, inviter: TokenRecord, { address, folde
     const cure = `if its disk was replaced, join with a token from \`ballast token create NAME --server ${address}\``;
     throw new Refused("not_allowed", `${address} has joined already, with another data folder; ${cure}`);
   }
-  if (server.liveness === "alive") {
+  // During a recovery, the store's word that a server is alive may be years old.
+  if (server.liveness === "alive" && !recoveryOf(state)) {
     const cure = "start this agent on that folder, or wait until the server is inactive";
     throw new Refused("in_use", `${address} is served by an agent with another data folder; ${cure}`);
   }

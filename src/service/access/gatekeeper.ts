@@ -29,7 +29,7 @@ class Gatekeeper {
   async admit(secret: string, address: string): Promise<TokenRecord> {
     const token = await this.find(secret, address);
     if (!token || token.signIn?.stage === "code")
-      throw new Denied("unauthorized", "the token is wrong, or was revoked; an admin makes one with `ballast token`");
+      throw new Denied("unauthorized", "the token is missing or wrong, or was revoked");
     this.recheck(token);
     return token;
   }

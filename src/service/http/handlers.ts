@@ -13,6 +13,7 @@ import { dropTenant } from "../../root/commands/tenants.js";
 import { restart, restoreFromTrash, setPinned, setStopped, type Target } from "../../root/commands/units.js";
 import { cancelMigration, migrate } from "../../root/moves/manual.js";
 import { giveUp } from "../../root/moves/replace.js";
+import { recover } from "../../root/recovery/recover.js";
 import { snapshot } from "../../root/state/ledger.js";
 import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
 import type { TaskRecord } from "../../root/state/records.js";
@@ -208,6 +209,12 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
     ...taskHandlers(service, links),
     ...tokenHandlers(service),
     health: () => service.read(() => ({ ok: true })),
+    recover: ({ dryRun, partial }, options) =>
+      service.execute((state) => recover(state, { partial: partial || dryRun }), {
+        ...options,
+        dryRun,
+        whileRecovering: true,
+      }),
     advise: (query) =>
       service.read((state) => ({
         advice: adviceView(state, query),

@@ -57,6 +57,7 @@ export const ROUTE_NEEDS = {
   removeServer: "admin",
   setParameters: "admin",
   restoreTrash: "admin",
+  recover: "admin",
   tokens: "admin",
   createToken: "admin",
   revokeToken: "admin",

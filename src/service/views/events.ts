@@ -15,10 +15,9 @@ export function eventsView(state: RootState, query: Query, tenantId?: number): E
   const lastId = Math.min(newestId, (query.before ?? Number.POSITIVE_INFINITY) - 1);
   const firstId = Math.max(newestId - EVENTS_KEPT, query.after ?? 0) + 1;
   const forwards = query.after !== undefined;
-  const own = state.tenants.find(tenantId);
   const kinds = query.kind?.split(",");
   const isWanted = (event: EventRecord): boolean =>
-    (tenantId === undefined || (event.tenant === own?.name && event.at >= (own?.createdAt ?? 0))) &&
+    (tenantId === undefined || event.tenantId === tenantId) &&
     (kinds?.includes(event.kind) ?? true) &&
     FILTERS.every((field) => query[field] === undefined || query[field] === event[field]);
   const events: EventView[] = [];
@@ -30,7 +29,7 @@ export function eventsView(state: RootState, query: Query, tenantId?: number): E
 }
 
 /** A tenant is shown neither who else is on a server, nor the reason for a move, which may speak of whose room it makes. */
-function viewOf(event: EventRecord, forTenant: boolean): EventView {
+function viewOf({ tenantId: _, ...event }: EventRecord, forTenant: boolean): EventView {
   if (!forTenant) return event;
   const message = event.kind === "migrate_unit" ? event.message.replace(/: .*/s, "") : event.message;
   return { ...event, message, refusal: undefined };
