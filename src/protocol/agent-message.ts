@@ -84,7 +84,9 @@ const status = z.object({
   usage: usage.optional(),
 });
 
-export const agentMessageSchema: z.ZodType<AgentMessage> = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("status"), status }),
-  z.object({ type: z.literal("answer"), id: count, offset: count, base64: z.string(), error: z.string().optional() }),
-]);
+export const agentMessageSchema: z.ZodType<AgentMessage> = z.compile(
+  z.discriminatedUnion("type", [
+    z.object({ type: z.literal("status"), status }),
+    z.object({ type: z.literal("answer"), id: count, offset: count, base64: z.string(), error: z.string().optional() }),
+  ]),
+);

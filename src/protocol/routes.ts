@@ -43,7 +43,11 @@ const parameters = z.object({ parameters: list(View.parameterView) });
 
 export const ROUTES = {
   health: route("Answers while the root service is up. Needs no token.", {}, z.object({ ok: z.literal(true) })),
-  status: route("Zones, servers, tenants, units and moves in flight.", {}, View.statusView),
+  status: route(
+    "Zones, servers, tenants, units and moves in flight.",
+    { limit: id.optional().describe("Lists only this many units; 0 lists none.") },
+    View.statusView,
+  ),
   units: route(
     "Units, by id: all of them, or those that pass every filter.",
     {
@@ -52,8 +56,15 @@ export const ROUTES = {
       server: parsedWith((text) => String(text).split(",").map(parseAddress))
         .optional()
         .describe("Addresses, with commas between. Units on their way to one count."),
+      zone: z.string().optional(),
+      state: z.enum(View.UNIT_STATES).optional(),
+      after: id.optional().describe("Only those with a higher id."),
+      limit: integer.min(1).optional(),
     },
-    z.object({ units: list(View.unitView) }),
+    z.object({
+      units: list(View.unitView),
+      nextAfter: z.number().optional().describe("The `after` that gives the next page, if there is one."),
+    }),
   ),
   events: route(
     "The history, oldest first: the latest events, or with `after` the next ones, waiting up to `waitMs` for one.",

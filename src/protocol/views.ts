@@ -64,7 +64,7 @@ const serverView = z.object({
 });
 export type ServerView = z.infer<typeof serverView>;
 
-const UNIT_STATES = [
+export const UNIT_STATES = [
   "reserved",
   "creating",
   "starting",
@@ -145,6 +145,7 @@ export const statusView = z.object({
   servers: list(serverView),
   tenants: list(tenantView),
   units: list(unitView),
+  unitCounts: z.partialRecord(z.enum(UNIT_STATES), z.number()).describe("Of all units, listed or not, by state."),
   migrations: list(migrationView),
 });
 export type StatusView = z.infer<typeof statusView>;

@@ -7,6 +7,7 @@ import type { AgentStatus } from "../model/reports.js";
 import { lacksAssignment, ordersFor } from "./agents/assignment.js";
 import { hearStatus } from "./agents/intake.js";
 import { checkLiveness, renewLeases } from "./agents/liveness.js";
+import { OrderQueue } from "./agents/order-queue.js";
 import { isEmpty, removeServer } from "./commands/servers.js";
 import { advanceMigrations } from "./moves/progress.js";
 import { hearIfRecovering, recoveryOf, recoveryOrdersFor, requireRecovered } from "./recovery/hearing.js";
@@ -44,6 +45,7 @@ export interface Output {
 /** The root service's state machine. Inputs go in with the time, and `takeOutput` gives the work; it does no I/O. */
 export class Root {
   readonly state: RootState;
+  private readonly orderQueue = new OrderQueue();
   private planJobs: PlanJob[] = [];
   private lastTickAt: number;
   private recoveryTriedAt: number;
@@ -131,11 +133,12 @@ export class Root {
     const { state, planJobs } = this;
     const orders = new Map<string, Orders>();
     const recovering = recoveryOf(state) !== undefined;
-    if (!recovering && [...state.serversToTell].some((address) => lacksAssignment(state, address))) {
+    const addresses = recovering ? [...state.serversToTell] : this.orderQueue.take(state);
+    if (!recovering && addresses.some((address) => lacksAssignment(state, address))) {
       countSave(state);
       state.journal.commit();
     }
-    for (const address of state.serversToTell) {
+    for (const address of addresses) {
       const message = (recovering ? recoveryOrdersFor : ordersFor)(state, address);
       if (message) orders.set(address, message);
     }

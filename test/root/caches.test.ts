@@ -5,6 +5,7 @@ import { booksOf } from "../../src/planner/books.js";
 import { place } from "../../src/planner/place.js";
 import { bookAt, placeIn, snapshot } from "../../src/root/state/ledger.js";
 import { RootState } from "../../src/root/state/state.js";
+import { allRoutes } from "../../src/service/views/gateway-routes.js";
 import { TENANTS } from "../simulator/operator.js";
 import { Referee } from "../simulator/referee.js";
 import { simulate } from "../simulator/simulate.js";
@@ -24,6 +25,7 @@ function uncached(state: RootState) {
 function expectFresh(state: RootState) {
   const plain = uncached(state);
   deepStrictEqual(snapshot(state), snapshot(plain));
+  deepStrictEqual(allRoutes(state), allRoutes(plain));
   for (const { name: zone } of state.zones.values()) {
     const books = [...booksOf(snapshot(plain, zone)).values()];
     for (const { server, used, settled } of books) {
@@ -64,17 +66,4 @@ test("placement passes over a server whose disk has filled since its last change
   expect(placeIn(state, "z1", demand)).toBe(machines[0].address);
   measure(0, 99);
   expect(placeIn(state, "z1", demand)).toBe(machines[1].address);
-});
-
-test.each([
-  ["lease_time", "20s", true],
-  ["trash_retention", "1d", true],
-  ["migration_bandwidth", "10M", true],
-  ["max_migrations", "2", false],
-])("setting %s to %s gives agents new orders: %s", (name, value, isTold) => {
-  const scene = new Scene(1);
-  const presence = scene.state.presenceOf(scene.address(1));
-  const { version } = presence;
-  scene.set({ [name]: value });
-  expect(presence.version > version).toBe(isTold);
 });

@@ -1,15 +1,11 @@
 // What each kind of edit touches: which books go stale, who needs new orders, and what may now go on.
 import { isDeepEqual } from "remeda";
 import { isOver } from "../../model/migration.js";
-import type { ParameterName } from "../../model/parameters.js";
 import { statusOf } from "./ledger.js";
 import { serviceMbOf, unitsOfTenant } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
 import type { Table } from "./table.js";
-
-/** The parameters that agents are told of. */
-const IN_ORDERS: readonly ParameterName[] = ["lease_time", "trash_retention", "migration_bandwidth"];
 
 export function markZoneChanged(state: RootState, zone: string): void {
   const watch = state.watchOf(zone);
@@ -119,7 +115,6 @@ function watchParameters(state: RootState): void {
   state.parameters.onCommit((before, after) => {
     if (before?.text === after?.text) return;
     for (const zone of state.zones.values()) markZoneChanged(state, zone.name);
-    if (!IN_ORDERS.some((name) => name === (after ?? before)?.name)) return;
     for (const { address } of state.servers.values()) reissueOrders(state, address);
   });
 }

@@ -75,7 +75,7 @@ export function tenantTokenHandlers(service: RootService, handlers: Handlers): P
       check(origin, input);
       return handlers.logs(input, options, origin);
     },
-    status: (query, _, origin) => service.read((state) => ownStatusView(state, check(origin, query))),
+    status: (query, _, origin) => service.read((state) => ownStatusView(state, check(origin), query)),
     events: (query, _, origin) => awaitEvents(service, query, check(origin, { tenant: query.tenant }).id),
     exportTenants: (_, __, origin) =>
       service.read((state) => ({ tenants: toTenantsEntries([tenantSpecView(state, check(origin))]) })),

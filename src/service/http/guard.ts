@@ -69,7 +69,7 @@ export function addGuard(app: FastifyInstance, service: RootService): void {
     if (caller && request.method !== "GET") gatekeeper.recheck(caller);
     done();
   });
-  app.addHook("preSerialization", (request, reply, _, done) => {
+  app.addHook("onSend", (request, reply, _, done) => {
     const caller = callers.get(request);
     if (caller && request.method === "GET" && reply.statusCode === 200) gatekeeper.recheck(caller);
     done();

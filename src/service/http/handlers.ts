@@ -1,10 +1,8 @@
 // What each route does: a command of src/root, or a view.
-import { createHash } from "node:crypto";
 import { InputError } from "../../model/errors.js";
 import { isOver } from "../../model/migration.js";
 import { logName } from "../../model/orders.js";
 import { Refused } from "../../model/refused.js";
-import { toClusterFile } from "../../protocol/cluster-file.js";
 import type { RouteInput } from "../../protocol/routes.js";
 import { toTenantsEntries } from "../../protocol/tenants-file.js";
 import { setParameters } from "../../root/commands/parameters.js";
@@ -14,7 +12,6 @@ import { restart, restoreFromTrash, setPinned, setStopped, type Target } from ".
 import { cancelMigration, migrate } from "../../root/moves/manual.js";
 import { giveUp } from "../../root/moves/replace.js";
 import { recover } from "../../root/recovery/recover.js";
-import { snapshot } from "../../root/state/ledger.js";
 import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
 import type { TaskRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
@@ -26,14 +23,17 @@ import type { AgentLinks } from "../agent-links.js";
 import { checkedDrain } from "../drain.js";
 import { applyOrMakeRoom } from "../make-room.js";
 import type { RootService } from "../root-service.js";
+import { readInSlices } from "../slices.js";
 import { adviceView } from "../views/advice.js";
 import { awaitEvents } from "../views/events.js";
+import { exportSteps } from "../views/export.js";
+import { allRoutes } from "../views/gateway-routes.js";
 import { migrationsView, migrationView, planView } from "../views/moves.js";
 import { parametersView, tenantSpecsView } from "../views/settings.js";
-import { statusView } from "../views/status.js";
+import { readStatus } from "../views/status.js";
 import { tasksView, taskView } from "../views/tasks.js";
-import { unitListView } from "../views/unit-list.js";
-import { gatewayRoutesView, trashView } from "../views/units.js";
+import { unitListSteps } from "../views/unit-list.js";
+import { trashView } from "../views/units.js";
 import type { Handlers } from "./route-handlers.js";
 
 const PROGRAM_NAME_KEPT = 200;
@@ -221,23 +221,15 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
         minHistoryMs: query.minHistoryMs,
         minRuns: query.minRuns,
       })),
-    status: () => service.read(statusView),
-    units: (query) => service.read((state) => ({ units: unitListView(state, query) })),
+    status: (query) => readStatus(service, query),
+    units: (query) => readInSlices(service, (state) => unitListSteps(state, query)),
     events: (query) => awaitEvents(service, query),
-    exportCluster: async () => ({ ...toClusterFile(await service.read((state) => snapshot(state))) }),
+    exportCluster: async () => ({ ...(await readInSlices(service, exportSteps)) }),
     parameters: () => service.read((state) => ({ parameters: parametersView(state) })),
     setParameters: async ({ values }, options) => {
       await service.execute((state) => setParameters(state, values), options);
       return service.read((state) => ({ parameters: parametersView(state) }));
     },
-    gatewayRoutes: ({ version, waitMs }) =>
-      service.readWhen(
-        (state) => {
-          const routes = gatewayRoutesView(state);
-          return { version: createHash("sha256").update(JSON.stringify(routes)).digest("base64url"), routes };
-        },
-        (answer) => answer.version !== version,
-        waitMs,
-      ),
+    gatewayRoutes: ({ version, waitMs }) => service.readWhen(allRoutes, (answer) => answer.version !== version, waitMs),
   };
 }

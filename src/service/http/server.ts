@@ -16,6 +16,7 @@ import { keepOwnTokenRegistered } from "../access/own-token.js";
 import { tenantTokenHandlers } from "../access/tenant-handlers.js";
 import { AgentLinks } from "../agent-links.js";
 import type { RootService } from "../root-service.js";
+import { jsonStreamOf } from "../slices.js";
 import { addBackupRoute } from "./backup.js";
 import { addConsole } from "./console.js";
 import { httpErrorOf } from "./errors.js";
@@ -48,6 +49,7 @@ function addRoute(app: FastifyInstance, name: RouteName, handlersFor: (request: 
   const carried = method === "POST" ? { body: rest } : { querystring: rest };
   const needs = ROUTE_NEEDS[name];
   const access = needs === "nothing" ? { security: [] } : { description: `Scopes: ${SCOPES_FOR[needs].join(", ")}.` };
+  const compiled = z.compile(input);
   app.route({
     method,
     url,
@@ -65,14 +67,20 @@ function addRoute(app: FastifyInstance, name: RouteName, handlersFor: (request: 
       request.body ??= {};
     },
     // The handler gets the parts as they arrived, so that an idempotency key is tied to what was really sent.
-    handler: (request) => {
+    handler: async (request, reply) => {
       const given = {
         ...((method === "POST" ? request.body : request.query) as object),
         ...(request.params as object),
       };
-      const result = input.safeParse(given, { error: plainIssueMessage });
+      const result = compiled.safeParse(given, { error: plainIssueMessage });
       const origin = { address: request.ip, caller: () => callerOf(request) };
-      if (result.success) return handlersFor(request)[name](result.data as never, optionsOf(request), origin);
+      if (result.success) {
+        const answer = await handlersFor(request)[name](result.data as never, optionsOf(request), origin);
+        const stream = jsonStreamOf(answer);
+        if (!stream) return answer;
+        reply.type("application/json; charset=utf-8");
+        return stream;
+      }
       const problems = result.error.issues
         .slice(0, 10)
         .map(({ path, message }) => `${formatPath(path) || "the request"}: ${message}`);

@@ -1,29 +1,35 @@
 // What a tenant token is shown: its own part of each view, with nothing that names another tenant or its units.
-import { createHash } from "node:crypto";
+
+import { countBy } from "remeda";
 import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
 import type { MigrationView, StatusView } from "../../protocol/views.js";
+import { unitsOfTenant } from "../../root/state/look-up.js";
 import type { TenantRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import type { RootService } from "../root-service.js";
-import { statusView } from "./status.js";
-import { gatewayRoutesView } from "./units.js";
+import { routesOfTenant } from "./gateway-routes.js";
+import { migrationView } from "./moves.js";
+import { tenantView } from "./status.js";
+import { unitView } from "./units.js";
 
 /** The planner's reason for a move may speak of whose room it makes. */
 export function ownMigrationView(view: MigrationView): MigrationView {
   return { ...view, reason: view.cause, plan: undefined };
 }
 
-export function ownStatusView(state: RootState, { name }: TenantRecord): StatusView {
-  const { clusterId, at, tenants, units, migrations } = statusView(state);
+export function ownStatusView(state: RootState, tenant: TenantRecord, { limit }: RouteInput<"status">): StatusView {
+  const units = unitsOfTenant(state, tenant.id).map((unit) => unitView(state, unit));
+  const moves = state.migrationsByProgress.get("active").filter(({ tenantId }) => tenantId === tenant.id);
   return {
-    clusterId,
-    at,
+    clusterId: state.cluster.get("cluster").id,
+    at: state.now,
     alerts: [],
     zones: [],
     servers: [],
-    tenants: tenants.filter((tenant) => tenant.name === name),
-    units: units.filter(({ tenant }) => tenant === name),
-    migrations: migrations.filter(({ tenant }) => tenant === name).map(ownMigrationView),
+    tenants: [tenantView(state, tenant)],
+    units: units.slice(0, limit),
+    unitCounts: countBy(units, (unit) => unit.state),
+    migrations: moves.map(({ id }) => ownMigrationView(migrationView(state, id))),
   };
 }
 
@@ -33,10 +39,7 @@ export function awaitOwnGatewayRoutes(
   tenantId: number,
 ): Promise<RouteOutput<"gatewayRoutes">> {
   return service.readWhen(
-    (state) => {
-      const routes = gatewayRoutesView(state).filter(({ tenant }) => tenant === state.tenants.find(tenantId)?.name);
-      return { version: createHash("sha256").update(JSON.stringify(routes)).digest("base64url"), routes };
-    },
+    (state) => routesOfTenant(state, tenantId),
     (answer) => answer.version !== version,
     waitMs,
   );

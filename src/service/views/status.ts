@@ -3,6 +3,7 @@ import { sortByAddress } from "../../model/address-order.js";
 import { BYTES_PER_MB, formatElapsed } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
 import { loadOf, type Weights, zoneLoad } from "../../planner/load.js";
+import type { RouteInput } from "../../protocol/routes.js";
 import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/views.js";
 import { isEmpty } from "../../root/commands/servers.js";
 import { describeRecovery } from "../../root/recovery/hearing.js";
@@ -17,19 +18,8 @@ import { atOnce, readInSlices, type Steps, visitInSteps } from "../slices.js";
 import { migrationView, planView } from "./moves.js";
 import { conditionOf, unitView } from "./units.js";
 
-/** Which units to list. Counts and alerts are of all units. */
-export interface UnitQuery {
-  readonly tenant?: string | undefined;
-  readonly zone?: string | undefined;
-  readonly server?: string | undefined;
-  readonly state?: UnitView["state"] | undefined;
-  readonly after?: number | undefined;
-  readonly limit?: number | undefined;
-}
-
 type Condition = Pick<UnitView, "state" | "detail">;
-type UnitCounts = Partial<Record<UnitView["state"], number>>;
-type Status = StatusView & { unitCounts: UnitCounts };
+type Query = RouteInput<"status">;
 
 function zoneView(state: RootState, zone: string): ZoneView {
   const { weights, average } = zoneLoad(declaredBooksIn(state, zone));
@@ -139,17 +129,10 @@ function unitAlert(state: RootState, unit: UnitRecord, condition: Condition): st
   return waiting ? `${label} is down, waiting for its data on ${unit.server}; ${cure}` : undefined;
 }
 
-/** A moving unit is on both of its servers. */
-function isAskedFor(state: RootState, unit: UnitRecord, { tenant, zone, server, after = 0 }: UnitQuery): boolean {
-  if (unit.id <= after || (zone !== undefined && zone !== unit.zone)) return false;
-  if (tenant !== undefined && tenant !== tenantOf(state, unit)?.name) return false;
-  return server === undefined || server === unit.server || server === state.activeMigrationOfUnit.first(unit.id)?.to;
-}
-
-function* surveyUnits(state: RootState, query: UnitQuery): Steps<Pick<Status, "units" | "unitCounts" | "alerts">> {
+function* surveyUnits(state: RootState, query: Query): Steps<Pick<StatusView, "units" | "unitCounts" | "alerts">> {
   const { limit = Number.POSITIVE_INFINITY } = query;
   const units: UnitView[] = [];
-  const unitCounts: UnitCounts = {};
+  const unitCounts: StatusView["unitCounts"] = {};
   const alerts: string[] = [];
   yield* visitInSteps(
     state.units.keys().sort((a, b) => a - b),
@@ -160,18 +143,13 @@ function* surveyUnits(state: RootState, query: UnitQuery): Steps<Pick<Status, "u
       const alert = unitAlert(state, unit, condition);
       unitCounts[condition.state] = (unitCounts[condition.state] ?? 0) + 1;
       if (alert !== undefined) alerts.push(alert);
-      if (
-        units.length < limit &&
-        (query.state ?? condition.state) === condition.state &&
-        isAskedFor(state, unit, query)
-      )
-        units.push(unitView(state, unit));
+      if (units.length < limit) units.push(unitView(state, unit));
     },
   );
   return { units, unitCounts, alerts };
 }
 
-function* statusSteps(state: RootState, query: UnitQuery): Steps<Status> {
+function* statusSteps(state: RootState, query: Query): Steps<StatusView> {
   const zones = sortBy(state.zones.all(), (zone) => zone.name).map((zone) => zoneView(state, zone.name));
   const servers: ServerView[] = [];
   for (const { zone, weights } of zones) {
@@ -207,11 +185,11 @@ function* statusSteps(state: RootState, query: UnitQuery): Steps<Status> {
   return { clusterId, at: state.now, alerts, zones, servers, tenants, units, unitCounts, migrations };
 }
 
-export function statusView(state: RootState, query: UnitQuery = {}): Status {
+export function statusView(state: RootState, query: Query = {}): StatusView {
   return atOnce(statusSteps(state, query));
 }
 
 /** On a large cluster this is no snapshot: each row is as it was when its turn came. */
-export function readStatus(service: RootService, query: UnitQuery): Promise<Status> {
+export function readStatus(service: RootService, query: Query): Promise<StatusView> {
   return readInSlices(service, (state) => statusSteps(state, query));
 }

@@ -1,7 +1,7 @@
 import { joinAddress, splitAddress } from "../../model/address.js";
-import type { GatewayRouteView, TrashView, UnitView } from "../../protocol/views.js";
+import type { TrashView, UnitView } from "../../protocol/views.js";
 import { clusterUnitOf } from "../../root/state/ledger.js";
-import { currentHealth, holdsData, tenantOf } from "../../root/state/look-up.js";
+import { currentHealth, holdsData } from "../../root/state/look-up.js";
 import type { UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { grantedMbIn } from "../../root/tasks/room.js";
@@ -27,7 +27,7 @@ export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, 
   return { state: unit.created ? "starting" : "creating" };
 }
 
-function endpointOf(unit: UnitRecord): string | undefined {
+export function endpointOf(unit: UnitRecord): string | undefined {
   const port = unit.health?.ports?.main;
   return port === undefined ? undefined : joinAddress(splitAddress(unit.server).host, port);
 }
@@ -66,28 +66,6 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
     keepData,
     pinned,
   };
-}
-
-/** A silent server's endpoint stays on the list while it is the only one: its service may well be running. */
-function readyEndpoints(state: RootState, units: readonly UnitRecord[]): string[] {
-  const ready = units.filter((unit) => {
-    const phase = state.activeMigrationOfUnit.first(unit.id)?.phase;
-    const paused = phase === "pausing" || phase === "turning" || unit.stopped || unit.readyRevision !== unit.revision;
-    return !paused && (phase === "undoing" ? currentHealth(unit) : unit.health)?.state === "running";
-  });
-  const reachable = ready.filter((unit) => state.servers.get(unit.server).liveness === "alive");
-  return (reachable.length > 0 ? reachable : ready).flatMap((unit) => endpointOf(unit) ?? []);
-}
-
-export function gatewayRoutesView(state: RootState): GatewayRouteView[] {
-  const ports = new Set(state.units.all().flatMap((unit) => unit.gatewayPort ?? []));
-  return [...ports]
-    .sort((a, b) => a - b)
-    .map((port) => {
-      const units = state.unitsOnGatewayPort.get(port);
-      const tenant = (units[0] && tenantOf(state, units[0])?.name) ?? "";
-      return { port, tenant, units: units.map((unit) => unit.id), endpoints: readyEndpoints(state, units) };
-    });
 }
 
 export function trashView(state: RootState): TrashView[] {

@@ -1,0 +1,18 @@
+import { chunk } from "remeda";
+import { type ClusterFile, toClusterFile } from "../../protocol/cluster-file.js";
+import { snapshot } from "../../root/state/ledger.js";
+import type { RootState } from "../../root/state/state.js";
+import type { Steps } from "../slices.js";
+
+const UNITS_PER_STEP = 1000;
+
+/** A plan is made from it, so the snapshot is of one moment. Only writing it out is done in steps. */
+export function* exportSteps(state: RootState): Steps<ClusterFile> {
+  const cluster = snapshot(state);
+  const parts: ClusterFile["units"][] = [];
+  for (const units of chunk(cluster.units, UNITS_PER_STEP)) {
+    yield;
+    parts.push(toClusterFile({ ...cluster, servers: [], units }).units);
+  }
+  return { ...toClusterFile({ ...cluster, units: [] }), units: parts.flat() };
+}
