@@ -1,9 +1,12 @@
-// usage: npm run bench -- [NAME...] [--cases FOLDER]
+// usage: npm run bench -- [NAME...] [--cases FOLDER] [--only PART,...]
 import { readdirSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { cases: { type: "string" } } });
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { cases: { type: "string" }, only: { type: "string" } },
+});
 const known = readdirSync(new URL(".", import.meta.url))
   .filter((file) => file.endsWith(".bench.ts"))
   .map((file) => file.replace(".bench.ts", ""));

@@ -1,5 +1,4 @@
 // An agent with no machine behind it. It uses the real agent's connection, and says what a real agent would, when it would.
-import { randomUUID } from "node:crypto";
 import { RootLink } from "../../dist/agent/root-link.js";
 import { heartbeatMs } from "../../dist/model/orders.js";
 
@@ -13,7 +12,6 @@ export class SimulatedAgent {
   settledAt: number | undefined;
   epoch = 0;
   refusal: string | undefined;
-  private readonly folderId = randomUUID();
   private readonly node;
   private readonly link: RootLink;
   private readonly units = new Map();
@@ -27,7 +25,7 @@ export class SimulatedAgent {
   private heartbeat: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly address: string,
+    private readonly identity: { address: string; folderId: string },
     zone: string,
     access,
   ) {
@@ -102,7 +100,8 @@ export class SimulatedAgent {
   }
 
   private send() {
-    const { address, folderId, clusterId, seen, node, tasks } = this;
+    const { address, folderId } = this.identity;
+    const { clusterId, seen, node, tasks } = this;
     const report =
       this.unansweredSince === undefined
         ? undefined

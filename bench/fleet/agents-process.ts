@@ -1,17 +1,21 @@
 // Holds the simulated agents, apart from the clients whose calls are timed. It answers each message from its parent.
-import { setTimeout as sleep } from "node:timers/promises";
+import { randomUUID } from "node:crypto";
+import pMap from "p-map";
 import { SimulatedAgent } from "./agent.js";
+import { httpClient } from "./http.js";
 
-const JOINS_PER_SECOND = 1000;
+const JOINS_AT_ONCE = 50;
 const agents: SimulatedAgent[] = [];
 
-async function add({ count, zones, access }) {
-  for (let added = 0; added < count; added += 1) {
-    const number = agents.length;
-    const address = `10.1.${Math.floor(number / 250)}.${(number % 250) + 1}:2882`;
-    agents.push(new SimulatedAgent(address, `z${1 + (number % zones)}`, access));
-    await sleep(1000 / JOINS_PER_SECOND);
-  }
+async function add({ count, port, token: joinToken }) {
+  const api = httpClient(port, joinToken);
+  const join = async (number: number) => {
+    const identity = { address: `10.1.${Math.floor(number / 250)}.${(number % 250) + 1}:2882`, folderId: randomUUID() };
+    const { token } = await api.call("/v1/join", identity);
+    agents.push(new SimulatedAgent(identity, "z1", { urls: [`http://127.0.0.1:${port}`], token }));
+  };
+  const numbers = Array.from({ length: count }, (_, offset) => agents.length + offset);
+  await pMap(numbers, join, { concurrency: JOINS_AT_ONCE });
 }
 
 process.on("message", async (order) => {

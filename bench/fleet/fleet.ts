@@ -35,13 +35,13 @@ export class Fleet {
 
   private constructor(
     private readonly port: number,
-    private readonly storeFlags: string[],
+    private readonly etcdUrls: string[] | undefined,
   ) {
     this.api = httpClient(port, this.token);
   }
 
-  static async during<Result>(storeFlags: string[], work: (fleet: Fleet) => Promise<Result>) {
-    const fleet = new Fleet(await freePort(), storeFlags);
+  static async during<Result>(etcdUrls: string[] | undefined, work: (fleet: Fleet) => Promise<Result>) {
+    const fleet = new Fleet(await freePort(), etcdUrls);
     try {
       await fleet.startRoot();
       return await work(fleet);
@@ -56,7 +56,15 @@ export class Fleet {
   async startRoot() {
     const logFile = join(this.folder, "root.log");
     const nodeFlags = process.env.ROOT_NODE_FLAGS?.split(" ") ?? [];
-    const flags = ["--data", this.folder, "--port", String(this.port), "--sql-port", "0", ...this.storeFlags];
+    const flags = [
+      "--data",
+      this.folder,
+      "--port",
+      String(this.port),
+      "--sql-port",
+      "0",
+      ...(this.etcdUrls ? ["--etcd", this.etcdUrls.join(",")] : []),
+    ];
     const env = { PATH: process.env.PATH, BALLAST_TOKEN: this.token };
     const stdio = ["ignore", "ignore", openSync(logFile, "a")];
     this.root = spawn(process.execPath, [...nodeFlags, BALLAST, "root", ...flags], { env, stdio });
@@ -77,9 +85,9 @@ export class Fleet {
     return answer;
   }
 
-  async addServers(count: number, zones = 1) {
-    const access = { urls: [`http://127.0.0.1:${this.port}`], token: this.token };
-    await this.askAgents({ add: { count, zones, access } });
+  async addServers(count: number) {
+    const { token } = await this.api.call("/v1/tokens", { name: `join-${randomUUID()}`, scope: "join" });
+    await this.askAgents({ add: { count, port: this.port, token } });
     await until(async () => (await this.askAgents()).isSettled);
   }
 

@@ -10,8 +10,8 @@ export interface Load {
 }
 
 /** Fills one empty zone. Each request creates one tenant, and is answered only once it is durable. */
-export function measurePlacements(storeFlags: string[], { unitsPerRequest, hasService }: Load) {
-  return Fleet.during(storeFlags, async (fleet) => {
+export function measurePlacements(etcdUrls: string[] | undefined, { unitsPerRequest, hasService }: Load) {
+  return Fleet.during(etcdUrls, async (fleet) => {
     await fleet.addServers(SERVERS);
     let [sent, placed] = [0, 0];
     const client = async () => {

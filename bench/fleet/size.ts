@@ -99,8 +99,8 @@ async function measurePlanning(fleet: Fleet, servers: number, tenantCount: numbe
 }
 
 /** One zone, with a running service in every unit. */
-export function measureSize(storeFlags: string[], servers: number, withPlanning: boolean) {
-  return Fleet.during(storeFlags, async (fleet) => {
+export function measureSize(etcdUrls: string[] | undefined, servers: number, withPlanning: boolean) {
+  return Fleet.during(etcdUrls, async (fleet) => {
     const tenantCount = (servers * UNITS_PER_SERVER) / UNITS_PER_TENANT;
     await fleet.addServers(servers);
     await fill(fleet, tenantCount);
