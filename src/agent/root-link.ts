@@ -1,16 +1,19 @@
+import type { IncomingMessage } from "node:http";
 import WebSocket from "ws";
-import { codeOf, messageOf } from "../model/errors.js";
+import { messageOf } from "../model/errors.js";
+import { connectionCause } from "../model/tls.js";
 import {
   AGENT_LINK_PATH,
   type AgentMessage,
   MAX_LINK_MESSAGE_BYTES,
   type RootMessage,
 } from "../protocol/agent-link.js";
-import type { RootAccess } from "../protocol/client.js";
+import { type RootAccess, RootFinder, type RootsNotice, standingOf } from "../protocol/root-finder.js";
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 1000;
-const HANDSHAKE_TIMEOUT_MS = 3000;
+/** A new leader is dialled by the whole fleet at once, and a frozen one is noticed without a timeout. */
+const HANDSHAKE_TIMEOUT_MS = { alone: 3000, withStandbys: 10_000 };
 
 export interface LinkListener {
   connected(): void;
@@ -19,8 +22,14 @@ export interface LinkListener {
   trouble(cause: string, unauthorized: boolean): void;
 }
 
-/** The agent's one connection to the root service. It dials again for as long as it is open. */
+/** The agent's one connection to the root service that leads. It dials again for as long as it is open. */
 export class RootLink {
+  private readonly finder = new RootFinder();
+  /** The roots that have failed since all were last tried. */
+  private readonly failed = new Set<string>();
+  /** Each trouble is told once in an outage, however many roots take turns to fail. */
+  private readonly told = new Set<string>();
+  private stopWatching: (() => void) | undefined;
   private socket: WebSocket | undefined;
   private retry: NodeJS.Timeout | undefined;
   private attempts = 0;
@@ -36,7 +45,10 @@ export class RootLink {
   open(): void {
     try {
       const access = this.access();
-      this.dial(access.urls[this.attempts % access.urls.length] ?? "", access);
+      this.finder.use(access);
+      const { urls } = this.finder;
+      if (urls.every((url) => this.failed.has(url))) this.failed.clear();
+      this.dial(urls.find((url) => !this.failed.has(url)) ?? "", access);
     } catch (error) {
       this.listener.trouble(messageOf(error), false);
       this.dialLater();
@@ -54,36 +66,78 @@ export class RootLink {
 
   close(): void {
     this.closed = true;
+    this.hangUp();
+  }
+
+  private hangUp(): void {
+    const { socket } = this;
+    this.socket = undefined;
     clearTimeout(this.retry);
-    this.socket?.terminate();
+    this.stopWatching?.();
+    socket?.terminate();
   }
 
   private dial(url: string, { token, ca }: RootAccess): void {
-    const headers = { authorization: `Bearer ${token}` };
+    const { finder } = this;
+    this.hangUp();
     const socket = new WebSocket(url + AGENT_LINK_PATH, {
-      headers,
+      headers: { authorization: `Bearer ${token}` },
       ca,
-      handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
+      handshakeTimeout: HANDSHAKE_TIMEOUT_MS[finder.mayFailOver ? "withStandbys" : "alone"],
       maxPayload: MAX_LINK_MESSAGE_BYTES,
     });
     this.socket = socket;
     this.unansweredSince = undefined;
+    this.stopWatching = finder.watch(url, () => {
+      this.hangUp();
+      this.failed.clear();
+      this.open();
+    });
+    let wasAnswered = false;
+    socket.on("upgrade", ({ headers }) => finder.hear(url, headers));
     socket.on("open", () => this.listener.connected());
-    socket.on("message", (data) => {
-      const message: RootMessage = JSON.parse(String(data));
-      this.unansweredSince = undefined;
-      if (message.type === "orders") this.attempts = 0;
-      this.listener.message(message);
+    socket.on("message", (data) => socket === this.socket && this.hear(url, JSON.parse(String(data))));
+    socket.on("unexpected-response", (_, response) => {
+      wasAnswered = true;
+      this.turnedAway(url, response);
+      socket.terminate();
     });
     socket.on("error", (error) => {
-      const unauthorized = error.message.endsWith(" 401");
-      const cause = codeOf(error) === "ECONNREFUSED" ? "nothing is listening there" : error.message;
-      const message = unauthorized
-        ? `the root service at ${url} does not accept the token`
-        : `cannot reach the root service at ${url}: ${cause}`;
-      if (!this.closed) this.listener.trouble(message, unauthorized);
+      if (socket === this.socket && !wasAnswered) this.cannotReach(url, connectionCause(error, url));
     });
-    socket.on("close", () => this.dialLater());
+    socket.on("close", () => {
+      if (socket !== this.socket) return;
+      this.failed.add(url);
+      this.dialLater();
+    });
+  }
+
+  private hear(url: string, message: RootMessage | RootsNotice): void {
+    if (message.type === "roots") {
+      this.finder.learn(url, message.urls);
+      return;
+    }
+    this.unansweredSince = undefined;
+    if (message.type === "orders") {
+      this.attempts = 0;
+      this.failed.clear();
+      this.told.clear();
+    }
+    this.listener.message(message);
+  }
+
+  private turnedAway(url: string, { statusCode, headers }: IncomingMessage): void {
+    const standing = standingOf(headers);
+    this.finder.hear(url, headers);
+    if (statusCode === 401) this.listener.trouble(`the root service at ${url} does not accept the token`, true);
+    else if (standing?.leads !== false) this.cannotReach(url, `it answers HTTP ${statusCode}`);
+    else if (!standing.leader) this.cannotReach(url, "it is a standby, and knows of no leader");
+  }
+
+  private cannotReach(url: string, cause: string): void {
+    const message = `cannot reach the root service at ${url}: ${cause}`;
+    if (!this.told.has(message)) this.listener.trouble(message, false);
+    this.told.add(message);
   }
 
   private dialLater(): void {

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { codeOf, InputError, OperationError } from "../model/errors.js";
 import { type Client, createClient, type RootAccess, Unreachable } from "../protocol/client.js";
 import { dataFolder, tokenFile, urlFile } from "./data-folder.js";
-import { trustedCa } from "./tls/read.js";
+import { trustedCa, warnOfPlainHttp } from "./tls/read.js";
 
 function readLine(path: string): string | undefined {
   try {
@@ -19,38 +19,37 @@ export function checkedToken(token: string, source: string): string {
 }
 
 function checkedUrl(text: string): string {
-  const withScheme = text.includes("://") ? text : `http://${text}`;
+  const withScheme = text.includes("://") ? text : `${process.env.BALLAST_CA ? "https" : "http"}://${text}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
   if (url?.protocol === "http:" || url?.protocol === "https:") return url.origin;
   throw new InputError(`BALLAST_URL: "${text}" is not a root service's URL; write it like http://127.0.0.1:2880`);
 }
 
-export function localAccess(folder: string): RootAccess {
-  const [url, token] = [readLine(urlFile(folder)), readLine(tokenFile(folder))];
+export function localAccess(folder: string, given?: string): RootAccess {
+  const [url, token] = [readLine(urlFile(folder)), given ?? readLine(tokenFile(folder))];
   if (url && token) return { urls: [url], token: checkedToken(token, tokenFile(folder)), ca: trustedCa(folder) };
   throw new Unreachable(
     `no cluster runs on ${folder}; start one with \`ballast up\`, or set BALLAST_DATA or BALLAST_URL`,
   );
 }
 
-/** Finds a remote cluster by BALLAST_URL and BALLAST_TOKEN, and a local one by BALLAST_DATA. */
-export function findRoot(): RootAccess {
+/** Finds a remote cluster by BALLAST_URL and BALLAST_TOKEN, and a local one by BALLAST_DATA. `ownToken` wins. */
+export function findRoot(ownToken?: string): RootAccess {
   const { BALLAST_URL: urls, BALLAST_TOKEN: given } = process.env;
-  const token = given ? checkedToken(given.trim(), "BALLAST_TOKEN") : undefined;
-  if (!urls) return { ...localAccess(dataFolder()), ...(token && { token }) };
+  const token = ownToken ?? (given ? checkedToken(given.trim(), "BALLAST_TOKEN") : undefined);
+  if (!urls) return localAccess(dataFolder(), token);
   const found = token ?? readLine(tokenFile(dataFolder()));
   if (!found)
     throw new InputError(
       "BALLAST_URL is set, and BALLAST_TOKEN is not; the token is in the root service's admin.token",
     );
-  return {
-    urls: urls
-      .split(/[\s,]+/)
-      .filter(Boolean)
-      .map(checkedUrl),
-    token: found,
-    ca: trustedCa(dataFolder()),
-  };
+  const listed = urls
+    .split(/[\s,]+/)
+    .filter(Boolean)
+    .map(checkedUrl);
+  if (listed.length === 0) throw new InputError("BALLAST_URL lists no URL; write it like http://127.0.0.1:2880");
+  warnOfPlainHttp(listed);
+  return { urls: listed, token: found, ca: trustedCa(dataFolder()) };
 }
 
 export function connect(): Client {

@@ -1,6 +1,7 @@
 /** Where each route is. Apart from the schemas, so that a client starts without loading them. */
 export const PATHS = {
   health: ["GET", "/v1/health"],
+  roots: ["GET", "/v1/roots"],
   status: ["GET", "/v1/status"],
   units: ["GET", "/v1/units"],
   events: ["GET", "/v1/events"],

@@ -42,7 +42,12 @@ const serversDone = z.object({ servers: list(z.string()) });
 const parameters = z.object({ parameters: list(View.parameterView) });
 
 export const ROUTES = {
-  health: route("Answers while the root service is up. Needs no token.", {}, z.object({ ok: z.literal(true) })),
+  health: route(
+    "200 if this root service leads, or comes to within `waitMs`; otherwise 503, with the role standby. Needs no token.",
+    { waitMs },
+    z.object({ ok: z.literal(true), role: z.literal("leader") }),
+  ),
+  roots: route("The root services that are running, the leader first.", {}, z.object({ roots: list(View.rootView) })),
   status: route(
     "Zones, servers, tenants, units and moves in flight.",
     { limit: id.optional().describe("Lists only this many units; 0 lists none.") },

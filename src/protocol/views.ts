@@ -245,6 +245,14 @@ export const tokenView = z.object({
 });
 export type TokenView = z.infer<typeof tokenView>;
 
+export const rootView = z.object({
+  url: z.string(),
+  role: z.enum(["leader", "standby"]),
+  sqlAddress: z.string().optional(),
+  version: z.string(),
+  startedAt: z.number(),
+});
+
 export const errorView = z.object({
   error: z.object({
     code: z.enum([
@@ -259,6 +267,7 @@ export const errorView = z.object({
     ]),
     message: z.string(),
     refusal: refusalSchema.optional(),
+    leader: z.string().optional().describe("From a standby: the URL of the root service to ask."),
   }),
 });
 export type ErrorView = z.infer<typeof errorView>;

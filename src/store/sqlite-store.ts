@@ -53,6 +53,7 @@ export function openSqliteStore(path: string): Store {
   const remove = database.prepare("DELETE FROM records WHERE kind = ? AND key = ?");
   let held: { epoch: number; over: AbortController } | undefined;
   return {
+    isShared: false,
     roots: [],
     async survey(): Promise<Survey> {
       return { isEmpty: !firstValue(database, "SELECT EXISTS (SELECT 1 FROM records)"), isClaimed: false };

@@ -26,7 +26,9 @@ export interface Survey {
 
 /** Where the root service keeps its records. */
 export interface Store {
-  /** The root services that share this store, as last seen. None for a store that cannot be shared. */
+  /** Whether several root services can use it, one as leader and the others as standbys. */
+  readonly isShared: boolean;
+  /** The root services that share this store, as last seen. */
   readonly roots: readonly RootMember[];
   /** Looks without writing, and brings `roots` up to date. */
   survey(): Promise<Survey>;

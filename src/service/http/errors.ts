@@ -1,18 +1,19 @@
 import type { FastifyError } from "fastify";
 import { InputError } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
-import { Unreachable } from "../../protocol/client.js";
+import { NotLeader, Unreachable } from "../../protocol/client.js";
 import type { ErrorView } from "../../protocol/views.js";
 
 import { DENIAL_STATUSES, Denied } from "../access/denied.js";
 
-export function httpErrorOf(error: FastifyError): ErrorView & { status: number } {
+export function httpErrorOf(error: Error & Partial<Pick<FastifyError, "statusCode">>): ErrorView & { status: number } {
   const { message } = error;
   if (error instanceof Refused) {
     const { code, refusal } = error;
     return { status: code.startsWith("unknown_") ? 404 : 409, error: { code, message, refusal } };
   }
   if (error instanceof Denied) return { status: DENIAL_STATUSES[error.code], error: { code: error.code, message } };
+  if (error instanceof NotLeader) return { status: 503, error: { code: "unavailable", message, leader: error.leader } };
   if (error instanceof Unreachable) return { status: 503, error: { code: "unavailable", message } };
   const status = error instanceof InputError ? 400 : (error.statusCode ?? 500);
   if (status < 500) return { status, error: { code: "bad_request", message } };

@@ -208,7 +208,8 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
     ...serverHandlers(service),
     ...taskHandlers(service, links),
     ...tokenHandlers(service),
-    health: () => service.read(() => ({ ok: true })),
+    health: () => service.read(() => ({ ok: true, role: "leader" })),
+    roots: async () => ({ roots: await service.surveyRoots() }),
     recover: ({ dryRun, partial }, options) =>
       service.execute((state) => recover(state, { partial: partial || dryRun }), {
         ...options,

@@ -33,6 +33,7 @@ export const ROUTE_NEEDS = {
   advise: "readOrTenant",
   gatewayRoutes: "readOrTenant",
 
+  roots: "read",
   exportCluster: "read",
   plan: "read",
   parameters: "read",

@@ -26,6 +26,7 @@ import { BODY_BYTES, HTTP_LIMITS, type HttpLimits, USUAL_BODY_BYTES } from "./li
 import { ROUTE_NEEDS, SCOPES_FOR } from "./needs.js";
 import { addOperationRoutes } from "./operations.js";
 import type { Handlers } from "./route-handlers.js";
+import { addStandbyHook } from "./standby.js";
 
 const TIMEOUT_CHECK_MS = 1000;
 const OPENAPI_PATH = "/v1/openapi.json";
@@ -139,6 +140,7 @@ export async function createApi(parts: ApiParts): Promise<FastifyInstance> {
     },
   });
   await keepOwnTokenRegistered(service, token, log);
+  addStandbyHook(app, service, parts.tls?.ca);
   addGuard(app, service);
   const links = new AgentLinks(service, log);
   const handlers = createHandlers(service, links);

@@ -24,6 +24,7 @@ interface Overview {
 }
 
 class EtcdStore implements Store {
+  readonly isShared = true;
   roots: readonly RootMember[] = [];
   private readonly members: Members;
   private readonly keys: Keys;
