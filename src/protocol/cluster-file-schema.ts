@@ -5,6 +5,7 @@ import { InputError } from "../model/errors.js";
 import { parseTolerance } from "../model/plan.js";
 import { parseMilliCpu, parseSizeMb, parseWholeNumber } from "../model/quantities.js";
 import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
+import { ADDRESS, CORES, oneOfShape, SIZE, wholeNumberShape } from "./value-shapes.js";
 
 const MAX_NAME_LENGTH = 256;
 
@@ -31,50 +32,80 @@ function parseVersion(text: string): 1 {
   return 1;
 }
 
+function wholeNumber(min: number, max: number): z.ZodType<number> {
+  return parsedWith((text) => parseWholeNumber(text, min, max)).meta(wholeNumberShape(min, max));
+}
+
 const name = parsedWith(parseName);
-const address = parsedWith(parseAddress);
-const cores = parsedWith(parseMilliCpu);
-const size = parsedWith(parseSizeMb);
-const extras = { maxCpu: cores.optional(), logDisk: size.optional(), dataDisk: size.optional() };
+const address = parsedWith(parseAddress).meta(ADDRESS);
+const cores = parsedWith(parseMilliCpu).meta(CORES);
+const size = parsedWith(parseSizeMb).meta(SIZE);
+const taken = {
+  cpu: cores.describe("The cores that it reserves, to a thousandth: OceanBase's MIN_CPU."),
+  memory: size.describe("The memory that it reserves, like 512M or 1.5G."),
+  maxCpu: cores.optional().describe("The most cores that it may use: OceanBase's MAX_CPU. Default: cpu."),
+  logDisk: size.optional().describe("The log disk that it takes. Default: 0."),
+  dataDisk: size.optional().describe("The data disk that it takes. Default: 0."),
+};
 
 const serverSchema = typedMapping({
-  address,
-  zone: name,
-  cpu: cores,
-  memory: size,
-  ...extras,
-  status: parsedWith(parseStatus).optional(),
-  labels: z.array(name).optional(),
-  reserved: typedMapping({ cpu: cores.optional(), memory: size.optional(), ...extras }).optional(),
-  reservedFor: z.array(parsedWith(parseOwner)).optional(),
+  address: address.describe("Its name, as ip:port."),
+  zone: name.describe("Its zone. Units never leave theirs."),
+  cpu: cores.describe("The cores that it offers."),
+  memory: size.describe("The memory that it offers, like 64G."),
+  maxCpu: cores.optional().describe("What its units' maxCpu may add up to. Default: cpu under resource_hard_limit."),
+  logDisk: size.optional().describe("The log disk that it offers. Default: unlimited."),
+  dataDisk: size.optional().describe("The data disk that it offers. Default: unlimited."),
+  status: parsedWith(parseStatus)
+    .meta(oneOfShape(SERVER_STATUSES))
+    .optional()
+    .describe("Only an active server takes units and counts in the average. Default: active."),
+  labels: z.array(name).optional().describe("Names for a unit's runsOn."),
+  reserved: typedMapping(z.object(taken).partial().shape)
+    .optional()
+    .describe("Room taken by something that is no unit."),
+  reservedFor: z.array(parsedWith(parseOwner)).optional().describe('Owners kept off it, like "tenant acme".'),
 });
 
 const unitSchema = typedMapping({
-  id: parsedWith((text) => parseWholeNumber(text, 0, Number.MAX_SAFE_INTEGER)),
-  tenant: name.optional(),
-  pool: name.optional(),
-  server: address,
-  migratingTo: address.optional(),
-  cpu: cores,
-  memory: size,
-  ...extras,
-  pinned: typedBoolean.optional(),
-  keepData: typedBoolean.optional(),
-  runsOn: z.array(name).optional(),
+  id: wholeNumber(0, Number.MAX_SAFE_INTEGER).describe("Its number."),
+  tenant: name.optional().describe("Its tenant. A server holds at most one unit of a tenant."),
+  pool: name.optional().describe("Its pool, which counts as its owner if it has no tenant."),
+  server: address.describe("The address of its server."),
+  migratingTo: address.optional().describe("Where it is moving. It takes room on both servers."),
+  ...taken,
+  pinned: typedBoolean.optional().describe("No plan moves it. Default: false."),
+  keepData: typedBoolean.optional().describe("False makes it disposable. Default: true."),
+  runsOn: z.array(name).optional().describe("Addresses or labels of the only servers that may hold it."),
 });
 
+/** The length is checked first, so that a list past the limit is refused without being read. */
 function limitedList<T>(entry: z.ZodType<T>, limit: number): z.ZodType<T[]> {
-  return z.array(z.unknown()).max(limit, `has more than the limit of ${limit} entries`).pipe(z.array(entry));
+  const checkLength = (input: unknown, context: z.RefinementCtx): unknown => {
+    if (Array.isArray(input) && input.length > limit) context.addIssue(`has more than the limit of ${limit} entries`);
+    return input;
+  };
+  return z.preprocess(checkLength, z.array(entry));
 }
 
 export const clusterFileSchema = typedMapping({
-  version: parsedWith(parseVersion).optional(),
+  version: parsedWith(parseVersion)
+    .meta({ enum: [1, "1"] })
+    .optional()
+    .describe("The version of this format."),
   parameters: typedMapping({
-    server_balance_cpu_mem_tolerance_percent: parsedWith(parseTolerance).optional(),
-    resource_hard_limit: parsedWith((text) => parseWholeNumber(text, 100, 10_000)).optional(),
-  }).optional(),
-  servers: limitedList(serverSchema, 100_000).optional(),
-  units: limitedList(unitSchema, 1_000_000).optional(),
+    server_balance_cpu_mem_tolerance_percent: parsedWith(parseTolerance)
+      .meta({ exclusiveMinimum: 0, maximum: 100 })
+      .optional()
+      .describe("How many points a server's load may be from its zone's average. Default: 5."),
+    resource_hard_limit: wholeNumber(100, 10_000)
+      .optional()
+      .describe("The percentage of a server's CPU that its units' maxCpu may add up to. Default: 100."),
+  })
+    .optional()
+    .describe("The cluster's settings that a plan depends on."),
+  servers: limitedList(serverSchema, 100_000).optional().describe("The machines."),
+  units: limitedList(unitSchema, 1_000_000).optional().describe("The reservations, each on one server."),
 });
 
 /** One file, with quantities as integers, before its entries are checked against each other. */

@@ -10,7 +10,7 @@ import { InputError } from "../model/errors.js";
 import { formatCpu, formatSize } from "../model/quantities.js";
 import type { Resources } from "../model/resources.js";
 import { type ClusterEntries, clusterFileSchema, type ServerEntry, type UnitEntry } from "./cluster-file-schema.js";
-import { documentError, formatPath, type Problem, parseDocument, plainIssueMessage } from "./document.js";
+import { documentError, formatPath, type Problem, parseData, parseDocument } from "./document.js";
 
 interface FileSize {
   readonly cpu: number;
@@ -25,16 +25,18 @@ interface FileServer extends FileSize {
   readonly zone: string;
   readonly status?: ServerStatus;
   readonly labels?: readonly string[];
-  readonly reserved?: FileSize;
+  readonly reserved?: Partial<FileSize>;
   readonly reservedFor?: readonly Owner[];
 }
 
-type FileUnit = FileSize & Omit<ClusterUnit, "size" | "pinned" | "keepData"> & { pinned?: true; keepData?: false };
+type FileUnit = FileSize &
+  Omit<ClusterUnit, "size" | "pinned" | "keepData"> &
+  Partial<Pick<ClusterUnit, "pinned" | "keepData">>;
 
 /** What `ballast export` prints. */
 export interface ClusterFile {
   readonly version: 1;
-  readonly parameters: { server_balance_cpu_mem_tolerance_percent: number; resource_hard_limit?: number };
+  readonly parameters: { server_balance_cpu_mem_tolerance_percent?: number; resource_hard_limit?: number };
   readonly servers: readonly FileServer[];
   readonly units: readonly FileUnit[];
 }
@@ -152,12 +154,9 @@ export function parseClusterFile(name: string, text: string): Promise<Cluster> {
 
 /** The same, for JSON that is already parsed, such as the root service's export. */
 export function clusterFromFileData(data: unknown): Cluster {
-  const refuse = (path: Problem["path"], message: string): never => {
+  return merge([parseData("cluster", data, clusterFileSchema)], (_, path, message) => {
     throw new InputError(`${formatPath(["cluster", ...path])}: ${message}`);
-  };
-  const result = clusterFileSchema.safeParse(data, { error: plainIssueMessage });
-  if (!result.success) return refuse(result.error.issues[0]?.path ?? [], result.error.issues[0]?.message ?? "");
-  return merge([result.data], (_, path, message) => refuse(path, message));
+  });
 }
 
 function fileSize(size: Resources, hardLimitPercent = 100, undeclaredDisk = 0): FileSize {

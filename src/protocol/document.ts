@@ -78,7 +78,7 @@ async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
   return { document, lineOf };
 }
 
-async function parseData(name: string, text: string): Promise<unknown> {
+async function parseText(name: string, text: string): Promise<unknown> {
   try {
     // JSON is YAML, but JSON.parse reads a large fleet a hundred times faster.
     return JSON.parse(text);
@@ -103,10 +103,20 @@ export async function documentError(name: string, text: string, problems: readon
   return new InputError(lines.join("\n"));
 }
 
+/** Checks a value that came from no file, such as a caller's argument. `name` is how messages refer to it. */
+export function parseData<T>(name: string, data: unknown, schema: z.ZodType<T>): T {
+  const result = schema.safeParse(data, { error: plainIssueMessage });
+  if (result.success) return result.data;
+  const problems = result.error.issues.slice(0, PROBLEMS_SHOWN);
+  throw new InputError(problems.map(({ path, message }) => `${formatPath([name, ...path])}: ${message}`).join("\n"));
+}
+
 /** Reads JSON or YAML against a schema. `name` is how messages refer to the file. */
 export async function parseDocument<T>(name: string, text: string, schema: z.ZodType<T>): Promise<T> {
-  const data = await parseData(name, text);
+  const data = await parseText(name, text);
   if (data === null || data === undefined) throw new InputError(`${name}: the file is empty`);
+  // JSON has no comment in which to name its schema for an editor.
+  if (data instanceof Object) Reflect.deleteProperty(data, "$schema");
   const result = schema.safeParse(data, { error: plainIssueMessage });
   if (result.success) return result.data;
   throw await documentError(name, text, result.error.issues);

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { InputError } from "../model/errors.js";
 import { parseSwitch } from "../model/quantities.js";
 import { didYouMean } from "../model/text.js";
+import { SWITCH } from "./value-shapes.js";
 
 /** `keepData`, `keep_data` and `KeepData` are one key. */
 export function foldKey(key: string): string {
@@ -43,7 +44,6 @@ export function parsedWith<T>(parse: (input: string) => T): z.ZodType<T, string 
     });
 }
 
-export const typedBoolean = z.preprocess(
-  (input) => (typeof input === "boolean" ? String(input) : input),
-  parsedWith(parseSwitch),
-);
+export const typedBoolean = z
+  .preprocess((input) => (typeof input === "boolean" ? String(input) : input), parsedWith(parseSwitch))
+  .meta(SWITCH);

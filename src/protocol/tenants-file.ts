@@ -20,6 +20,7 @@ import {
   type TenantSpec,
 } from "../model/tenant.js";
 import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
+import { CORES, DURATION, SIZE, wholeNumberShape } from "./value-shapes.js";
 
 export const MAX_TENANTS_FILE_MB = 16;
 /** Linux takes no longer argument or variable. */
@@ -64,7 +65,9 @@ function listOf(item: z.ZodType<string>): z.ZodType<string[]> {
     .array(item)
     .min(1, "is empty; leave it out instead")
     .refine((names) => new Set(names).size === names.length, "lists a name twice");
-  return z.preprocess((input) => (typeof input === "string" ? input.split(/\s*[,;]\s*/) : input), list);
+  return z
+    .preprocess((input) => (typeof input === "string" ? input.split(/\s*[,;]\s*/) : input), list)
+    .meta({ type: ["array", "string"] });
 }
 
 function positiveDuration(input: string): number {
@@ -74,12 +77,17 @@ function positiveDuration(input: string): number {
   return durationMs;
 }
 
+const cores = parsedWith(parsePositiveMilliCpu).meta(CORES);
+const memorySize = parsedWith(parsePositiveSizeMb).meta(SIZE);
+const diskSize = parsedWith(parseSizeMb).meta(SIZE);
+const duration = parsedWith(positiveDuration).meta(DURATION);
+
 const unitSchema = typedMapping({
-  cpu: parsedWith(parsePositiveMilliCpu),
-  maxCpu: parsedWith(parsePositiveMilliCpu).optional(),
-  memory: parsedWith(parsePositiveSizeMb),
-  logDisk: parsedWith(parseSizeMb).optional(),
-  dataDisk: parsedWith(parseSizeMb).optional(),
+  cpu: cores.describe("The cores that it reserves, to a thousandth."),
+  maxCpu: cores.optional().describe("The most cores that it may use. Default: cpu."),
+  memory: memorySize.describe("The memory that it reserves, like 512M or 1.5G."),
+  logDisk: diskSize.optional().describe("Log disk to ask for. Default: 0."),
+  dataDisk: diskSize.optional().describe("Disk to ask for. Once its data is larger, the measured size counts."),
 })
   .refine(({ cpu, maxCpu = cpu }) => maxCpu >= cpu, { path: ["maxCpu"], error: "is under cpu" })
   .transform(({ cpu, maxCpu = cpu, memory, logDisk = 0, dataDisk = 0 }): Resources => {
@@ -92,21 +100,24 @@ const portName = text.refine(
 );
 
 const serviceSchema = typedMapping({
-  command: commandSchema,
-  memory: parsedWith(parsePositiveSizeMb).optional(),
-  keepData: typedBoolean.optional(),
-  env: envSchema.optional(),
-  user: userSchema.optional(),
-  init: commandSchema.optional(),
-  ready: commandSchema.optional(),
-  readyTimeout: parsedWith(positiveDuration).optional(),
+  command: commandSchema.describe("A list of words. ${HOST}, ${PORT}, ${DATA_DIR} and ${MEMORY_MB} are filled in."),
+  memory: memorySize.optional().describe("Its limit. The rest of the unit is for tasks. Default: the whole unit."),
+  keepData: typedBoolean.optional().describe("DATA_DIR moves with the unit; false is disposable. Default: true."),
+  env: envSchema.optional().describe("Variables, which stay out of status and events."),
+  user: userSchema.optional().describe("Its Unix user. Default: the tenant's."),
+  init: commandSchema.optional().describe("A command, run once on an empty DATA_DIR."),
+  ready: commandSchema.optional().describe("A command that exits 0 once the service can be used."),
+  readyTimeout: duration.optional().describe(`How long it may take to be ready. Default: ${DEFAULT_READY_TIMEOUT}.`),
   stop: typedMapping({
-    signal: parsedWith(parseSignal).optional(),
-    timeout: parsedWith(positiveDuration).optional(),
-  }).optional(),
+    signal: parsedWith(parseSignal).optional().describe("The signal for a clean shutdown. Default: SIGTERM."),
+    timeout: duration.optional().describe(`How long that may take. Default: ${DEFAULT_STOP_TIMEOUT}.`),
+  })
+    .optional()
+    .describe("How it is stopped."),
   ports: listOf(portName)
     .refine((names) => names.length <= 32, "has more than 32 ports")
-    .optional(),
+    .optional()
+    .describe("Names of further ports: admin is given as PORT_ADMIN."),
 }).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }): ServiceSpec => {
   return {
     ...rest,
@@ -134,15 +145,25 @@ const parametersSchema = z.record(z.string(), text).transform((typed, context) =
   return parameters;
 });
 
+const OWN_PARAMETERS = Object.entries(PARAMETERS)
+  .filter(([, { perTenant }]) => perTenant)
+  .map(([name, { about }]) => [name, { type: ["string", "number"], description: about }]);
+
 const tenantSchema = typedMapping({
-  unit: unitSchema.optional(),
-  units: parsedWith((count) => parseWholeNumber(count, 1, MAX_UNITS_PER_ZONE)).optional(),
-  zones: listOf(nameSchema).optional(),
-  service: serviceSchema.optional(),
-  user: userSchema.optional(),
-  parameters: parametersSchema.optional(),
-  pinned: typedBoolean.optional(),
-  servers: listOf(text).optional(),
+  unit: unitSchema.optional().describe("What each unit reserves. Only a tenant that exists may leave it out."),
+  units: parsedWith((count) => parseWholeNumber(count, 1, MAX_UNITS_PER_ZONE))
+    .meta(wholeNumberShape(1, MAX_UNITS_PER_ZONE))
+    .optional()
+    .describe("How many units in each zone. A server holds at most one. Default: 1."),
+  zones: listOf(nameSchema).optional().describe("Default: all."),
+  service: serviceSchema.optional().describe("What runs in each unit. Without one, units only hold room for tasks."),
+  user: userSchema.optional().describe("The Unix user of its service and tasks. Default: the agent's."),
+  parameters: parametersSchema
+    .optional()
+    .meta({ properties: Object.fromEntries(OWN_PARAMETERS), additionalProperties: false })
+    .describe("Its own values of the task parameters."),
+  pinned: typedBoolean.optional().describe("No plan moves its units. Default: false."),
+  servers: listOf(text).optional().describe("Addresses or labels of the only servers that may hold its units."),
 }).refine(({ unit, service }) => !unit || (service?.memoryMb ?? 0) <= unit.memoryMb, {
   path: ["service", "memory"],
   error: "is more than the unit's memory",
@@ -168,7 +189,10 @@ export const tenantsSchema = z.preprocess(refuseProtoKey, z.record(tenantName, t
   }),
 );
 
-export const tenantsFileSchema = typedMapping({ version: z.literal(1).optional(), tenants: tenantsSchema });
+export const tenantsFileSchema = typedMapping({
+  version: z.literal(1).optional().describe("The version of this format."),
+  tenants: tenantsSchema.describe("Each tenant, by name."),
+});
 
 function unitEntry({ milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb }: Resources): object {
   return {
