@@ -109,13 +109,15 @@ test("a root warns of a key that all can read, and of a host that its certificat
   fs.chmodSync(join(tls, "key.pem"), 0o644);
   rootTls({ tls }, "10.0.0.9", scratchFolder(), warn);
   expect(warn.mock.calls.join("\n")).toMatch(/readable by all.*\n.*does not name 10.0.0.9/);
+  rootTls({ tls, advertise: "root.example" }, "0.0.0.0", scratchFolder(), warn);
+  expect(warn).toHaveBeenLastCalledWith(expect.stringContaining("does not name root.example"));
 });
 
 test("beyond loopback takes --tls or --insecure", () => {
   const near = ["127.0.0.1", "127.8.9.1", "LOCALHOST", "::1", "[::1]", "0:0:0:0:0:0:0:1", "::ffff:127.0.0.1"];
   expect(near.filter(isLoopback)).toEqual(near);
   for (const host of ["0.0.0.0", "::", "", "0", "10.0.0.1", "127.example.com", "localhost.example", "::ffff:10.0.0.1"])
-    expect(() => rootTls({}, host, ""), host).toThrow(/add --tls .* or --insecure/);
+    expect(() => rootTls({}, host, "", () => {}), host).toThrow(/add --tls .* or --insecure/);
   const warn = vi.fn();
   expect(rootTls({ insecure: true }, "0.0.0.0", "", warn)).toBeUndefined();
   expect(warn).toHaveBeenCalledOnce();

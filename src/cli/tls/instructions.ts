@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { joinAddress } from "../../model/address.js";
+import { isLoopback, joinAddress } from "../../model/address.js";
 import { counted } from "../../model/text.js";
 import { DEFAULT_PORT } from "../live/flags.js";
 import { DEFAULT_SQL_PORT } from "../sql/flags.js";
@@ -29,7 +29,9 @@ function etcdCommand(host: string, hosts: readonly string[]): string {
 }
 
 function rootSteps({ host, folder }: TlsSetUp["roots"][number], hosts: readonly string[]): string {
-  const root = `ballast root --host ${host} --tls ${INSTALLED}`;
+  // On its own machine, a name often stands for a loopback address.
+  const listening = isIP(host) || isLoopback(host) ? host : `0.0.0.0 --advertise ${host}`;
+  const root = `ballast root --host ${listening} --tls ${INSTALLED}`;
   const etcdUrls = hosts.map((member) => urlOf(member, ETCD_PORTS.client));
   const commands = hosts.length > 1 ? [etcdCommand(host, hosts), `${root} --etcd ${etcdUrls.join(",")}`] : [root];
   return [`On ${host}, copy ${folder} to ${INSTALLED}, and run:`, ...commands].join("\n  ");
@@ -41,6 +43,9 @@ export function renderInstructions({ authority, isNewAuthority, ca, roots, names
     `${isNewAuthority ? "Made a new authority" : "Kept the authority"}, ${authority}. Keep it secret: it renews and adds roots.`,
     `Wrote ${counted(roots.length, "certificate")} for ${names.join(", ")}, valid until ${dayOf(expiresAt)}.`,
     ...(isNewAuthority ? [] : ["Copy every root's folder again, and restart the roots one at a time."]),
+    ...(isNewAuthority || hosts.length === 1
+      ? []
+      : ["The etcd commands start a new etcd. One that is running takes a new member with `etcdctl member add`."]),
   ];
   const clients = [
     `On agents, gateways and clients, copy only ${ca} to ${INSTALLED}/ca.pem, and use:`,

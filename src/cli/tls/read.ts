@@ -1,5 +1,5 @@
 import type { X509Certificate } from "node:crypto";
-import { existsSync, mkdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { isIP } from "node:net";
 import { join } from "node:path";
 import { createSecureContext } from "node:tls";
@@ -47,12 +47,12 @@ export function readTlsFolder(folder: string): TlsFolder {
   return { files, certificate, expiresAt };
 }
 
-/** What a root service that listens on `host` serves with. */
+/** What a root service that listens on `host` serves with. The caller holds the lock on `dataFolder`. */
 export function rootTls(
-  { tls, insecure }: TlsFlags,
+  { tls, insecure, advertise }: TlsFlags & { readonly advertise?: string },
   host: string,
   dataFolder: string,
-  warn: (text: string) => void = printWarning,
+  warn: (text: string) => void,
 ): TlsFiles | undefined {
   if (tls === undefined) {
     if (isLoopback(host)) return undefined;
@@ -66,7 +66,7 @@ export function rootTls(
   const { files, certificate, expiresAt } = inputAt("--tls", () => readTlsFolder(tls));
   const keyPath = join(tls, "key.pem");
   if (statSync(keyPath).mode & 0o004) warn(`${keyPath} is readable by all users; run chmod o-r on it`);
-  const name = { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
+  const name = advertise ?? { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host;
   if (!(isIP(name) ? certificate.checkIP(name) : certificate.checkHost(name)))
     warn(`the certificate does not name ${name}, so clients must use one of: ${certificate.subjectAltName ?? "none"}`);
   const warnOfExpiry = (): void => {
@@ -74,7 +74,6 @@ export function rootTls(
   };
   warnOfExpiry();
   setInterval(warnOfExpiry, DAY_MS).unref();
-  mkdirSync(dataFolder, { recursive: true, mode: 0o711 });
   if (files.ca) replacePublicFile(join(dataFolder, LOCAL_CA), files.ca);
   else rmSync(join(dataFolder, LOCAL_CA), { force: true });
   return files;
