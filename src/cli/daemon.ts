@@ -1,11 +1,32 @@
 // What the long-running commands share: a locked folder, a log, and a way to be told to stop.
 import { spawnSync } from "node:child_process";
-import { chmodSync, closeSync, ftruncateSync, mkdirSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { join } from "node:path";
-import { type Logger, pino } from "pino";
-import { codeOf, InputError, OperationError } from "../model/errors.js";
-import { printProgress } from "./output.js";
+import { type Logger, pino, stdTimeFunctions } from "pino";
+import { codeOf, InputError, messageOf, OperationError } from "../model/errors.js";
+import { printable } from "../model/text.js";
+import { divertMessages, MESSAGE_PREFIXES } from "./output.js";
 import { systemCause } from "./read-text.js";
+
+const SYSLOG_PRIORITIES = { info: 6, warn: 4, error: 3 } as const;
+
+interface LogLine {
+  readonly time: string;
+  readonly level: keyof typeof SYSLOG_PRIORITIES;
+  readonly msg?: string;
+  readonly cause?: string;
+  readonly err?: { readonly stack?: string };
+}
 
 /** Tenants' own users must be able to pass through to their data. */
 function makeDataFolder(folder: string): void {
@@ -42,15 +63,48 @@ export function lockFolder(folder: string, holder: "root" | "agent" | "up" | "ga
   return () => closeSync(descriptor);
 }
 
-/** Lines for people, on stderr. */
+function setting<Choice extends string>(name: string, choices: readonly [Choice, ...Choice[]]): Choice {
+  const given = process.env[name]?.trim().toLowerCase() || choices[0];
+  const choice = choices.find((known) => known === given.replace("warning", "warn"));
+  if (choice) return choice;
+  throw new InputError(`${name}: "${process.env[name]}" is not one of ${choices.join(", ")}`);
+}
+
+/** systemd names the stream that it made, which tells it from one that a script has redirected since. */
+function writesToJournal(): boolean {
+  const { dev, ino } = fstatSync(process.stderr.fd);
+  return process.env.JOURNAL_STREAM === `${dev}:${ino}`;
+}
+
+function plainLine(line: string, withTime: boolean): string {
+  const { time, level, msg, err, cause } = JSON.parse(line) as LogLine;
+  const text = MESSAGE_PREFIXES[level] + [msg, cause, err?.stack].filter(Boolean).join(": ");
+  return printable(withTime ? `${time} ${text}` : text);
+}
+
+/** On stderr: lines for people, or JSON lines, as BALLAST_LOG_FORMAT and BALLAST_LOG_LEVEL say. */
 export function createLog(): Logger {
+  const isJson = setting("BALLAST_LOG_FORMAT", ["plain", "json"]) === "json";
+  const toJournal = writesToJournal();
   const write = (line: string): void => {
-    const { time, level, msg, err, cause } = JSON.parse(line);
-    const prefix = level >= 50 ? "error: " : level >= 40 ? "warning: " : "";
-    printProgress(`${new Date(time).toISOString()} ${prefix}${[msg, cause, err?.stack].filter(Boolean).join(": ")}`);
+    const text = isJson ? line.trimEnd() : plainLine(line, !toJournal);
+    const priority = toJournal && `<${SYSLOG_PRIORITIES[(JSON.parse(line) as LogLine).level]}>`;
+    process.stderr.write(`${priority ? text.replace(/^/gm, priority) : text}\n`);
   };
   process.stderr.on("error", () => undefined);
-  return pino({}, { write });
+  const log = pino(
+    {
+      level: setting("BALLAST_LOG_LEVEL", ["info", "warn", "error"]),
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      // Libraries hang whole requests on their errors, headers and all.
+      serializers: { err: (error) => ({ message: messageOf(error), code: codeOf(error), stack: error?.stack }) },
+    },
+    { write },
+  );
+  // So that the error which ends the daemon can be found with the rest.
+  if (isJson || toJournal) divertMessages((level, text) => log[level](text));
+  return log;
 }
 
 /** A hang-up stops only a command that writes to the terminal, so that one under nohup runs on. */

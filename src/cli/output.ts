@@ -1,6 +1,7 @@
 import { printable } from "../model/text.js";
 
 export const EXIT = { done: 0, failed: 1, badInput: 2 } as const;
+export const MESSAGE_PREFIXES = { info: "", warn: "warning: ", error: "error: " } as const;
 
 /** Results go to stdout. */
 export function print(text: string): void {
@@ -17,15 +18,26 @@ export function printResult<T>(options: { json?: boolean }, value: T, render: (v
   else print(render(value));
 }
 
+type MessageSink = (level: "info" | "warn" | "error", text: string) => void;
+
+let sink: MessageSink = (level, text) => {
+  process.stderr.write(`${MESSAGE_PREFIXES[level]}${printable(text)}\n`);
+};
+
+/** Sends progress, warnings and errors to a daemon's log from now on. */
+export function divertMessages(to: MessageSink): void {
+  sink = to;
+}
+
 /** Progress, warnings and errors go to stderr. */
 export function printProgress(text: string): void {
-  process.stderr.write(`${printable(text)}\n`);
+  sink("info", text);
 }
 
 export function printWarning(text: string): void {
-  printProgress(`warning: ${text}`);
+  sink("warn", text);
 }
 
 export function printError(text: string): void {
-  printProgress(`error: ${text}`);
+  sink("error", text);
 }
