@@ -1,14 +1,20 @@
+import { fastifySSE } from "@fastify/sse";
 import type { FastifyInstance } from "fastify";
 import type { Logger } from "pino";
-import { collectDefaultMetrics, Registry } from "prom-client";
+import { addEventStream } from "../monitoring/event-stream.js";
+import { addMetricsRoute } from "../monitoring/metrics.js";
+import { logEvents } from "../monitoring/saved-events.js";
 import type { RootService } from "../root-service.js";
 
-/** Routes for monitoring, which do not answer in JSON. */
-export async function addOperationRoutes(app: FastifyInstance, _service: RootService, _log: Logger): Promise<void> {
-  const register = new Registry();
-  collectDefaultMetrics({ register });
-  app.get("/metrics", { config: { needs: "read" } }, (_, reply) => {
-    reply.type(register.contentType);
-    return register.metrics();
-  });
+/** What monitoring reads: routes that do not answer in JSON, and the events in the log. */
+export async function addOperationRoutes(
+  app: FastifyInstance,
+  service: RootService,
+  log: Logger,
+  version: string,
+): Promise<void> {
+  await app.register(fastifySSE);
+  addMetricsRoute(app, service, version);
+  addEventStream(app, service, log);
+  logEvents(service, log);
 }

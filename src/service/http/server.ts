@@ -151,7 +151,7 @@ export async function createApi(parts: ApiParts): Promise<FastifyInstance> {
     links.accept(socket, callerOf(request)),
   );
   app.get(OPENAPI_PATH, { schema: { hide: true }, config: { needs: "nothing" } }, () => app.swagger());
-  await addOperationRoutes(app, service, log);
+  await addOperationRoutes(app, service, log, version);
   addBackupRoute(app, service);
   await addConsole(app);
   return app;
