@@ -6,8 +6,13 @@ import type { WorkloadSpec } from "./contract.js";
 import { AGENT_GROUP, findDelegation } from "./delegation.js";
 import { succeeds } from "./host.js";
 
+interface Subtree {
+  readonly root: string;
+  readonly sharesCpu: boolean;
+}
+
 /** The subtree in force, or why there is none. */
-export type Cgroups = { readonly root: string; readonly sharesCpu: boolean } | { readonly lack: string };
+export type Cgroups = Subtree | { readonly lack: string };
 
 const UNIT_PREFIX = "unit-";
 const WORKLOAD_PREFIX = "workload-";
@@ -37,18 +42,23 @@ function childGroups(group: string, prefix: string = ""): string[] {
     .map(({ name }) => join(group, name));
 }
 
-async function takeOver(root: string): Promise<Cgroups> {
+/** Only reads. Throws the reason why the subtree cannot serve. */
+export function inspectSubtree(root: string): Subtree {
   // The machine's top group is the one without a type.
   if (read(root, "cgroup.type") === "") throw new Error("it is not a cgroup v2 folder below the machine's top one");
   const controllers = read(root, "cgroup.controllers").trim().split(" ");
   if (!controllers.includes("memory")) throw new Error("the memory controller is not delegated to it");
   const pids = read(root, "cgroup.procs").split("\n").filter(Boolean);
   if (pids.some((pid) => Number(pid) !== process.pid)) throw new Error("it holds processes other than the agent");
-  if (pids.length > 0) {
+  return { root, sharesCpu: controllers.includes("cpu") };
+}
+
+async function takeOver(root: string): Promise<Cgroups> {
+  const cgroups = inspectSubtree(root);
+  if (read(root, "cgroup.procs") !== "") {
     mkdirSync(join(root, AGENT_GROUP), { recursive: true });
     write(join(root, AGENT_GROUP), "cgroup.procs", process.pid);
   }
-  const cgroups = { root, sharesCpu: controllers.includes("cpu") };
   write(root, "cgroup.subtree_control", cgroups.sharesCpu ? "+memory +cpu" : "+memory");
   const probe = createGroup(cgroups, { id: "probe" });
   const mayEnter = await succeeds(["/bin/sh", "-c", 'echo 0 >"$0/cgroup.procs"', probe]);
@@ -72,7 +82,7 @@ export async function openCgroups(named: string | undefined): Promise<Cgroups> {
 
 /** Makes the workload's group inside its unit's, and brings the unit's CPU share up to date. */
 export function createGroup(
-  { root, sharesCpu }: Extract<Cgroups, { root: string }>,
+  { root, sharesCpu }: Subtree,
   { id, limitMb, unit }: Pick<WorkloadSpec, "id" | "limitMb" | "unit">,
 ): string {
   const parent = join(root, `${UNIT_PREFIX}${unit?.id ?? "none"}`);

@@ -1,0 +1,144 @@
+import { accessSync, constants, existsSync, readFileSync } from "node:fs";
+import { isIP } from "node:net";
+import { networkInterfaces } from "node:os";
+import { join, resolve } from "node:path";
+import { machineMemoryMb, readNode } from "../../agent/system/node.js";
+import { inspectSubtree } from "../../agent/workload/cgroup.js";
+import { findDelegation } from "../../agent/workload/delegation.js";
+import { findExecutable } from "../../agent/workload/executables.js";
+import { probeHost } from "../../agent/workload/host.js";
+import { isLoopback } from "../../model/address.js";
+import { messageOf } from "../../model/errors.js";
+import { formatSize } from "../../model/quantities.js";
+import { type AgentFlags, rootIsOnThisMachine } from "../live/run-agent.js";
+import { MANIFEST } from "../version.js";
+import { error, ok, type Verdict, warning } from "./check.js";
+
+/** Those that are looked for in PATH when they are first needed. `probeHost` finds the rest. */
+const PACKAGE_OF_PROGRAM = {
+  root: { flock: "util-linux" },
+  agent: {
+    flock: "util-linux",
+    "/bin/sh": "dash",
+    getent: "libc-bin",
+    chmod: "coreutils",
+    chown: "coreutils",
+    sync: "coreutils",
+  },
+};
+/** A root service takes up to 20,000 connections. An agent's workloads inherit its limit. */
+const OPEN_FILES_WANTED = { root: 32_768, agent: 8192 };
+
+type Daemon = "root" | "agent";
+
+function readProc(path: string): string {
+  return existsSync(`/proc/${path}`) ? readFileSync(`/proc/${path}`, "utf8") : "";
+}
+
+export function nodeVersion(): Verdict {
+  const [have, least] = [
+    process.versions.node,
+    (MANIFEST as typeof MANIFEST & { engines: { node: string } }).engines.node.replace(">=", ""),
+  ];
+  if (have.localeCompare(least, "en", { numeric: true }) >= 0) return ok(`Node ${have}`);
+  return error(`Node ${have} is too old`, `install Node ${least} or later`);
+}
+
+export async function programs(daemon: Daemon): Promise<Verdict | Verdict[]> {
+  if (process.platform !== "linux") return error(`\`ballast ${daemon}\` needs Linux, and this is ${process.platform}`);
+  const missing: Verdict[] = [];
+  for (const [name, source] of Object.entries(PACKAGE_OF_PROGRAM[daemon])) {
+    if (!(await findExecutable(name, process.env.PATH, "/")))
+      missing.push(error(`${name} was not found`, `install ${source}, or add its folder to PATH`));
+  }
+  if (daemon === "agent") await probeHost(false).catch((thrown) => missing.push(error(messageOf(thrown))));
+  return missing.length > 0 ? missing : ok("all that it runs are installed");
+}
+
+export async function namespaces(): Promise<Verdict[]> {
+  const host = await probeHost(true).catch(() => undefined);
+  if (!host) return [];
+  if (host.isolation) return [ok("each workload gets a PID namespace")];
+  const fix = host.isRoot
+    ? "in a container, grant CAP_SYS_ADMIN"
+    : "run the agent as root, or allow unprivileged user namespaces";
+  return [warning("PID namespaces are forbidden, so a determined child can leave its workload", fix)];
+}
+
+export async function cgroups(named: string | undefined): Promise<Verdict> {
+  const polled = (lack: string, fix: string): Verdict =>
+    warning(`${lack}, so memory is polled and CPU is not enforced`, fix);
+  const delegation = named === undefined ? await findDelegation() : { path: resolve(named) };
+  if ("lack" in delegation) {
+    const hasV2 = existsSync("/sys/fs/cgroup/cgroup.controllers");
+    const boot = hasV2 ? "" : "boot with systemd.unified_cgroup_hierarchy=1, and ";
+    return polled(delegation.lack, `${boot}run the agent under the units in deploy/systemd`);
+  }
+  try {
+    const { root, sharesCpu } = inspectSubtree(delegation.path);
+    accessSync(join(root, "cgroup.subtree_control"), constants.W_OK);
+    if (sharesCpu) return ok(`the kernel enforces memory and CPU in ${root}`);
+    return warning(`${root} lacks the cpu controller, so CPU is not enforced`, "set Delegate=yes on its unit");
+  } catch (thrown) {
+    const lack = `${delegation.path} cannot be used: ${messageOf(thrown)}`;
+    if (named === undefined) return polled(lack, "run the agent under the units in deploy/systemd");
+    return error(lack, "start ballast-workloads.service and run as root, or leave --cgroup out");
+  }
+}
+
+export function procFeatures(): Verdict {
+  const lacking = ["self/stat", "self/limits", "loadavg", "sys/kernel/random/boot_id"].find((path) => !readProc(path));
+  if (lacking) return error(`/proc/${lacking} cannot be read`, "mount /proc whole; under systemd, drop ProcSubset=");
+  const rollup = readProc("self/smaps_rollup");
+  if (/^Pss_File:/m.test(rollup)) return ok("memory can be counted exactly");
+  const counted = rollup ? "mapped files" : "shared pages, once for each process,";
+  return warning(`this kernel's /proc makes ${counted} count towards a polled limit`, "use Linux 5.3 or later");
+}
+
+/** Node raises its soft limit to the hard one as it starts. */
+export function openFiles(daemon: Daemon): Verdict {
+  const limit = /^Max open files\s+(\S+)/m.exec(readProc("self/limits"))?.[1] ?? "unlimited";
+  const wanted = OPEN_FILES_WANTED[daemon];
+  if (!(Number(limit) < wanted)) return ok(`the limit is ${limit}`);
+  return warning(
+    `the limit is only ${limit}`,
+    `raise the hard limit to ${wanted} or more (ulimit -Hn, or LimitNOFILE=)`,
+  );
+}
+
+export async function swap(cgroup: string | undefined): Promise<Verdict> {
+  const swapMb = Math.floor(Number(/^SwapTotal:\s+(\d+)/m.exec(readProc("meminfo"))?.[1] ?? 0) / 1024);
+  if (swapMb === 0) return ok("there is none");
+  const delegation = cgroup === undefined ? await findDelegation() : { path: cgroup };
+  if ("path" in delegation && existsSync(join(delegation.path, "memory.swap.max")))
+    return ok("workloads are kept out of it");
+  return warning(
+    `there is ${formatSize(swapMb)}, and what a workload has there is not counted`,
+    "use cgroups, or turn it off",
+  );
+}
+
+export async function budget({ conf, ram, memory }: Partial<AgentFlags>): Promise<Verdict[]> {
+  const physicalMb = ram ?? machineMemoryMb();
+  const node = await readNode({ confFolder: conf, physicalMb, hostsRoot: rootIsOnThisMachine() });
+  const { availableMb } = node.budget;
+  const fix = "`ballast budget` shows where it goes";
+  const leaves = `the budget leaves ${formatSize(Math.max(0, availableMb))} of ${formatSize(physicalMb)} for units`;
+  const notes = node.warnings.map((text) => warning(text));
+  if (availableMb < 0 && (memory === undefined || conf !== undefined))
+    return [
+      error(`the services and the margin need ${formatSize(-availableMb)} more than this machine has`, fix),
+      ...notes,
+    ];
+  if (memory !== undefined && memory > availableMb)
+    return [warning(`--memory is ${formatSize(memory)}, but ${leaves}`, fix), ...notes];
+  return [ok(leaves), ...notes];
+}
+
+/** A name is not looked up: that would be traffic which nobody asked for. */
+export function ownAddress(flag: string, host: string | undefined): Verdict[] {
+  if (host === undefined || !isIP(host) || host === "0.0.0.0" || host === "::") return [];
+  const own = Object.values(networkInterfaces()).flatMap((entries = []) => entries.map(({ address }) => address));
+  if (isLoopback(host) || own.includes(host)) return [ok(`${host} is this machine's`)];
+  return [error(`${host} is not an address of this machine`, `give ${flag} one of ${own.join(", ")}`)];
+}
