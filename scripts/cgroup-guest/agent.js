@@ -1,4 +1,4 @@
-// Started by checks.js under various units. Runs one hog, and writes how that went to the file named.
+// Started by cgroups.js under various units. Runs one hog, and writes how that went to the file named.
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { openWorkloads } from "./dist/agent/workload/workloads.js";
 

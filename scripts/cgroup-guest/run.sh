@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Boots a Debian kernel with systemd under QEMU, and runs checks.js there against the built agent code.
-# Touches no cgroup of this machine. The guest has no network and no disk.
-# usage: scripts/cgroup-guest/run.sh [SCRATCH_FOLDER]
+# Boots a Debian kernel with systemd under QEMU, and runs two sets of checks there: cgroups.js on the agent's
+# workload code, and units.js on the real daemons under the units of deploy/systemd.
+# Touches no cgroup of this machine. The guest has only loopback, and no disk.
+# usage: [CHECKS="cgroups units"] scripts/cgroup-guest/run.sh [SCRATCH_FOLDER]
 # Needs x86-64 Debian, with qemu-system-x86, systemd, dbus and cpio.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -32,18 +33,19 @@ install_program() {
 }
 
 rm -rf "$root"
-mkdir -p "$root"/{usr/bin,usr/lib,etc/systemd/system,ballast/dist,proc,sys,dev,run,tmp}
+mkdir -p "$root"/{usr/bin,usr/lib,etc/systemd/system,etc/ballast,ballast,var/lib,var/tmp,proc,sys,dev,run,tmp}
 ln -s usr/bin "$root/bin"
 ln -s usr/lib "$root/lib"
-for program in sh cat dd env mkdir sleep getent fallocate mount prlimit setpriv setsid unshare \
-  dbus-daemon systemctl systemd-run; do
+for program in sh cat dd env mkdir sleep getent fallocate mount prlimit setpriv setsid unshare chmod chown flock sync \
+  dbus-daemon journalctl systemctl systemd-run systemd-sysusers; do
   install_program "$(command -v $program)" /usr/bin/$program
 done
 install_program "$(node -p process.execPath)" /usr/bin/node
 install_program /lib/systemd/systemd /usr/lib/systemd/systemd
+install_program /lib/systemd/systemd-journald /usr/lib/systemd/systemd-journald
 [ ! -e /lib/systemd/systemd-executor ] || install_program /lib/systemd/systemd-executor /usr/lib/systemd/systemd-executor
 ln -s usr/lib/systemd/systemd "$root/init"
-chmod 1777 "$root/tmp"
+chmod 1777 "$root"/{tmp,var/tmp}
 printf 'root:x:0:0::/:/bin/sh\ntenant:x:1000:1000::/tmp:/bin/sh\n' >"$root/etc/passwd"
 printf 'root:x:0:\ntenant:x:1000:\n' >"$root/etc/group"
 echo 0123456789abcdef0123456789abcdef >"$root/etc/machine-id"
@@ -53,14 +55,23 @@ printf '[Unit]\nDefaultDependencies=no\n' >"$root/etc/systemd/system/sysinit.tar
 printf '[Socket]\nListenStream=/run/dbus/system_bus_socket\n' >"$root/etc/systemd/system/dbus.socket"
 printf '[Service]\nExecStart=dbus-daemon --config-file=/ballast/bus.conf --address=systemd: --nofork\n' \
   >"$root/etc/systemd/system/dbus.service"
-cp "$here"/*.service "$root/etc/systemd/system"
-cp "$here"/*.js "$here/bus.conf" "$project/package.json" "$root/ballast"
-cp -r "$project"/dist/{agent,memory,model} "$root/ballast/dist"
+cp "$here"/*.service "$project"/deploy/systemd/*.service /lib/systemd/system/systemd-journald.{service,socket} \
+  "$root/etc/systemd/system"
+cp "$project"/deploy/systemd/*.env "$root/etc/ballast"
+cp "$here"/*.js "$here/bus.conf" "$root/ballast"
+(cd "$project" && npm ls --omit=dev --all --parseable | tail -n +2 | xargs -d '\n' realpath --relative-to=. |
+  xargs -d '\n' cp -r --parents -t "$root/ballast" package.json bin dist deploy examples)
+ln -s /ballast/bin/ballast.js "$root/usr/bin/ballast"
+# What Node's native modules load.
+for library in $(find "$root/ballast" -name '*.node' -path '*gnu*' -exec ldd {} + | grep -o '=> /[^ ]*' | cut -c4-); do
+  [ -e "$root$library" ] || install -D "$library" "$root$library"
+done
+echo "CHECKS=${CHECKS:-cgroups units}" >"$root/ballast/checks.env"
 (cd "$root" && find . | cpio --quiet --create --format=newc --owner=0:0) >"$scratch/initrd"
 
-boot_words=(console=ttyS0 loglevel=1 panic=-1 systemd.unit=checks.service systemd.show_status=0 systemd.log_level=err
-  systemd.default_standard_output=tty)
-nice timeout 900 qemu-system-x86_64 -accel tcg -m 1536 -nodefaults -nic none -display none -serial stdio -no-reboot \
+boot_words=(console=ttyS0 loglevel=1 panic=-1 systemd.unit=checks.service systemd.show_status=0 systemd.log_level=info
+  systemd.journald.forward_to_console=1)
+nice timeout 1800 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -nodefaults -nic none -display none -serial stdio -no-reboot \
   -kernel "$scratch"/kernel/boot/vmlinuz-* -initrd "$scratch/initrd" \
   -append "${boot_words[*]}" \
   </dev/null | tee "$scratch/console"

@@ -1,30 +1,19 @@
-// Runs inside the guest that run.sh boots.
+// Runs inside the guest that run.sh boots, and drives the agent's workload code.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { release } from "node:os";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readStat } from "./dist/agent/workload/proc.js";
 import { openWorkloads } from "./dist/agent/workload/workloads.js";
+import { hold, read, SUBTREE, until } from "./support.js";
 
-const SUBTREE = "/sys/fs/cgroup/system.slice/ballast-workloads.service";
 const UNIT = { id: 1001, milliCpu: 500, maxMilliCpu: 2000 };
 const SPIN = "while :; do :; done";
 
-const read = (path) => readFileSync(path, "utf8").trim();
-const hold = (sizeMb) => `dd if=/dev/zero bs=${sizeMb}M count=1 2>/dev/null | sleep 600`;
 const cpuUs = (unit) => Number(/usage_usec (\d+)/.exec(read(`${SUBTREE}/unit-${unit}/cpu.stat`))[1]);
 const unitGroups = () => readdirSync(SUBTREE).filter((name) => name.startsWith("unit-"));
-
-async function until(condition) {
-  for (let tries = 0; tries < 1200; tries++) {
-    const value = await condition();
-    if (value) return value;
-    await sleep(50);
-  }
-  assert.fail(`never true: ${condition}`);
-}
 
 /** When the test ends, everything is killed, and no group may be left. */
 async function start(context, options = {}) {
@@ -53,9 +42,8 @@ async function start(context, options = {}) {
   return agent;
 }
 
-process.on("exit", (status) => writeFileSync("/tmp/status", String(status)));
 console.log(`Linux ${release()}, ${execFileSync("systemctl", ["--version"]).toString().split("\n")[0]}`);
-await until(() => existsSync(`${SUBTREE}/keep`) && read(`${SUBTREE}/cgroup.procs`) === "");
+execFileSync("systemctl", ["start", "ballast-workloads"]);
 
 test("the limits reach the kernel, and outlast a reload of systemd", async (context) => {
   const { workloads, launch } = await start(context);
