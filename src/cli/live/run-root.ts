@@ -74,8 +74,8 @@ export async function runRoot(flags: RootFlags): Promise<void> {
   const { host, port } = flags;
   const folder = dataFolder(flags.data);
   const stopSignal = untilStopSignal();
-  lockFolder(folder, "root");
   const log = createLog();
+  lockFolder(folder, "root");
   const warn = (text: string): void => log.warn(text);
   checkReachable(flags, warn);
   const tls = rootTls(flags, host, folder, warn);
