@@ -17,7 +17,7 @@ import { TestRoots } from "../support/roots.js";
 let etcd: TestEtcd;
 let cluster: TestRoots;
 let servers: string[];
-let steady;
+let steady: { pid: number; endpoint: string };
 let writers: Writer[] = [];
 
 /** Makes numbered writes one after another, and remembers which were acknowledged. */
