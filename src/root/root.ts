@@ -47,6 +47,7 @@ export class Root {
   readonly state: RootState;
   private readonly orderQueue = new OrderQueue();
   private planJobs: PlanJob[] = [];
+  private hasUncountedChanges = false;
   private lastTickAt: number;
   private recoveryTriedAt: number;
 
@@ -85,7 +86,7 @@ export class Root {
     try {
       return this.handle(now, () => {
         const result = this.actingFor(actor, () => command(state));
-        if (idempotency) this.keepReceipt({ ...idempotency, result });
+        if (idempotency) this.keepReceipt({ result, ...idempotency });
         for (const zone of state.zones.values()) state.watchOf(zone.name).failedPlans = 0;
         return result;
       });
@@ -134,9 +135,12 @@ export class Root {
     const orders = new Map<string, Orders>();
     const recovering = recoveryOf(state) !== undefined;
     const addresses = recovering ? [...state.serversToTell] : this.orderQueue.take(state);
-    if (!recovering && addresses.some((address) => lacksAssignment(state, address))) {
+    // Assignments that rest on no new change need no save: after a restart, thousands of agents ask for one.
+    this.hasUncountedChanges ||= state.journal.hasUnsaved;
+    if (this.hasUncountedChanges && !recovering && addresses.some((address) => lacksAssignment(state, address))) {
       countSave(state);
       state.journal.commit();
+      this.hasUncountedChanges = false;
     }
     for (const address of addresses) {
       const message = (recovering ? recoveryOrdersFor : ordersFor)(state, address);
@@ -214,7 +218,7 @@ export class Root {
 
   private keepReceipt(receipt: { key: string; fingerprint: string; result: unknown }): void {
     const id = this.state.nextId("receipt");
-    this.state.receipts.put({ ...receipt, id });
+    this.state.receipts.put({ id, ...receipt });
     this.state.receipts.delete(id - RECEIPTS_KEPT);
   }
 

@@ -42,7 +42,8 @@ function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrd
   const { memoryMb, heapMb, cpu } = unit.deployment;
   return (
     role && {
-      ...role,
+      intent: role.intent,
+      move: role.move,
       unitId: unit.id,
       generation: unit.generation,
       tenant: tenantOf(state, unit)?.name ?? "",
@@ -114,5 +115,5 @@ export function ordersFor(state: RootState, address: string): Orders | undefined
     version,
     answers: status,
   };
-  return lacksAssignment(state, address) ? { ...head, assignment: assignmentOf(state, address) } : head;
+  return lacksAssignment(state, address) ? { assignment: assignmentOf(state, address), ...head } : head;
 }

@@ -16,7 +16,7 @@ import { addServer, checkIdentity, replaceFolder, updateNode } from "./join.js";
 import { markAlive } from "./liveness.js";
 
 function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): void {
-  const health = { ...report.health, generation: report.generation };
+  const health = { generation: report.generation, ...report.health };
   if (isDeepEqual(health, before.health)) return;
   const ready = health.state === "running";
   const unit = state.units.update(before.id, { health, ...(ready && { readyRevision: before.revision }) });

@@ -9,6 +9,7 @@ import { declaredBookAt } from "../state/ledger.js";
 import { holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { patched } from "../state/table.js";
 import { taskRoomMb } from "../tasks/room.js";
 import { requestRulesOf, smallestGrantMb } from "../tasks/rules.js";
 import { requireIdle, requireLeaveToTrash } from "../units/placement.js";
@@ -43,7 +44,8 @@ export interface ApplyResult {
 /** Stored records have lost their undefined fields, so compare as JSON does. */
 function isSame(a: unknown, b: unknown): boolean {
   if (a === b || a === undefined || b === undefined) return a === b;
-  return isDeepEqual(JSON.parse(JSON.stringify([a])), JSON.parse(JSON.stringify([b])));
+  const [textA, textB] = [JSON.stringify(a), JSON.stringify(b)];
+  return textA === textB || isDeepEqual(JSON.parse(textA), JSON.parse(textB));
 }
 
 /** An earlier version is used again if it is the same, so that going back restarts no unit that never changed. */
@@ -73,7 +75,7 @@ function serviceChanges(before: ServiceSpec | undefined, after: ServiceSpec | un
 /** Gives the names of the keys that changed. */
 function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec, trashData: boolean): string[] {
   const { user, parameters, pinned, runsOn } = spec;
-  const service = spec.service && { ...spec.service, user: spec.service.user ?? user };
+  const service = spec.service && patched(spec.service, { user: spec.service.user ?? user });
   const serviceId = service && serviceIdFor(state, tenant.id, service);
   const settings = { serviceId, user, parameters, pinned, runsOn };
   const changed = (Object.keys(settings) as (keyof typeof settings)[]).filter(
@@ -89,7 +91,7 @@ function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec
     requireIdle(state, unit);
     undeploy(state, unit, `the service of tenant ${tenant.name} ${service ? "stopped keeping data" : "was removed"}`);
   }
-  state.tenants.update(tenant.id, { ...settings, modifiedAt: state.now });
+  state.tenants.update(tenant.id, { modifiedAt: state.now, ...settings });
   const before = state.services.find(tenant.serviceId)?.spec;
   return changed.flatMap((key) => (key === "serviceId" ? serviceChanges(before, service) : [FILE_KEYS[key] ?? key]));
 }
@@ -106,7 +108,7 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
     }
     const deployment = wantedDeployment(state, tenant, unit);
     const service = state.services.find(deployment?.serviceId)?.spec;
-    const roomMb = taskRoomMb(state, { ...unit, deployment, outgoingMb: undefined });
+    const roomMb = taskRoomMb(state, patched(unit, { deployment, outgoingMb: undefined }));
     if (roomMb > 0 && roomMb < smallestMb) {
       const room = `${formatSize(roomMb)} for tasks, under the smallest grant of ${formatSize(smallestMb)}`;
       warn(

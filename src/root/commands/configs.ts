@@ -19,7 +19,7 @@ export function createConfig(
   if (state.configsNamed.count(name) > 0) throw new Refused("config_exists", `unit config ${name} exists already`);
   checkSize(size);
   state.record({ kind: "create_resource_unit", message: `created unit config ${name}: ${formatResources(size)}` });
-  return state.configs.put({ ...state.dated, ...input, id: state.nextId("config") });
+  return state.configs.put({ id: state.nextId("config"), ...state.dated, ...input });
 }
 
 /** Growth must fit in place on every server that holds such a unit. */

@@ -30,7 +30,7 @@ export function createPool(
   const { name, zones, unitCount } = input;
   if (state.poolsNamed.count(name) > 0) throw new Refused("pool_exists", `resource pool ${name} exists already`);
   checkNewZones(state, zones, []);
-  const pool = state.pools.put({ ...state.dated, ...input, id: state.nextId("pool") });
+  const pool = state.pools.put({ id: state.nextId("pool"), ...state.dated, ...input });
   const message = `created resource pool ${name}: ${counted(unitCount, "unit")} in each of ${zones.join(", ")}`;
   state.record({ kind: "create_resource_pool", message, tenant: state.tenants.find(pool.tenantId)?.name });
   fillPool(state, pool);

@@ -11,7 +11,7 @@ export function createTenant(state: RootState, name: string, options: InertOptio
   if (state.tenantsNamed.count(name) > 0) throw new Refused("tenant_exists", `tenant ${name} exists already`);
   state.record({ kind: "create_tenant", message: `created tenant ${name}`, tenant: name });
   const id = state.nextId("tenant");
-  return state.tenants.put({ ...state.dated, id, name, parameters: {}, pinned: false, restarts: 0, options });
+  return state.tenants.put({ id, name, parameters: {}, pinned: false, restarts: 0, options, ...state.dated });
 }
 
 /** Takes a pool from its tenant. Its units stay and keep their room; their services stop, and their data is trashed. */

@@ -52,6 +52,8 @@ export function restart(state: RootState, target: Target): { units: number[] } {
   if ("tenant" in target) {
     const tenant = tenantNamed(state, target.tenant);
     state.tenants.update(tenant.id, { restarts: tenant.restarts + 1 });
+    const message = `restarting the units of ${tenant.name} one at a time, as asked`;
+    state.record({ kind: "restart_tenant", message, tenant: tenant.name });
   } else {
     for (const unit of units)
       note(state, reorder(state, unit.id, { revision: unit.revision + 1 }), "restart_unit", "restarting");

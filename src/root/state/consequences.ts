@@ -32,7 +32,7 @@ interface Layout<Row> {
   addressesOf?(row: Row): readonly string[];
 }
 
-function watchLayout<Key extends string | number, Row>(
+function watchLayout<Key extends string | number, Row extends object>(
   state: RootState,
   table: Table<Key, Row>,
   { essenceOf, unitsOf, addressesOf }: Layout<Row>,

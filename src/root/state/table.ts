@@ -1,57 +1,25 @@
 import type { Change } from "../../model/change.js";
+import type { Journal } from "./journal.js";
+import { type Index, RowIndex } from "./row-index.js";
+
+export type { Index };
 
 type Key = string | number;
 type Watcher<Row> = (before: Row | undefined, after: Row | undefined) => void;
 
-interface Edit {
-  undo(): void;
-  commit(): Change;
-}
-
-/** Remembers each edit until it is committed, so that a refused command changes nothing and a dry run is free. */
-export class Journal {
-  private edits: Edit[] = [];
-  private unsaved = new Map<string, Change>();
-
-  add(edit: Edit): void {
-    this.edits.push(edit);
-  }
-
-  get hasEdits(): boolean {
-    return this.edits.length > 0;
-  }
-
-  commit(): void {
-    for (const edit of this.edits) {
-      const change = edit.commit();
-      this.unsaved.set(`${change.table}/${change.key}`, change);
-    }
-    this.edits = [];
-  }
-
-  rollBack(): void {
-    for (const edit of this.edits.reverse()) edit.undo();
-    this.edits = [];
-  }
-
-  takeChanges(): Change[] {
-    const changes = [...this.unsaved.values()];
-    this.unsaved.clear();
-    return changes;
-  }
-}
-
-export interface Index<Group, Row> {
-  get(group: Group): Row[];
-  first(group: Group): Row | undefined;
-  count(group: Group): number;
-  /** Those that have a row. */
-  groups(): Group[];
+/**
+ * `{ ...row, ...patch }`. In Node 20, an object that starts with a spread and then gains a key gets a hidden class of its
+ * own: it takes twenty times as long to make, three times the memory, and slows all code that reads it. So whatever is
+ * made for each unit or request comes from here, or has its spread last.
+ */
+export function patched<Row extends object>(row: Row, patch: Partial<Row>): Row {
+  return Object.assign({}, row, patch);
 }
 
 /** Immutable records by key, with indexes that follow every edit. */
-export class Table<RowKey extends Key, Row> {
+export class Table<RowKey extends Key, Row extends object> {
   private readonly rows = new Map<RowKey, Row>();
+  private readonly indexes: Pick<RowIndex<unknown, RowKey, Row>, "follow">[] = [];
   private readonly editWatchers: Watcher<Row>[] = [];
   private readonly commitWatchers: Watcher<Row>[] = [];
 
@@ -94,7 +62,7 @@ export class Table<RowKey extends Key, Row> {
   }
 
   update(key: RowKey, patch: Partial<Row>): Row {
-    return this.put({ ...this.get(key), ...patch });
+    return this.put(patched(this.get(key), patch));
   }
 
   delete(key: RowKey): void {
@@ -120,46 +88,30 @@ export class Table<RowKey extends Key, Row> {
     this.commitWatchers.push(watcher);
   }
 
-  /** Rows stay in the order in which they joined their group. */
   index<Group>(groupsOf: (row: Row) => readonly (Group | undefined)[]): Index<Group, Row> {
-    const groups = new Map<Group | undefined, Map<RowKey, Row>>();
-    this.onEdit((before, after) => {
-      const joined = after === undefined ? [] : groupsOf(after);
-      for (const group of before === undefined ? [] : groupsOf(before)) {
-        if (before === undefined || joined.includes(group)) continue;
-        const members = groups.get(group);
-        members?.delete(this.keyOf(before));
-        if (members?.size === 0) groups.delete(group);
-      }
-      for (const group of joined) {
-        if (after === undefined || group === undefined) continue;
-        groups.set(group, (groups.get(group) ?? new Map()).set(this.keyOf(after), after));
-      }
-    });
-    return {
-      get: (group) => [...(groups.get(group)?.values() ?? [])],
-      first: (group) => groups.get(group)?.values().next().value,
-      count: (group) => groups.get(group)?.size ?? 0,
-      groups: () => [...groups.keys()].filter((group) => group !== undefined),
-    };
+    const index = new RowIndex(groupsOf, this.keyOf);
+    this.indexes.push(index);
+    return index;
   }
 
   private edit(key: RowKey, after: Row | undefined): void {
-    const before = this.rows.get(key);
-    this.set(key, after);
+    const before = this.set(key, after);
     this.journal.add({
       undo: () => this.set(key, before),
       commit: () => {
         for (const watcher of this.commitWatchers) watcher(before, after);
-        return { table: this.name, key: String(key), value: after };
+        this.journal.markUnsaved(this.name, key, after);
       },
     });
   }
 
-  private set(key: RowKey, after: Row | undefined): void {
+  /** Gives the row that was there. */
+  private set(key: RowKey, after: Row | undefined): Row | undefined {
     const before = this.rows.get(key);
     if (after === undefined) this.rows.delete(key);
     else this.rows.set(key, after);
+    for (const index of this.indexes) index.follow(key, before, after);
     for (const watcher of this.editWatchers) watcher(before, after);
+    return before;
   }
 }

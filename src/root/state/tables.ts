@@ -1,8 +1,9 @@
 import type { Change } from "../../model/change.js";
 import { isOver } from "../../model/migration.js";
 import type { TokenRecord } from "../tokens/token-record.js";
+import { Journal } from "./journal.js";
 import type * as Stored from "./records.js";
-import { Journal, Table } from "./table.js";
+import { Table } from "./table.js";
 
 export function leftoverKey(unitId: number, server: string): string {
   return `${unitId}@${server}`;
@@ -95,7 +96,10 @@ export class Tables {
     return [...this.byTableName.values()].flatMap((table) => table.dump());
   }
 
-  private table<Key extends string | number, Row>(name: string, keyOf: (row: Row) => Key): Table<Key, Row> {
+  private table<Key extends string | number, Row extends object>(
+    name: string,
+    keyOf: (row: Row) => Key,
+  ): Table<Key, Row> {
     const table = new Table(name, keyOf, this.journal);
     this.byTableName.set(name, table);
     return table;

@@ -68,7 +68,7 @@ export function startQueuedTasks(state: RootState, tenant: TenantRecord): void {
     // A tenant that names any user never has a task run as the agent's own.
     const user = task.besideUnit === undefined ? (tenant.user ?? serviceUser) : (serviceUser ?? tenant.user);
     const where = { unitId: unit.id, unitIndex: unit.index, server: unit.server };
-    const placement = { ...where, cpu: { milliCpu, maxMilliCpu }, user, at: state.now };
+    const placement = { cpu: { milliCpu, maxMilliCpu }, user, at: state.now, ...where };
     state.tasks.update(task.id, { state: "running", placement });
   }
 }

@@ -2,11 +2,12 @@ import { sizeOf } from "../state/ledger.js";
 import { keepsData, serviceOf, tenantOf } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { patched } from "../state/table.js";
 
 /** Changes a unit in a way that its agents must hear of. Reports on the earlier orders stop counting. */
 export function reorder(state: RootState, unitId: number, patch: Partial<UnitRecord> = {}): UnitRecord {
   const generation = state.units.get(unitId).generation + 1;
-  return state.units.update(unitId, { ...patch, generation, modifiedAt: state.now });
+  return state.units.update(unitId, patched(patch, { generation, modifiedAt: state.now }));
 }
 
 /** Orders a server to stop and discard its copy of a unit. A unit without a service has no copy anywhere. */

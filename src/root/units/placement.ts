@@ -74,7 +74,6 @@ export function fillPool(state: RootState, pool: PoolRecord): void {
 
 function createUnit(state: RootState, pool: PoolRecord, zone: string, server: string, index: number): void {
   const unit = state.units.put({
-    ...state.dated,
     id: state.nextId("unit"),
     poolId: pool.id,
     zone,
@@ -86,6 +85,7 @@ function createUnit(state: RootState, pool: PoolRecord, zone: string, server: st
     created: false,
     stopped: false,
     pinned: false,
+    ...state.dated,
   });
   const message = `placed ${unitLabel(state, unit)} on ${server}, the least loaded server where it fits`;
   state.record({ kind: "create_unit", message, ...aboutUnit(state, unit) });

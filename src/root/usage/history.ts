@@ -1,7 +1,6 @@
 // Summaries of measured memory, for `advise`. Each is bounded, and a steady service writes one every few minutes.
 import type { Ending } from "../../model/workload.js";
-import { tenantOf } from "../state/look-up.js";
-import type { DayRecord, ServiceHistoryRecord, TaskRecord, UnitRecord } from "../state/records.js";
+import type { DayRecord, ServiceHistoryRecord, ServiceRecord, TaskRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 
 export const DAYS_KEPT = 30;
@@ -12,16 +11,27 @@ const DAY_MS = 86_400_000;
 /** A peak is stored again once it has grown by this much. */
 const GROWTH = 1.03;
 
+/** Every heartbeat asks, for every unit. */
+const commandTexts = new WeakMap<ServiceRecord, string>();
+
+function commandTextOf(service: ServiceRecord): string {
+  const known = commandTexts.get(service);
+  if (known !== undefined) return known;
+  const text = JSON.stringify(service.spec.command);
+  commandTexts.set(service, text);
+  return text;
+}
+
 export function recentDays(state: RootState, history: ServiceHistoryRecord | undefined): DayRecord[] {
   return history?.days.filter(({ day }) => day > state.now / DAY_MS - DAYS_KEPT) ?? [];
 }
 
 /** A tenant's units share one history, which starts again when its command changes. */
 export function noteServicePeak(state: RootState, unit: UnitRecord, peakMb: number, killedAtMb?: number): void {
-  const tenant = tenantOf(state, unit);
   const service = state.services.find(unit.deployment?.serviceId);
+  const tenant = state.tenants.find(service?.tenantId);
   if (!tenant || !service || service.id !== tenant.serviceId) return;
-  const command = JSON.stringify(service.spec.command);
+  const command = commandTextOf(service);
   const stored = state.serviceHistories.find(tenant.id);
   const history = stored?.command === command ? stored : undefined;
   const day = Math.floor(state.now / DAY_MS);

@@ -60,6 +60,8 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
     maxCpu: size.maxMilliCpu / 1000,
     memoryMb: size.memoryMb,
     serviceMb: unit.deployment?.memoryMb ?? 0,
+    heapMb: unit.deployment?.heapMb,
+    serviceUsedMb: state.presenceOf(server).usage?.units[id]?.memory?.usedMb,
     tasksMb: grantedMbIn(state, unit),
     usedMb: usedMbOf(state, unit),
     dataMb: state.presenceOf(server).usage?.units[id]?.dataMb,
