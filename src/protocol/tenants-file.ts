@@ -120,13 +120,13 @@ const serviceSchema = typedMapping({
     .describe("Names of further ports: admin is given as PORT_ADMIN."),
 }).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }): ServiceSpec => {
   return {
-    ...rest,
     memoryMb: memory,
     keepData,
     env,
     readyTimeoutMs: readyTimeout ?? parseDurationMs(DEFAULT_READY_TIMEOUT),
     stop: { signal: stop?.signal ?? "SIGTERM", timeoutMs: stop?.timeout ?? parseDurationMs(DEFAULT_STOP_TIMEOUT) },
     ports,
+    ...rest,
   };
 });
 
@@ -185,7 +185,7 @@ function refuseProtoKey(input: unknown, context: z.RefinementCtx): unknown {
 
 export const tenantsSchema = z.preprocess(refuseProtoKey, z.record(tenantName, tenantSchema)).transform((tenants) =>
   Object.entries(tenants).map(([name, { unit, servers, parameters = {}, pinned = false, ...rest }]): TenantSpec => {
-    return { ...rest, name, size: unit, runsOn: servers, parameters, pinned };
+    return { name, size: unit, runsOn: servers, parameters, pinned, ...rest };
   }),
 );
 
