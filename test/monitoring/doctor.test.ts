@@ -93,3 +93,10 @@ test("a root's machine: an open folder, no TLS beyond loopback, and etcd without
   expect(said).toMatch(/^error tls: --host 0.0.0.0 is beyond loopback/m);
   expect(said).toMatch(/^warning etcd: .* no quorum.*\nerror etcd: no member is healthy/m);
 });
+
+test("people get a line for each check, the cure under it, and a count", async () => {
+  const { code, stdout } = await ballast(["doctor", "root", "--data", scratchFolder(), "--host", "0.0.0.0"]);
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^error {4}tls {10}--host .*\n {22}fix: add --tls.*\nok {7}sqlite/m);
+  expect(stdout).toMatch(/\n\nAs a root: 1 error, \d warnings?\.\n$/);
+});

@@ -87,7 +87,7 @@ function ownCertificate({ tls, insecure, host = "127.0.0.1" }: DoctorFlags): Ver
 }
 
 function rootChecks(flags: DoctorFlags): Promise<Check[][]> {
-  const folder = dataFolder(flags.data);
+  const [folder, members] = [dataFolder(flags.data), flags.etcd];
   const files = (): TlsFiles | undefined => (flags.tls === undefined ? undefined : readTlsFolder(flags.tls).files);
   return Promise.all([
     check("programs", () => machine.programs("root")),
@@ -95,7 +95,7 @@ function rootChecks(flags: DoctorFlags): Promise<Check[][]> {
     check("address", () => machine.ownAddress("--host", flags.host)),
     ...folderChecks(folder, "root"),
     check("tls", () => ownCertificate(flags)),
-    check("etcd", () => (flags.etcd ? etcd(flags.etcd, files()) : [])),
+    members ? check("etcd", () => etcd(members, files())) : check("sqlite", machine.sqlite),
     checkRoots("root", () => (process.env.BALLAST_URL ? findRoot() : localAccess(folder))),
   ]);
 }

@@ -2,6 +2,8 @@ import { accessSync, constants, existsSync, readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { runProgram } from "../../agent/disk/files.js";
 import { machineMemoryMb, readNode } from "../../agent/system/node.js";
 import { inspectSubtree } from "../../agent/workload/cgroup.js";
 import { findDelegation } from "../../agent/workload/delegation.js";
@@ -53,6 +55,21 @@ export async function programs(daemon: Daemon): Promise<Verdict | Verdict[]> {
   }
   if (daemon === "agent") await probeHost(false).catch((thrown) => missing.push(error(messageOf(thrown))));
   return missing.length > 0 ? missing : ok("all that it runs are installed");
+}
+
+/** In a child, because on a processor that lacks the instructions it was built for, the library kills its process. */
+export async function sqlite(): Promise<Verdict> {
+  const script = 'new (require("libsql"))(":memory:").exec("CREATE TABLE t (a); INSERT INTO t VALUES (1)")';
+  try {
+    await runProgram(process.execPath, ["--eval", script], { cwd: fileURLToPath(new URL(".", import.meta.url)), env: {} });
+    return ok("the embedded store runs");
+  } catch (thrown) {
+    const { signal, stderr } = thrown as { signal?: string; stderr?: string };
+    if (signal === "SIGILL")
+      return error("this processor is too old for the embedded store", "give a virtual machine the host's CPU type, or use --etcd");
+    const cause = /^\w*Error: (.*)/m.exec(stderr ?? "")?.[1] ?? signal;
+    return error(`the embedded store does not load: ${cause}`, "install Ballast again on this machine, or use --etcd");
+  }
 }
 
 export async function namespaces(): Promise<Verdict[]> {
