@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { localAccess } from "../../src/cli/connect.js";
+import { createClient } from "../../src/protocol/client.js";
 import { ballast, scratchFolder } from "../support/cli.js";
 import { freePort } from "../support/cluster.js";
 import { rootInProcess, startDaemon } from "./support.js";
@@ -9,7 +11,7 @@ const linesOf = (text: string) =>
     .split("\n")
     .map((line) => JSON.parse(line));
 
-test("all three daemons log JSON lines, with the root's events and without a token", async () => {
+test("all three daemons log JSON lines, with the root's events and without a token or a tenant's secret", async () => {
   const token = "a-token-that-no-log-may-hold";
   const env = { BALLAST_DATA: scratchFolder(), BALLAST_TOKEN: token, BALLAST_LOG_FORMAT: "JSON" };
   const start = async (args: string[], ready: string) => {
@@ -24,9 +26,13 @@ test("all three daemons log JSON lines, with the root's events and without a tok
     start(["gateway"], "following"),
   ]);
   const second = await ballast(["gateway"], { env });
-  await expect.poll(() => root.stderr).toContain("add_server");
+  const service = { command: ["sh", "-c", "echo $PASSWORD; exit 3"], env: { PASSWORD: "hunter2" } };
+  const client = createClient(() => localAccess(env.BALLAST_DATA));
+  await client.apply({ tenants: { leaky: { unit: { cpu: 1, memory: "64M" }, service } } });
+  await expect.poll(() => root.stderr).toContain("exited with status 3");
+  expect((await client.events({ kind: "service_failed" })).events[0].message).toContain("hunter2");
   for (const { stderr } of [root, agent, gateway, second]) {
-    expect(stderr).not.toContain(token);
+    for (const secret of [token, "hunter2"]) expect(stderr).not.toContain(secret);
     for (const line of linesOf(stderr))
       expect(line).toMatchObject({
         level: expect.stringMatching(/^(info|warn|error)$/),

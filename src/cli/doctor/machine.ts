@@ -38,10 +38,7 @@ function readProc(path: string): string {
 }
 
 export function nodeVersion(): Verdict {
-  const [have, least] = [
-    process.versions.node,
-    (MANIFEST as typeof MANIFEST & { engines: { node: string } }).engines.node.replace(">=", ""),
-  ];
+  const [have, least] = [process.versions.node, MANIFEST.engines.node.replace(">=", "")];
   if (have.localeCompare(least, "en", { numeric: true }) >= 0) return ok(`Node ${have}`);
   return error(`Node ${have} is too old`, `install Node ${least} or later`);
 }
@@ -61,12 +58,18 @@ export async function programs(daemon: Daemon): Promise<Verdict | Verdict[]> {
 export async function sqlite(): Promise<Verdict> {
   const script = 'new (require("libsql"))(":memory:").exec("CREATE TABLE t (a); INSERT INTO t VALUES (1)")';
   try {
-    await runProgram(process.execPath, ["--eval", script], { cwd: fileURLToPath(new URL(".", import.meta.url)), env: {} });
+    await runProgram(process.execPath, ["--eval", script], {
+      cwd: fileURLToPath(new URL(".", import.meta.url)),
+      env: {},
+    });
     return ok("the embedded store runs");
   } catch (thrown) {
     const { signal, stderr } = thrown as { signal?: string; stderr?: string };
     if (signal === "SIGILL")
-      return error("this processor is too old for the embedded store", "give a virtual machine the host's CPU type, or use --etcd");
+      return error(
+        "this processor is too old for the embedded store",
+        "give a virtual machine the host's CPU type, or use --etcd",
+      );
     const cause = /^\w*Error: (.*)/m.exec(stderr ?? "")?.[1] ?? signal;
     return error(`the embedded store does not load: ${cause}`, "install Ballast again on this machine, or use --etcd");
   }

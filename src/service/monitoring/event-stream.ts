@@ -21,7 +21,7 @@ const PAGE_IDS = 200;
 /** A quiet stream notices an expired token or a lost lead within this. */
 const RECHECK_MS = 1000;
 const KEEP_ALIVE_MS = 15_000;
-/** A reader that takes no page for this long is cut off. */
+/** A reader that takes nothing for this long is cut off. */
 const STALL_MS = 60_000;
 const RECONNECT_MS = 1000;
 const SEVERITIES = ["info", "warning", "alert"] as const;
@@ -96,7 +96,10 @@ async function deliver({ sse, raw }: FastifyReply, messages: readonly SSEMessage
   const delivered = new AbortController();
   const closed = once(raw, "close", { signal: delivered.signal }).catch(() => undefined);
   const stall = setTimeout(() => raw.destroy(), STALL_MS);
-  for (const message of messages) if (sse.isConnected) await Promise.race([sse.send(message), closed]);
+  for (const message of messages) {
+    if (sse.isConnected) await Promise.race([sse.send(message), closed]);
+    stall.refresh();
+  }
   clearTimeout(stall);
   delivered.abort();
 }

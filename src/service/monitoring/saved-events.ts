@@ -17,6 +17,11 @@ function fieldsOf({ message: _, kill, refusal: __, ...fields }: EventRecord): ob
   return { ...fields, kill: kill && { by: kill.by, limitMb: kill.limitMb, peakMb: kill.peakMb } };
 }
 
+/** An agent puts a failed service's last line after its status, and events of many kinds quote that. It too may hold secrets. */
+function withoutOutput(message: string): string {
+  return message.replace(/(exited with status \d+): .*/s, "$1; `ballast events` has its last line");
+}
+
 /** Copies each event to the log once it is durable. Each level has its own allowance, so a burst hides no alert. */
 export function logEvents(service: RootService, log: Logger): void {
   const lines = { info: 0, warn: 0, error: 0 };
@@ -35,7 +40,7 @@ export function logEvents(service: RootService, log: Logger): void {
       if (!second) second = setTimeout(endSecond, 1000).unref();
       lines[level] += 1;
       if (lines[level] > MAX_LINES_PER_SECOND) skipped += 1;
-      else log[level]({ event: fieldsOf(event) }, event.message);
+      else log[level]({ event: fieldsOf(event) }, withoutOutput(event.message));
     }
   });
 }
