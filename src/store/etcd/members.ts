@@ -27,6 +27,7 @@ const PATIENCE_MS = 5000;
 const BETWEEN_ROUNDS_MS = 100;
 /** The gRPC codes that say nothing about the request itself, and etcd's way of saying "slow down". */
 const MAY_PASS = /^(1|2|4|13|14) [A-Z_]+:|too many requests/;
+const GRPC_WRAPPING = /^\d+ [A-Z_]+: (No connection established\. Last error: (Error: )?)?|\.?\s*Resolution note:.*/gs;
 
 type Policy = NonNullable<NonNullable<IOptions["faultHandling"]>["global"]>;
 /** etcd3's own retries and circuit breakers would shun a member for seconds after it has come back. */
@@ -36,6 +37,8 @@ export type Request<Answer> = (member: Etcd3, options: { deadline: number }) => 
 
 /** One client for each member, so that it is the caller who picks the member. */
 export function connectTo({ urls, tls }: EtcdOptions): Etcd3[] {
+  // gRPC gives an IP address as the TLS server name, and Node warns of that on stderr. Its one way round skips the check.
+  if (urls.some((url) => /^https:\/\/(\[|[\d.]+:)/.test(url))) process.noDeprecation = true;
   const credentials = tls?.ca && {
     rootCertificate: Buffer.from(tls.ca),
     certChain: Buffer.from(tls.cert),
@@ -65,9 +68,8 @@ function causeOf(error: unknown): string {
   const message = messageOf(error);
   if (message.includes("ECONNREFUSED")) return "nothing is listening there";
   if (message.includes("DEADLINE_EXCEEDED")) return "it does not answer, or has no quorum";
-  return message
-    .replace(/^\d+ [A-Z_]+: (No connection established\. Last error: )?|\.? ?Resolution note:.*/g, "")
-    .trim();
+  const cause = message.replace(GRPC_WRAPPING, "").trim();
+  return /certificate/i.test(cause) ? `${cause}; --tls must name a folder from the authority that etcd uses` : cause;
 }
 
 /** Calls etcd through whichever member answers. A request may arrive twice, so each must be safe to repeat. */
