@@ -1,6 +1,7 @@
-import type { ServerStatus } from "./cluster.js";
+import type { Owner, ServerStatus } from "./cluster.js";
 import type { Plan, PlanRequest, StrandedUnit } from "./plan.js";
 import type { LargestFit, ServerRefusal } from "./refusal.js";
+import type { Resources } from "./resources.js";
 
 /** Loads are fractions of 1. */
 export interface ServerLoads {
@@ -46,6 +47,18 @@ export interface PlanReport extends Plan {
   /** For `room`, before any move: the rules that each server fails, and the largest sizes that fit. */
   readonly refusals?: readonly ServerRefusal[];
   readonly largest?: readonly LargestFit[];
+  /** For `room --grow`: the tenant. `servers` is then where its units end up. */
+  readonly grows?: string;
+}
+
+/** New units of one owner in one zone. */
+export interface NewUnits {
+  readonly zone: string;
+  readonly size: Resources;
+  readonly count: number;
+  readonly owner?: Owner;
+  /** The only servers that are asked about. */
+  readonly runsOn?: readonly string[];
 }
 
 /** What losing one server would mean. Each of its units is in one of the three lists. */

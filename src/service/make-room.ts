@@ -1,6 +1,6 @@
-import type { Cluster } from "../model/cluster.js";
 import { Refused } from "../model/refused.js";
-import { addResources } from "../model/resources.js";
+import type { Search } from "../planner/room/answer.js";
+import { wayToGrow } from "../planner/room/way-to-grow.js";
 import { MAX_WAIT_MS } from "../protocol/paths.js";
 import type { RouteInput } from "../protocol/routes.js";
 import type { ApplyView } from "../protocol/views.js";
@@ -12,42 +12,19 @@ import { type RoomPlan, startRoomPlan } from "../root/zones/operator-plans.js";
 import { stopPlan } from "../root/zones/plans.js";
 import type { RootService } from "./root-service.js";
 
-type Attempt = RoomPlan | { readonly reason: string };
-
-async function search(
-  service: RootService,
-  cluster: Cluster,
-  wanted: Omit<RoomWanted, "tenant"> & { tenant?: string },
-): Promise<Attempt> {
-  const { zone, size, tenant, runsOn, units } = wanted;
-  const plan = await service.planners.plan(cluster, { goal: "room", zone, size, tenant, runsOn, units });
-  return plan.status === "done"
-    ? { moves: plan.moves, servers: plan.servers ?? [], size }
-    : { reason: plan.reason ?? "" };
-}
-
-/** A unit can grow where it is if others leave, or move to where it fits whole. The way with fewer moves wins. */
-async function searchForGrowth(service: RootService, cluster: Cluster, wanted: RoomWanted): Promise<Attempt> {
-  const growing = cluster.units.find((unit) => unit.id === wanted.growingUnit);
-  const staying = {
-    ...cluster,
-    units: cluster.units.map((unit) => (unit === growing ? { ...unit, pinned: true } : unit)),
-  };
-  const inPlace = await search(service, staying, { ...wanted, tenant: undefined });
-  if (!growing || growing.pinned || ("moves" in inPlace && inPlace.moves.length <= 1)) return inPlace;
-  const elsewhere = await search(service, staying, {
-    ...wanted,
-    size: addResources(growing.size, wanted.size),
-    runsOn: growing.runsOn,
-  });
-  if (!("moves" in elsewhere) || ("moves" in inPlace && inPlace.moves.length <= elsewhere.moves.length + 1))
-    return inPlace;
-  const [to = ""] = elsewhere.servers;
-  const wave = (elsewhere.moves.at(-1)?.wave ?? 0) + 1;
-  return {
-    ...elsewhere,
-    moves: [...elsewhere.moves, { unit: growing.id, from: growing.server, to, wave, reason: `it can grow on ${to}` }],
-  };
+async function searchForRoom(service: RootService, wanted: RoomWanted): Promise<RoomPlan | { reason: string }> {
+  const { zone, size, tenant, runsOn, units, growingUnit } = wanted;
+  const cluster = await service.read((state) => snapshot(state, zone));
+  const search: Search = (each, request, maxMoves) => service.planners.plan(each, request, { maxMoves });
+  const growing = cluster.units.find((unit) => unit.id === growingUnit);
+  if (growing) return wayToGrow({ ...cluster, name: zone }, growing, size, search);
+  const {
+    status,
+    moves,
+    servers = [],
+    reason = "",
+  } = await search(cluster, { goal: "room", zone, size, tenant, runsOn, units });
+  return status === "done" ? { moves, servers, size } : { reason };
 }
 
 /** A tenant's request comes before the balancer's plan. */
@@ -70,8 +47,7 @@ async function makeRoom(
   options: CommandOptions,
 ): Promise<ApplyView> {
   if (!options.dryRun) await displaceBalancer(service, wanted.zone);
-  const cluster = await service.read((state) => snapshot(state, wanted.zone));
-  const attempt = await (wanted.growingUnit === undefined ? search : searchForGrowth)(service, cluster, wanted);
+  const attempt = await searchForRoom(service, wanted);
   return service.execute((state) => {
     if ("reason" in attempt) {
       const refusal = refused.refusal && { ...refused.refusal, scattered: false };

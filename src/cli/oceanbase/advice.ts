@@ -1,15 +1,16 @@
 import { isDeepEqual } from "remeda";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import type { PlanRequest } from "../../model/plan.js";
+import type { NewUnits, PlanReport } from "../../model/plan-report.js";
 import { formatSize } from "../../model/quantities.js";
 import { shortByBytes } from "../../oceanbase/accounts.js";
-import { type NewUnits, ownPlacement } from "../../oceanbase/placement.js";
+import { ownPlacement } from "../../oceanbase/placement.js";
 import { lacking, QUERIES, someOf } from "../../oceanbase/queries.js";
 import { type HasRoom, ownRounds, type Round } from "../../oceanbase/rebalance.js";
 import type { Survey } from "../../oceanbase/survey.js";
 import { SYS_TENANT } from "../../oceanbase/tenants.js";
 import { shortages } from "../../planner/fit.js";
-import type { Answer, Report } from "../plan/answer.js";
+import type { Answer } from "../../planner/room/answer.js";
 
 /** The default of __min_full_resource_pool_memory. */
 const MIN_POOL_MEMORY_MB = 5 * 1024;
@@ -81,7 +82,7 @@ function placed(outcome: Cluster, newUnits: readonly NewUnits[]): ClusterUnit[] 
   });
 }
 
-function balancerAfter(outcome: Cluster, report: Report, survey: Survey): Advice["balancer"] {
+function balancerAfter(outcome: Cluster, report: PlanReport, survey: Survey): Advice["balancer"] {
   if (survey.unitsListed !== "all") return undefined;
   const concerned = new Set(report.zones.map(({ zone }) => zone));
   const cluster = { ...outcome, servers: outcome.servers.filter(({ zone }) => concerned.has(zone)) };
@@ -116,7 +117,7 @@ function cautionsFor(cluster: Cluster, { report, outcome, newUnits = [] }: Answe
 }
 
 /** Says why a unit is pinned, and claims no proof from an export that leaves units out. */
-function inOwnTerms(report: Report, { heldBecause, unitsListed }: Survey): Report {
+function inOwnTerms(report: PlanReport, { heldBecause, unitsListed }: Survey): PlanReport {
   const told = (reason: string, unit: number): string =>
     reason.replace("is pinned", `is left alone: ${heldBecause.get(unit)}`);
   const retold = <T extends { unit: number; reason: string }>(entry: T): T => ({
@@ -133,7 +134,7 @@ function inOwnTerms(report: Report, { heldBecause, unitsListed }: Survey): Repor
 }
 
 /** A plan's report as it holds for a real cluster, with what OceanBase's own rules make of it. */
-export function advised(cluster: Cluster, answer: Answer, survey: Survey): Report & { oceanbase: Advice } {
+export function advised(cluster: Cluster, answer: Answer, survey: Survey): PlanReport & { oceanbase: Advice } {
   const report = inOwnTerms(answer.report, survey);
   const added = report.status === "done" ? placed(answer.outcome, answer.newUnits ?? []) : [];
   const outcome = { ...answer.outcome, units: [...answer.outcome.units, ...added] };

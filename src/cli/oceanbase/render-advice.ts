@@ -1,10 +1,10 @@
 import { type Cluster, ownerOf } from "../../model/cluster.js";
+import type { PlanReport } from "../../model/plan-report.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { someOf } from "../../oceanbase/queries.js";
 import { scriptText } from "../../oceanbase/script.js";
-import type { Report } from "../plan/answer.js";
 import { renderVerdict } from "../render/plan.js";
 import { percent } from "../render/table.js";
 import type { Advice, ZoneRound } from "./advice.js";
@@ -46,7 +46,7 @@ export function adviceLines(advice: Advice): string[] {
 }
 
 /** What `--sql` prints. The comments hold what the tables of the usual output would. */
-export function renderScript(report: Report, cluster: Cluster, advice: Advice | undefined): string {
+export function renderScript(report: PlanReport, cluster: Cluster, advice: Advice | undefined): string {
   const units = new Map(cluster.units.map((unit) => [unit.id, unit]));
   const describeUnit = (id: number): string => {
     const unit = units.get(id);

@@ -15,7 +15,7 @@ import { surveyLines } from "../oceanbase/render-survey.js";
 import { EXIT, print, printProgress, printResult } from "../output.js";
 import { systemCause } from "../read-text.js";
 import { printWarnings, renderPlan } from "../render/plan.js";
-import type { Answer, Search } from "./answer.js";
+import type { Answer, Search } from "../../planner/room/answer.js";
 import { answerRoom, checkRoomQuestion, type RoomQuestion } from "./room.js";
 import { type CommonOptions, inputFor, searching } from "./session.js";
 

@@ -1,30 +1,21 @@
-import { type Cluster, type ClusterUnit, ownerOf } from "../../model/cluster.js";
+import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
-import type { PlanReport } from "../../model/plan-report.js";
 import { formatCpu } from "../../model/quantities.js";
 import { NO_RESOURCES, type Resources } from "../../model/resources.js";
 import { counted, didYouMean } from "../../model/text.js";
-import type { NewUnits } from "../../oceanbase/placement.js";
 import { lacking } from "../../oceanbase/queries.js";
 import { LOG_DISK_PER_MEMORY } from "../../oceanbase/units.js";
 import { type Zone, zonesOf } from "../../planner/encode.js";
 import { zonesConcerned } from "../../planner/plan.js";
-import { afterMoves } from "../../planner/replay.js";
-import { reportOf } from "../../planner/report.js";
+import type { Answer, Search } from "../../planner/room/answer.js";
+import { answerGrowth, answerNew, resized, type SizeChange } from "../../planner/room/questions.js";
 import type { Input } from "../oceanbase/input.js";
 import { printWarning } from "../output.js";
-import { type Answer, joinReports, type Search } from "./answer.js";
-import { furtherUnits, type Growth, planGrowth } from "./growth.js";
-import { largestGrown, largestNew } from "./largest.js";
 
 /** The flags of `plan room`. */
-export interface RoomQuestion {
+export interface RoomQuestion extends SizeChange {
   readonly zone?: readonly string[];
   readonly server?: readonly string[];
-  readonly cpu?: number;
-  readonly maxCpu?: number;
-  readonly memory?: number;
-  readonly logDisk?: number;
   readonly tenant?: string;
   readonly units?: number;
   readonly grow?: string;
@@ -68,36 +59,16 @@ function lacksNames({ survey }: Input): boolean {
   return survey !== undefined && [...survey.tenantNames].some(([id, name]) => name === String(id));
 }
 
-/** As ALTER RESOURCE UNIT does, this changes only what is named. */
-function resized(size: Resources, { cpu, maxCpu, memory, logDisk }: RoomQuestion): Resources {
-  const milliCpu = cpu ?? size.milliCpu;
-  const maxMilliCpu = maxCpu ?? Math.max(milliCpu, size.maxMilliCpu);
+function checkMaxCpu({ milliCpu, maxMilliCpu }: Resources): void {
   if (maxMilliCpu < milliCpu)
     throw new InputError(`--max-cpu: ${formatCpu(maxMilliCpu)} is under --cpu, ${formatCpu(milliCpu)}`);
-  return { ...size, milliCpu, maxMilliCpu, memoryMb: memory ?? size.memoryMb, logDiskMb: logDisk ?? size.logDiskMb };
 }
 
-/** Plans zone after zone, each within the moves that the others have left. */
-async function overZones(
-  zones: readonly Zone[],
-  maxMoves: number,
-  plan: (zone: Zone, maxMoves: number) => Promise<PlanReport>,
-): Promise<PlanReport> {
-  const reports: PlanReport[] = [];
-  for (const zone of zones)
-    reports.push(
-      await plan(
-        zone,
-        reports.reduce((left, { moves }) => left - moves.length, maxMoves),
-      ),
-    );
-  return reports.reduce(joinReports);
-}
-
-async function answerNew(input: Input, question: RoomQuestion, search: Search): Promise<Answer> {
-  const { memory = 0, server: runsOn, units = 1, maxMoves = Infinity } = question;
+function askNew(input: Input, question: RoomQuestion, search: Search): Promise<Answer> {
+  const { memory = 0, server: runsOn, units = 1 } = question;
   const logDiskPerMemory = input.survey && question.logDisk === undefined ? LOG_DISK_PER_MEMORY : 0;
   const size = resized({ ...NO_RESOURCES, logDiskMb: logDiskPerMemory * memory }, question);
+  checkMaxCpu(size);
   const known = question.tenant === undefined ? undefined : tenantCalled(input, question.tenant);
   const tenant = known ?? question.tenant;
   if (tenant !== known && input.survey && (lacksNames(input) || input.survey.unitsListed !== "all")) {
@@ -106,17 +77,7 @@ async function answerNew(input: Input, question: RoomQuestion, search: Search): 
     );
   }
   const zones = zonesForNew(input.cluster, question);
-  const report = await overZones(zones, maxMoves, async (zone, left) => {
-    const request = { goal: "room", zone: zone.name, size, tenant, runsOn, units } as const;
-    return reportOf(zone, request, await search(zone, request, left));
-  });
-  const owner = ownerOf({ id: -1, tenant });
-  const refusals = report.refusals?.filter(({ server }) => runsOn?.includes(server) ?? true);
-  return {
-    report: { ...report, refusals, largest: largestNew(zones, { size, owner, runsOn }, units, logDiskPerMemory) },
-    outcome: afterMoves(input.cluster, report.moves),
-    newUnits: zones.map((zone) => ({ zone: zone.name, size, count: units, owner, runsOn })),
-  };
+  return answerNew(input.cluster, { zones, size, tenant, runsOn, units, logDiskPerMemory }, search, question.maxMoves);
 }
 
 function tenantToGrow(input: Input, typed: string): string {
@@ -129,35 +90,18 @@ function tenantToGrow(input: Input, typed: string): string {
   throw new InputError(cause + didYouMean(typed, new Set(input.cluster.units.flatMap((unit) => unit.tenant ?? []))));
 }
 
-function growthIn(zone: Zone, tenant: string, question: RoomQuestion): Growth {
-  const [first, ...others] = zone.units.filter((unit) => unit.tenant === tenant);
-  if (!first)
-    throw new InputError(`--grow: ${tenant} has no unit in zone ${zone.name}; ask for new ones with --tenant`);
-  const count = others.length + 1;
-  const added = (question.units ?? count) - count;
-  if (added < 0) throw new InputError(`--units: ${tenant} already has ${counted(count, "unit")} in zone ${zone.name}`);
-  return { tenant, units: [first, ...others], added, sizeFor: (unit) => resized(unit.size, question) };
-}
-
-async function answerGrowth(input: Input, tenant: string, question: RoomQuestion, search: Search): Promise<Answer> {
-  const isGrowing = (unit: ClusterUnit): boolean => unit.tenant === tenant;
-  const zones = zonesAsked(input.cluster, question.zone).filter((zone) => question.zone || zone.units.some(isGrowing));
-  const ends = new Map<number, ClusterUnit>();
-  const newUnits: NewUnits[] = [];
-  const report = await overZones(zones, question.maxMoves ?? Infinity, async (zone, left) => {
-    const growth = growthIn(zone, tenant, question);
-    const [own, grown] = await planGrowth(zone, growth, search, left);
-    for (const unit of grown.units) ends.set(unit.id, unit);
-    const { size } = furtherUnits(zone.name, growth);
-    if (growth.added > 0)
-      newUnits.push({ zone: zone.name, size, count: growth.added, owner: ownerOf(growth.units[0]) });
-    return own;
-  });
-  return {
-    report: { ...report, grows: tenant, largest: newUnits.length > 0 ? undefined : largestGrown(zones, isGrowing) },
-    outcome: { ...input.cluster, units: input.cluster.units.map((unit) => ends.get(unit.id) ?? unit) },
-    newUnits,
-  };
+function askGrowth({ cluster }: Input, tenant: string, question: RoomQuestion, search: Search): Promise<Answer> {
+  const unitsIn = (zone: Zone): ClusterUnit[] => zone.units.filter((unit) => unit.tenant === tenant);
+  const zones = zonesAsked(cluster, question.zone).filter((zone) => question.zone || unitsIn(zone).length > 0);
+  for (const zone of zones) {
+    const own = unitsIn(zone);
+    if (own.length === 0)
+      throw new InputError(`--grow: ${tenant} has no unit in zone ${zone.name}; ask for new ones with --tenant`);
+    if ((question.units ?? own.length) < own.length)
+      throw new InputError(`--units: ${tenant} already has ${counted(own.length, "unit")} in zone ${zone.name}`);
+    for (const unit of own) checkMaxCpu(resized(unit.size, question));
+  }
+  return answerGrowth(cluster, { zones, tenant, change: question, units: question.units }, search, question.maxMoves);
 }
 
 /** Checks what can be checked before any input is read. */
@@ -175,6 +119,6 @@ export function checkRoomQuestion({ cpu, maxCpu, memory, logDisk, units, grow }:
 /** Answers `plan room`. */
 export function answerRoom(input: Input, question: RoomQuestion, search: Search): Promise<Answer> {
   return question.grow === undefined
-    ? answerNew(input, question, search)
-    : answerGrowth(input, tenantToGrow(input, question.grow), question, search);
+    ? askNew(input, question, search)
+    : askGrowth(input, tenantToGrow(input, question.grow), question, search);
 }

@@ -1,12 +1,11 @@
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
-import type { ServerLoads, ZoneLoads } from "../../model/plan-report.js";
+import type { PlanReport, ServerLoads, ZoneLoads } from "../../model/plan-report.js";
 import { BYTES_PER_MB, formatBytes } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { EDGE_POINTS } from "../../planner/load.js";
 import { printWarning } from "../output.js";
-import type { Report } from "../plan/answer.js";
 import { renderLargest } from "./refusal.js";
 import { bar, type Cell, percent, table } from "./table.js";
 
@@ -37,7 +36,7 @@ export function shortTable(headings: readonly string[], rows: readonly Cell[][])
   return table(headings, rows.slice(0, ROWS_SHOWN)) + more;
 }
 
-function renderZone(zone: ZoneLoads, report: Report): string {
+function renderZone(zone: ZoneLoads, report: PlanReport): string {
   const { weights, averageBefore, averageAfter } = zone;
   const [before, after] = [percent(averageBefore), percent(averageAfter)];
   const band = report.goal === "balance" ? `, band ±${counted(report.tolerancePercent, "point")}` : "";
@@ -66,21 +65,21 @@ function renderZone(zone: ZoneLoads, report: Report): string {
   return `${heading}\n${shortTable(["SERVER", "BEFORE", "AFTER", "UNITS", ""], rows)}`;
 }
 
-function renderRoomNow({ refusals, largest, grows }: Report): string | undefined {
+function renderRoomNow({ refusals, largest, grows }: PlanReport): string | undefined {
   if (!refusals) return undefined;
   const rows = refusals.map(({ server, failed }) => [server, describeFailedRules(failed) || "fits"]);
   const servers = shortTable(["SERVER", grows ? "THE GROWTH, NOW" : "THE NEW UNIT, NOW"], rows);
   return largest ? `${servers}\n${renderLargest(largest)}` : servers;
 }
 
-function renderLength({ status, moves, lowerBound, optimal, copiedMb }: Report): string {
+function renderLength({ status, moves, lowerBound, optimal, copiedMb }: PlanReport): string {
   const waves = counted(moves.at(-1)?.wave ?? 0, "wave");
   const length = `${counted(moves.length, "move")} in ${waves}, copying ${formatBytes(copiedMb * BYTES_PER_MB)}`;
   if (optimal) return `${length}. This is optimal: no plan has fewer moves.`;
   return status === "impossible" ? `${length}.` : `${length}. The goal needs at least ${counted(lowerBound, "move")}.`;
 }
 
-export function renderVerdict(report: Report): string[] {
+export function renderVerdict(report: PlanReport): string[] {
   const { goal, moves, servers = [] } = report;
   const length = moves.length > 0 ? [renderLength(report)] : [];
   if (report.status !== "done") {
@@ -93,7 +92,7 @@ export function renderVerdict(report: Report): string[] {
   return [moves.length > 0 ? `Done: ${reached}.` : `Nothing to move: ${reached}.`, ...length];
 }
 
-function renderMending({ goal, warnings, unmended }: Report): string[] {
+function renderMending({ goal, warnings, unmended }: PlanReport): string[] {
   if (warnings.length === 0) return [];
   if (unmended.length === 0) return [`The plan mends ${warnings.length > 1 ? "all that was" : "what was"} warned of.`];
   const advice = goal === "balance" ? "No moves were found that mend this" : "`ballast plan balance` may mend this";
@@ -101,7 +100,7 @@ function renderMending({ goal, warnings, unmended }: Report): string[] {
 }
 
 /** The verdict comes last, where a long list of moves leaves it on the screen. */
-export function renderPlan(report: Report, cluster: Cluster, advice: readonly string[] = []): string {
+export function renderPlan(report: PlanReport, cluster: Cluster, advice: readonly string[] = []): string {
   const cells = unitCells(cluster);
   const { moves, stranded = [], obstacles = [] } = report;
   const moveRows = moves.map(({ wave, unit, from, to, reason }) => [wave, ...cells(unit), from, to, reason]);

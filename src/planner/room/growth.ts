@@ -3,13 +3,14 @@ import type { Move, Plan, PlanRequest } from "../../model/plan.js";
 import type { PlanReport } from "../../model/plan-report.js";
 import type { FailedRule, ServerRefusal } from "../../model/refusal.js";
 import { addResources, formatResources, growthFrom, type Resources } from "../../model/resources.js";
-import { bookOf } from "../../planner/books.js";
-import { isReachable, type Zone } from "../../planner/encode.js";
-import { failedRules, shortages } from "../../planner/fit.js";
-import { afterMoves, Replay } from "../../planner/replay.js";
-import { reportOf } from "../../planner/report.js";
-import { inWaves } from "../../planner/waves.js";
+import { bookOf } from "../books.js";
+import { isReachable, type Zone } from "../encode.js";
+import { failedRules, shortages } from "../fit.js";
+import { afterMoves, Replay } from "../replay.js";
+import { reportOf } from "../report.js";
+import { inWaves } from "../waves.js";
 import type { Search } from "./answer.js";
+import { wayToGrow } from "./way-to-grow.js";
 
 type RoomRequest = PlanRequest & { goal: "room" };
 
@@ -19,10 +20,6 @@ export interface Growth {
   readonly units: readonly [ClusterUnit, ...ClusterUnit[]];
   readonly added: number;
   sizeFor(unit: ClusterUnit): Resources;
-}
-
-function changed(zone: Zone, id: number, change: Partial<ClusterUnit>): Zone {
-  return { ...zone, units: zone.units.map((unit) => (unit.id === id ? { ...unit, ...change } : unit)) };
 }
 
 function stopsInPlace(zone: Zone, unit: ClusterUnit, growth: Resources): FailedRule[] {
@@ -48,18 +45,21 @@ class Grower {
     private readonly maxMoves: number,
   ) {}
 
-  /** A unit can grow where it is if others leave, or move to where it fits whole. The way with fewer moves wins. */
   async grow(id: number, size: Resources): Promise<boolean> {
     const unit = this.zone.units.find((each) => each.id === id);
     if (!unit || unit.migratingTo !== undefined) return false;
     const growth = growthFrom(unit.size, size);
-    const grown = addResources(unit.size, growth);
     const stops = stopsInPlace(this.zone, unit, growth);
     if (stops[0]?.rule === "status") return false;
-    const moves = stops.length === 0 ? [] : await this.shortestWay(unit, growth, grown);
-    if (!moves) return false;
-    this.play(moves.map((move) => ({ ...move, reason: move.reason.replace("the new unit", `unit ${id} to grow`) })));
-    this.zone = changed(this.zone, id, { size: grown });
+    if (stops.length > 0) {
+      const way = await wayToGrow(this.zone, unit, growth, this.search, this.maxMoves - this.moves.length);
+      if ("reason" in way) return false;
+      this.play(way.moves);
+    }
+    const units = this.zone.units.map((each) =>
+      each.id === id ? { ...each, size: addResources(unit.size, growth) } : each,
+    );
+    this.zone = { ...this.zone, units };
     return true;
   }
 
@@ -72,30 +72,6 @@ class Grower {
   private play(moves: readonly Move[]): void {
     this.moves.push(...moves);
     this.zone = afterMoves(this.zone, moves);
-  }
-
-  private async shortestWay(
-    unit: ClusterUnit,
-    growth: Resources,
-    grown: Resources,
-  ): Promise<readonly Move[] | undefined> {
-    const [staying, zone, left] = [
-      changed(this.zone, unit.id, { pinned: true }),
-      this.zone.name,
-      this.maxMoves - this.moves.length,
-    ];
-    const inPlace = await this.search(staying, { goal: "room", zone, size: growth, runsOn: [unit.server] }, left);
-    const clearing = inPlace.status === "done" ? inPlace.moves : undefined;
-    const allowed = Math.min(left, (clearing?.length ?? Infinity) - 1) - 1;
-    if (unit.pinned || allowed < 0) return clearing;
-    const { tenant, runsOn } = unit;
-    const { server: to, moves } = await this.search(
-      staying,
-      { goal: "room", zone, size: grown, tenant, runsOn },
-      allowed,
-    );
-    if (to === undefined) return clearing;
-    return [...moves, { unit: unit.id, from: unit.server, to, wave: 1, reason: `it can grow on ${to}` }];
   }
 }
 

@@ -1,10 +1,10 @@
 import type { ClusterUnit } from "../../model/cluster.js";
 import type { LargestFit } from "../../model/refusal.js";
 import { addResources } from "../../model/resources.js";
-import { booksOf } from "../../planner/books.js";
-import type { Zone } from "../../planner/encode.js";
-import type { Demand } from "../../planner/fit.js";
-import { largestFits } from "../../planner/place.js";
+import { booksOf } from "../books.js";
+import type { Zone } from "../encode.js";
+import type { Demand } from "../fit.js";
+import { largestFits } from "../place.js";
 
 /** The size that all of these places can take, named for the one that limits `field`. */
 function commonTo(rooms: readonly LargestFit[], field: "memoryMb" | "milliCpu"): LargestFit {

@@ -1,19 +1,13 @@
 import type { Cluster } from "../../model/cluster.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
-import type { PlanReport } from "../../model/plan-report.js";
-import type { NewUnits } from "../../oceanbase/placement.js";
-import { worstStatus } from "../../planner/plan.js";
+import type { NewUnits, PlanReport } from "../../model/plan-report.js";
+import { worstStatus } from "../plan.js";
 
 /** Runs one search, with the command's effort, and within `maxMoves`. */
 export type Search = (cluster: Cluster, request: PlanRequest, maxMoves?: number) => Promise<Plan>;
 
-export interface Report extends PlanReport {
-  /** For `room --grow`: the tenant. `servers` is then where its units end up. */
-  readonly grows?: string;
-}
-
 export interface Answer {
-  readonly report: Report;
+  readonly report: PlanReport;
   /** The cluster once the moves have ended and units have grown, but without the new units. */
   readonly outcome: Cluster;
   readonly newUnits?: readonly NewUnits[];
