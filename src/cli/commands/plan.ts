@@ -36,6 +36,7 @@ function question(command: Command): Command {
       parsedList("--add-server", parseAddedServer),
     )
     .option("--effort <factor>", "search this many times as long (default: 1)", parsed("--effort", parseEffort))
+    .option("--html <file>", "also write the answer as one self-contained page")
     .option(...JSON_OPTION);
 }
 

@@ -1,13 +1,14 @@
 import pMap from "p-map";
 import type { Cluster } from "../../model/cluster.js";
-import type { FailoverReport, ServerLoss } from "../../model/plan-report.js";
-import { Failover } from "../../planner/failover.js";
-import { faultsOf } from "../../planner/faults.js";
-import { worstStatus, zonesConcerned } from "../../planner/plan.js";
+import { pictureOf } from "../../model/plan-page.js";
+import type { ServerLoss } from "../../model/plan-report.js";
+import { failoverReportOf, lossChecks } from "../../planner/losses.js";
 import { surveyLines } from "../oceanbase/render-survey.js";
 import { EXIT, printResult, printWarning } from "../output.js";
 import { printWarnings } from "../render/plan.js";
 import { renderFailover } from "../render/plan-failover.js";
+import { checkOutFiles } from "./out-files.js";
+import { oceanBaseNotes, sourceOf, writePlanPage } from "./page.js";
 import { type CommonOptions, inputFor, searching } from "./session.js";
 
 const REBUILDING =
@@ -18,17 +19,13 @@ export interface FailoverOptions extends CommonOptions {
 }
 
 async function lossesOf(cluster: Cluster, servers: readonly string[], effort?: number): Promise<ServerLoss[]> {
-  const asked = new Set(servers);
   return searching(async ({ planners, signal, progress }) => {
-    const checks = zonesConcerned(cluster, { goal: "drain", servers }).flatMap((zone) => {
-      const failover = new Failover(zone, (lost) => planners.plan(lost, { goal: "replace" }, { effort, signal }));
-      return zone.servers.filter(({ address }) => asked.has(address)).map(({ address }) => ({ failover, address }));
-    });
+    const checks = lossChecks(cluster, servers, (lost) => planners.plan(lost, { goal: "replace" }, { effort, signal }));
     const losses = await pMap(
       checks,
-      async ({ failover, address }, index) => {
+      async (check, index) => {
         progress(`checked ${index} of ${checks.length} servers (Ctrl-C prints those)`);
-        const loss = signal.aborted ? undefined : await failover.lossOf(address);
+        const loss = signal.aborted ? undefined : await check();
         // A search that was cut short would call units stranded that are not.
         return loss && !signal.aborted ? [loss] : [];
       },
@@ -40,16 +37,20 @@ async function lossesOf(cluster: Cluster, servers: readonly string[], effort?: n
 
 /** Answers `plan failover`. */
 export async function planFailover(files: readonly string[], options: FailoverOptions): Promise<void> {
+  await checkOutFiles(options, files);
   const { cluster, survey } = await inputFor("failover", files, options);
   const asked = [...new Set(options.server ?? cluster.servers.map((server) => server.address))];
   const servers = await lossesOf(cluster, asked, options.effort);
   const complete = servers.length === asked.length;
-  const status = worstStatus([...servers, { status: complete ? "done" : "partial" }]);
-  const report: FailoverReport = { version: 1, goal: "failover", status, servers, warnings: faultsOf(cluster) };
+  const report = failoverReportOf(cluster, servers, complete);
   printWarnings(report.warnings);
   if (!complete) printWarning(`only ${servers.length} of ${asked.length} servers were checked`);
   const oceanbase = survey && { counted: survey.counted, assumed: survey.assumed, cautions: [REBUILDING] };
   const preface = survey ? `${[...surveyLines(survey), "", REBUILDING].join("\n")}\n\n` : "";
   printResult(options, { ...report, oceanbase }, () => preface + renderFailover(report, cluster));
-  process.exitCode = status === "done" ? EXIT.done : EXIT.failed;
+  if (options.html !== undefined) {
+    const notes = oceanBaseNotes(survey, [REBUILDING]);
+    await writePlanPage(options.html, { ...pictureOf(report, cluster), source: sourceOf(files, options.from), notes });
+  }
+  process.exitCode = report.status === "done" ? EXIT.done : EXIT.failed;
 }

@@ -16,6 +16,7 @@ export interface CommonOptions {
   readonly addServer?: readonly AddedServer[];
   readonly effort?: number;
   readonly from?: Target;
+  readonly html?: string;
   readonly json?: boolean;
 }
 

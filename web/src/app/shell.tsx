@@ -1,0 +1,72 @@
+import { type ReactNode, useEffect, useRef } from "react";
+import { useLocation } from "wouter";
+import type { Caller } from "../api/caller.js";
+import { useStatus } from "../api/hooks.js";
+import { Brand } from "../ui/icon.js";
+import { Loaded } from "../ui/loaded.js";
+import { CrashGuard } from "./crash.js";
+import { Freshness, StaleNotice } from "./freshness.js";
+import { Routes } from "./routes.js";
+import { signOut } from "./sign-in.js";
+import { ThemeSwitch } from "./theme.js";
+
+/** `holds` matches the pages that belong under it. */
+const SECTIONS = [
+  { name: "Fleet", path: "/", holds: /^\/($|servers)/, forTenant: false },
+  { name: "Plan", path: "/plan/balance", holds: /^\/plan/, forTenant: false },
+  { name: "Tenants", path: "/tenants", holds: /^\/(tenants|units)/, forTenant: true },
+  { name: "Tasks", path: "/tasks", holds: /^\/tasks/, forTenant: true },
+  { name: "Timeline", path: "/timeline", holds: /^\/(timeline|kills)/, forTenant: true },
+  { name: "Parameters", path: "/parameters", holds: /^\/parameters/, forTenant: false },
+];
+
+export function Shell({ caller }: { caller: Caller }): ReactNode {
+  const [path] = useLocation();
+  const main = useRef<HTMLElement>(null);
+  const shownPath = useRef(path);
+  useEffect(() => {
+    if (shownPath.current === path) return;
+    shownPath.current = path;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [path]);
+  const sections = SECTIONS.filter(({ forTenant }) => forTenant || caller.scope !== "tenant");
+  return (
+    <>
+      <header className="top">
+        <button type="button" className="button skip" onClick={() => main.current?.focus()}>
+          Skip to the page
+        </button>
+        <Brand />
+        <nav aria-label="Sections">
+          {sections.map((section) => (
+            <a
+              key={section.name}
+              href={`#${section.path}`}
+              aria-current={section.holds.test(path) ? "page" : undefined}
+            >
+              {section.name}
+            </a>
+          ))}
+        </nav>
+        <div className="row session">
+          <Freshness />
+          <span className="who muted">
+            {caller.name}
+            {caller.scope === "read" && " (read-only)"}
+          </span>
+          <ThemeSwitch />
+          <button type="button" className="button quiet" onClick={signOut}>
+            Sign out
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1} className="page">
+        <StaleNotice />
+        <CrashGuard key={path}>
+          <Loaded query={useStatus()}>{(status) => <Routes status={status} caller={caller} />}</Loaded>
+        </CrashGuard>
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,46 @@
+import type { ReactNode } from "react";
+import { isOver, MIGRATION_PHASES } from "../../../src/model/migration.js";
+import { formatBytes, formatElapsed } from "../../../src/model/quantities.js";
+import type { MigrationView } from "../../../src/protocol/views.js";
+import { capitalised, clockTime, share } from "../ui/format.js";
+import { Badge, type Tone } from "../ui/notice.js";
+
+/** The phases of a move that goes through. */
+const STEPS = MIGRATION_PHASES.slice(0, MIGRATION_PHASES.indexOf("releasing") + 1);
+const TONES: Partial<Record<MigrationView["phase"], Tone>> = { done: "good", failed: "bad", cancelled: "plain" };
+
+function detailOf({ phase, detail, copy, sentBytes, pauseMs, history }: MigrationView): string | undefined {
+  if (copy) {
+    const left = copy.secondsLeft === undefined ? "" : `, ${formatElapsed(1000 * copy.secondsLeft)} left`;
+    return `${formatBytes(copy.doneBytes)} of ${formatBytes(copy.totalBytes)}${left}`;
+  }
+  if (!isOver(phase)) return detail;
+  const cost = pauseMs === undefined ? undefined : `${formatBytes(sentBytes)} sent, paused ${formatElapsed(pauseMs)}`;
+  return [clockTime(history.at(-1)?.at ?? 0), phase === "done" ? cost : detail].filter(Boolean).join(" · ");
+}
+
+export function MoveProgress({ move }: { move: MigrationView }): ReactNode {
+  const { phase, copy } = move;
+  const current = STEPS.indexOf(phase);
+  const filled = (step: number): string => {
+    if (step !== current) return step < current ? "100%" : "0";
+    return copy ? share(copy.doneBytes, copy.totalBytes) : "0";
+  };
+  return (
+    <>
+      <div className="row">
+        <Badge tone={TONES[phase] ?? (current < 0 ? "warn" : "busy")}>{capitalised(phase)}</Badge>
+        <span className="muted small">{detailOf(move)}</span>
+      </div>
+      {current >= 0 && (
+        <div className="steps">
+          {STEPS.map((name, step) => (
+            <span key={name} title={name} className={`${name} ${step === current ? "current" : ""}`}>
+              <i style={{ width: filled(step) }} />
+            </span>
+          ))}
+        </div>
+      )}
+    </>
+  );
+}

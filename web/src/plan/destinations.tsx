@@ -1,0 +1,90 @@
+import { type ReactNode, useState } from "react";
+import { addressSortKey } from "../../../src/model/address.js";
+import { counted } from "../../../src/model/text.js";
+import { call } from "../api/call.js";
+import { useRights } from "../api/caller.js";
+import { type Band, LoadTrack, scaleTop, sideOf } from "../ui/band.js";
+import { CommandButton } from "../ui/command-button.js";
+import { SearchBox } from "../ui/fields.js";
+import { matches, NOTHING, percent } from "../ui/format.js";
+import { Card } from "../ui/layout.js";
+import { ServerLink, UnitLink } from "../ui/links.js";
+import { Empty, Notice } from "../ui/notice.js";
+import { Fit } from "../ui/refusal.js";
+import { type Column, Table } from "../ui/table.js";
+import type { Destination, Destinations } from "./question.js";
+
+const PAGE_SIZE = 10;
+
+function fits({ failed }: Destination): boolean {
+  return failed.length === 0;
+}
+
+function columnsFor({ destinations, average, tolerancePercent }: Destinations): Column<Destination>[] {
+  const ending = (row: Destination): number => (fits(row) ? row.loadAfter : row.load);
+  const top = scaleTop(destinations.map(ending), average, tolerancePercent);
+  const band: Band = { average, tolerancePercent, top, edge: "inside" };
+  return [
+    {
+      title: "Server",
+      cell: ({ server }) => <ServerLink address={server} />,
+      sortBy: ({ server }) => addressSortKey(server),
+    },
+    { title: "Load now", cell: ({ load }) => percent(load), sortBy: ({ load }) => load, numeric: true },
+    { title: "With it", cell: (row) => (fits(row) ? percent(row.loadAfter) : NOTHING), numeric: true },
+    {
+      title: "Against the band",
+      cell: (row) => (
+        <LoadTrack
+          band={band}
+          before={row.load}
+          load={ending(row)}
+          side={fits(row) ? sideOf(row.loadAfter, "active", band) : "closed"}
+        />
+      ),
+      className: "track",
+    },
+    { title: "Fit", cell: ({ failed }) => <Fit failed={failed} />, sortBy: ({ failed }) => failed.length, fills: true },
+  ];
+}
+
+export function DestinationsCard({ answer }: { answer: Destinations }): ReactNode {
+  const { unit, from, size, destinations } = answer;
+  const [search, setSearch] = useState("");
+  const [sentTo, setSentTo] = useState<string>();
+  const { isAdmin } = useRights();
+  if (sentTo) {
+    return (
+      <Notice tone="good">
+        The move of <UnitLink id={unit}>unit {unit}</UnitLink> to {sentTo} has begun.
+      </Notice>
+    );
+  }
+  const move = (to: string): Promise<void> => call("migrate", { unit, to }).then(() => setSentTo(to));
+  const action: Column<Destination> = {
+    title: "Action",
+    cell: (row) => fits(row) && <CommandButton label="Move here" className="small" run={() => move(row.server)} />,
+    className: "action",
+  };
+  const columns = [...columnsFor(answer), ...(isAdmin ? [action] : [])];
+  const rows = destinations.filter(({ server }) => matches(search, server));
+  return (
+    <Card
+      title={`Unit ${unit} fits on ${destinations.filter(fits).length} of ${counted(destinations.length, "other server")}`}
+      note={`It reserves ${size}, and is on ${from}. Units never leave their zone.`}
+      aside={destinations.length > PAGE_SIZE && <SearchBox label="Find a server" value={search} onChange={setSearch} />}
+    >
+      {rows.length > 0 ? (
+        <Table
+          label="Destinations"
+          rows={rows}
+          columns={columns}
+          rowKey={({ server }) => server}
+          pageSize={PAGE_SIZE}
+        />
+      ) : (
+        <Empty title="No server to show" />
+      )}
+    </Card>
+  );
+}

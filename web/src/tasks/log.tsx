@@ -1,0 +1,65 @@
+import { type ReactNode, useState } from "react";
+import { formatBytes } from "../../../src/model/quantities.js";
+import { printable } from "../../../src/model/text.js";
+import { LOG_STREAMS, type LogStream } from "../../../src/model/workload.js";
+import type { RouteRequest } from "../../../src/protocol/routes.js";
+import { useLive } from "../api/hooks.js";
+import { DialogButton } from "../ui/dialog.js";
+import { Choice } from "../ui/fields.js";
+import { Card } from "../ui/layout.js";
+import { Loaded } from "../ui/loaded.js";
+import { Empty } from "../ui/notice.js";
+
+const TAIL_BYTES = 64 * 1024;
+
+type LogSource = Pick<RouteRequest<"logs">, "unit" | "task" | "server" | "service">;
+
+/** Stays at its end as it grows, unless it was scrolled up. */
+export function Output({ text }: { text: string }): ReactNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable by keyboard
+    <div className="tail" tabIndex={0}>
+      <pre className="output">{printable(text.replaceAll("\r\n", "\n"))}</pre>
+    </div>
+  );
+}
+
+function Tail({ source, stream }: { source: LogSource; stream: LogStream }): ReactNode {
+  return (
+    <Loaded query={useLive("logs", { ...source, stream, offset: -TAIL_BYTES })}>
+      {({ base64, offset }) => {
+        if (base64 === "") return <Empty title={`Nothing on ${stream}`} />;
+        const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
+        return (
+          <>
+            <Output text={new TextDecoder().decode(bytes)} />
+            {offset > 0 && (
+              <div className="card-foot">
+                <p>
+                  The last {formatBytes(bytes.length)}. <code>ballast logs</code> prints all that is kept.
+                </p>
+              </div>
+            )}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+export function LogCard({ source }: { source: LogSource }): ReactNode {
+  const [stream, setStream] = useState<LogStream>("stdout");
+  return (
+    <Card title="Output" aside={<Choice label="Stream" options={LOG_STREAMS} value={stream} onChange={setStream} />}>
+      <Tail source={source} stream={stream} />
+    </Card>
+  );
+}
+
+export function LogButton({ title, source }: { title: string; source: LogSource }): ReactNode {
+  return (
+    <DialogButton label="Output" title={title} className="small">
+      {() => <LogCard source={source} />}
+    </DialogButton>
+  );
+}

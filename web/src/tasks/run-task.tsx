@@ -1,0 +1,62 @@
+import { type ReactNode, useState } from "react";
+import { useLocation } from "wouter";
+import type { StatusView } from "../../../src/protocol/views.js";
+import { call } from "../api/call.js";
+import { useRights } from "../api/caller.js";
+import { useCommand } from "../api/hooks.js";
+import { wordsOf } from "../tenants/entry.js";
+import { DialogButton } from "../ui/dialog.js";
+import { Field, Form } from "../ui/fields.js";
+import { Failure } from "../ui/loaded.js";
+
+interface RunTaskProps {
+  readonly status: StatusView;
+  readonly tenant?: string;
+}
+
+function TaskForm({ status: { tenants }, tenant: given }: RunTaskProps): ReactNode {
+  const [, navigate] = useLocation();
+  const names = tenants.map(({ name }) => name);
+  const [tenant, setTenant] = useState(given ?? (names.length === 1 ? names.join() : ""));
+  const [command, setCommand] = useState("");
+  const [memory, setMemory] = useState("");
+  const { mutate, error, isPending } = useCommand(async () => {
+    const { id } = await call("submitTask", {
+      tenant: tenant.trim(),
+      command: wordsOf(command),
+      memory: memory.trim() || undefined,
+    });
+    navigate(`/tasks/${id}`);
+  });
+  return (
+    <Form className="stack" onSubmit={() => isPending || mutate()}>
+      <Field
+        label="Command"
+        className="mono"
+        hint="No shell runs it. For pipes and variables, write sh -c '…'."
+        required
+        value={command}
+        onChange={setCommand}
+      />
+      <div className="fields halves">
+        <Field label="Tenant" required suggestions={names} value={tenant} onChange={setTenant} />
+        <Field label="Memory" placeholder="the smallest grant" value={memory} onChange={setMemory} />
+      </div>
+      <Failure error={error} />
+      <div className="row end">
+        <button type="submit" className="button primary" aria-disabled={isPending}>
+          Run
+        </button>
+      </div>
+    </Form>
+  );
+}
+
+export function RunTaskButton(props: RunTaskProps): ReactNode {
+  if (!useRights().runsWork) return null;
+  return (
+    <DialogButton label="Run a task" title="Run a task" className={props.tenant ? "" : "primary"}>
+      {() => <TaskForm {...props} />}
+    </DialogButton>
+  );
+}

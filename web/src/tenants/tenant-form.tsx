@@ -1,0 +1,134 @@
+import { useMutation } from "@tanstack/react-query";
+import { type ReactNode, useState } from "react";
+import type { ApplyView } from "../../../src/protocol/views.js";
+import { ApiError, hasCode } from "../api/call.js";
+import { useCommand } from "../api/hooks.js";
+import { Check, Checks, Field, Form } from "../ui/fields.js";
+import { Failure } from "../ui/loaded.js";
+import { NoticeList } from "../ui/notice.js";
+import { fieldsOf, type TenantEntry, type TenantFields } from "./entry.js";
+import { saveChange, sendChange, type TenantChange } from "./save.js";
+
+interface FieldsProps {
+  readonly fields: TenantFields;
+  readonly zones: readonly string[];
+  onEdit(edits: Partial<TenantFields>): void;
+}
+
+function Fields({ fields, zones, onEdit }: FieldsProps): ReactNode {
+  const bind = (
+    name: Exclude<keyof TenantFields, "zones" | "keepData">,
+  ): { value: string; onChange(value: string): void } => ({
+    value: fields[name],
+    onChange: (value) => onEdit({ [name]: value }),
+  });
+  return (
+    <>
+      <div className="fields">
+        <Field label="CPU" placeholder="like 0.5" {...bind("cpu")} />
+        <Field label="Max CPU" placeholder="the same" {...bind("maxCpu")} />
+        <Field label="Memory" placeholder="like 512M" {...bind("memory")} />
+        <Field label="Units in each zone" inputMode="numeric" {...bind("units")} />
+      </div>
+      <Checks label="Zones" options={zones} chosen={fields.zones} onChange={(chosen) => onEdit({ zones: chosen })} />
+      <Field
+        label="Service command"
+        className="mono"
+        hint="${HOST}, ${PORT} and ${DATA_DIR} are filled in. With no command, the units only hold room for tasks."
+        {...bind("command")}
+      />
+      {fields.command.trim() !== "" && (
+        <div className="fields halves">
+          <Field label="Service memory" placeholder="the whole unit" {...bind("serviceMemory")} />
+          <Check checked={fields.keepData} onChange={(keepData) => onEdit({ keepData })}>
+            Its data moves with it
+          </Check>
+        </div>
+      )}
+    </>
+  );
+}
+
+function Review({ review: { changes, warnings } }: { review: ApplyView }): ReactNode {
+  const lines = changes.map(({ message }) => message);
+  return (
+    <>
+      <NoticeList
+        tone="good"
+        title={lines.length > 0 ? "Applying this will" : undefined}
+        lines={lines.length > 0 ? lines : ["Nothing would change."]}
+      />
+      <NoticeList tone="warn" lines={warnings} />
+    </>
+  );
+}
+
+interface TenantFormProps {
+  /** Absent for a new tenant. */
+  readonly tenant?: { readonly name: string; readonly entry: TenantEntry };
+  readonly zones: readonly string[];
+  onSaved(name: string): void;
+}
+
+/** A change is applied only after its dry run has been shown. */
+export function TenantForm({ tenant, zones, onSaved }: TenantFormProps): ReactNode {
+  const [change, setChange] = useState<TenantChange>({
+    name: tenant?.name ?? "",
+    isNew: !tenant,
+    edits: tenant ? {} : { units: "1", zones },
+    makeRoom: false,
+    trashData: false,
+  });
+  const review = useMutation({ mutationFn: () => sendChange(change, true) });
+  const save = useCommand(() => saveChange(change));
+  const update = (more: Partial<TenantChange>): void => {
+    setChange({ ...change, ...more });
+    review.reset();
+    save.reset();
+  };
+  const error = review.error ?? save.error;
+  const ready = Boolean(review.data?.changes.length) && !error;
+  const busy = review.isPending || save.isPending;
+  const submit = (): void => {
+    if (busy) return;
+    save.reset();
+    if (ready) save.mutate(undefined, { onSuccess: () => onSaved(change.name) });
+    else review.mutate();
+  };
+  return (
+    <Form className="stack" onSubmit={submit}>
+      <fieldset className="stack" disabled={save.isPending}>
+        {!tenant && (
+          <Field label="Name" required value={change.name} onChange={(name) => update({ name: name.trim() })} />
+        )}
+        <Fields
+          fields={{ ...fieldsOf(tenant?.entry ?? {}), ...change.edits }}
+          zones={zones}
+          onEdit={(edits) => update({ edits: { ...change.edits, ...edits } })}
+        />
+        <Failure error={error} />
+        {(change.makeRoom || (error instanceof ApiError && error.refusal?.scattered)) && (
+          <Check checked={change.makeRoom} onChange={(makeRoom) => update({ makeRoom })}>
+            Move other units to make room
+          </Check>
+        )}
+        {(change.trashData || hasCode(error, "holds_data")) && (
+          <Check checked={change.trashData} onChange={(trashData) => update({ trashData })}>
+            Put the data of what is removed in the trash
+          </Check>
+        )}
+      </fieldset>
+      {review.data && !error && <Review review={review.data} />}
+      <div className="row end">
+        {save.isPending && change.makeRoom && (
+          <span className="muted" role="status">
+            Making room. Keep this tab open until it is applied.
+          </span>
+        )}
+        <button type="submit" className="button primary" aria-disabled={busy}>
+          {ready ? "Apply" : "Review"}
+        </button>
+      </div>
+    </Form>
+  );
+}

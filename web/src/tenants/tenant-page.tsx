@@ -1,0 +1,109 @@
+import type { ReactNode } from "react";
+import { useLocation } from "wouter";
+import { counted } from "../../../src/model/text.js";
+import type { StatusView, TenantView } from "../../../src/protocol/views.js";
+import { call } from "../api/call.js";
+import { useRights } from "../api/caller.js";
+import { useLive } from "../api/hooks.js";
+import { MovesInFlight } from "../moves/moves.js";
+import { RunTaskButton } from "../tasks/run-task.js";
+import { TaskCards } from "../tasks/task-cards.js";
+import { RecentEvents } from "../timeline/event-list.js";
+import { ConfirmButton } from "../ui/command-button.js";
+import { DialogButton } from "../ui/dialog.js";
+import { grouped, NOTHING, roughSize } from "../ui/format.js";
+import { Figure, Figures, Page } from "../ui/layout.js";
+import { Loaded, Missing } from "../ui/loaded.js";
+import { NoticeList } from "../ui/notice.js";
+import { ServiceButtons } from "../units/service-buttons.js";
+import { UnitsCard } from "../units/units-card.js";
+import { entryOf } from "./save.js";
+import { TenantForm } from "./tenant-form.js";
+import { useTenantTotals } from "./totals.js";
+
+function Editor({ name, status, onSaved }: { name: string; status: StatusView; onSaved(): void }): ReactNode {
+  const zones = status.zones.map(({ zone }) => zone);
+  return (
+    <Loaded query={useLive("exportTenants", {}, { once: true })}>
+      {(exported) => (
+        <TenantForm tenant={{ name, entry: entryOf(exported, name) ?? {} }} zones={zones} onSaved={onSaved} />
+      )}
+    </Loaded>
+  );
+}
+
+function Actions({ tenant: { name, units: count }, status }: { tenant: TenantView; status: StatusView }): ReactNode {
+  const [, navigate] = useLocation();
+  const { isAdmin } = useRights();
+  const units = useLive("units", { tenant: name }).data?.units ?? [];
+  const drop = (): Promise<void> => call("dropTenant", { tenant: name }).then(() => navigate("/tenants"));
+  return (
+    <>
+      <ServiceButtons
+        subject={`every unit of ${name}`}
+        units={units}
+        control={(action) => call("controlTenant", { tenant: name, action })}
+      />
+      {isAdmin && (
+        <ConfirmButton label="Drop" question={`Drop ${name}?`} run={drop}>
+          This removes the tenant and its {counted(count, "unit")}. Their data goes to the trash.
+        </ConfirmButton>
+      )}
+      {units.some((unit) => unit.serviceMb < unit.memoryMb) && <RunTaskButton status={status} tenant={name} />}
+      {isAdmin && (
+        <DialogButton label="Resize or edit" title={`Resize or edit ${name}`} className="primary">
+          {(close) => <Editor name={name} status={status} onSaved={close} />}
+        </DialogButton>
+      )}
+    </>
+  );
+}
+
+function Tenant({ tenant, status }: { tenant: TenantView; status: StatusView }): ReactNode {
+  const { name, rollout } = tenant;
+  const totals = useTenantTotals(tenant);
+  const rolling =
+    rollout &&
+    (rollout.halted
+      ? `the roll-out has halted: ${rollout.halted}`
+      : `${counted(rollout.outdatedUnits, "unit")} still to restart, one at a time`);
+  return (
+    <Page
+      parent={useRights().seesFleet && <a href="#/tenants">Tenants</a>}
+      title={name}
+      actions={<Actions tenant={tenant} status={status} />}
+    >
+      <NoticeList tone={rollout?.halted ? "bad" : "plain"} lines={rolling ? [rolling] : []} />
+      <Figures>
+        <Figure label="Units" note={totals?.states.map(({ state, count }) => `${count} ${state}`).join(", ")}>
+          {grouped(tenant.units)}
+        </Figure>
+        <Figure label="CPU reserved" note="cores, in all">
+          {totals ? grouped(totals.cpu) : NOTHING}
+        </Figure>
+        <Figure label="Memory reserved" note="in all">
+          {roughSize(totals?.reservedMb)}
+        </Figure>
+        <Figure label="Memory used" note="by services and tasks">
+          {roughSize(totals?.usedMb)}
+        </Figure>
+        <Figure label="Tasks running" note={`${grouped(tenant.queuedTasks)} queued`}>
+          {grouped(tenant.runningTasks)}
+        </Figure>
+      </Figures>
+      <MovesInFlight status={status} only={(move) => move.tenant === name} />
+      <Loaded query={useLive("units", { tenant: name })}>
+        {({ units }) => <UnitsCard units={units} of="tenant" />}
+      </Loaded>
+      <Loaded query={useLive("tasks", { tenant: name })}>
+        {({ tasks }) => <TaskCards tasks={tasks} now={status.at} />}
+      </Loaded>
+      <RecentEvents filter={{ tenant: name }} />
+    </Page>
+  );
+}
+
+export function TenantPage({ status, name }: { status: StatusView; name: string }): ReactNode {
+  const tenant = status.tenants.find((each) => each.name === name);
+  return tenant ? <Tenant tenant={tenant} status={status} /> : <Missing what={`tenant ${name}`} />;
+}

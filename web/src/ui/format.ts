@@ -1,0 +1,56 @@
+import { BYTES_PER_MB, formatBytes, formatElapsed, formatSize } from "../../../src/model/quantities.js";
+
+export const NOTHING = "–";
+
+const GROUPED = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "long" });
+
+export function grouped(count: number): string {
+  return GROUPED.format(count).replace("-", "−");
+}
+
+export function percent(fraction: number): string {
+  return `${(100 * fraction).toFixed(1)}%`;
+}
+
+/** A CSS length: how much of `whole` this is, at most all of it. */
+export function share(part: number, whole: number): string {
+  return `${whole > 0 ? 100 * Math.min(1, Math.max(0, part / whole)) : 0}%`;
+}
+
+/** Rounded, for measurements and totals. */
+export function roughSize(sizeMb: number | undefined): string {
+  if (sizeMb === undefined) return NOTHING;
+  return sizeMb === 0 ? formatSize(0) : formatBytes(sizeMb * BYTES_PER_MB);
+}
+
+export function clockTime(at: number): string {
+  return CLOCK.format(at);
+}
+
+export function day(at: number): string {
+  return DAY.format(at);
+}
+
+export function dayAndTime(at: number): string {
+  return `${day(at)}, ${clockTime(at)}`;
+}
+
+/** In whole seconds at least, since it is redrawn only that often. */
+export function elapsed(durationMs: number): string {
+  return formatElapsed(Math.max(1000, Math.round(durationMs / 1000) * 1000));
+}
+
+/** The root service's messages are phrases. */
+export function capitalised(phrase: string): string {
+  return phrase.replace(/^[a-z](?=[a-z]*(?:[ ,:]|$))/, (letter) => letter.toUpperCase());
+}
+
+export function matches(search: string, ...texts: readonly (string | number | null | undefined)[]): boolean {
+  const text = texts.join(" ").toLowerCase();
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}

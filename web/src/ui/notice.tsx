@@ -1,0 +1,69 @@
+import type { ReactNode } from "react";
+import { capitalised } from "./format.js";
+import { Icon } from "./icon.js";
+
+export type Tone = "good" | "busy" | "warn" | "bad" | "plain";
+
+const LINES_SHOWN = 5;
+
+export function Badge({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
+  return <span className={`badge ${tone}`}>{children}</span>;
+}
+
+/** A message of the root service's, which marks commands with backquotes. It stays text. */
+export function Message({ text }: { text: string }): ReactNode {
+  return capitalised(text)
+    .split(/`([^`]+)`/)
+    .map((part, position) => (position % 2 === 1 ? <code key={String(position)}>{part}</code> : part));
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
+  return (
+    <div className={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
+      <Icon name={tone === "good" ? "check" : "warning"} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+function Lines({ lines }: { lines: readonly string[] }): ReactNode {
+  return [...new Set(lines)].map((line) => (
+    <p key={line}>
+      <Message text={line} />
+    </p>
+  ));
+}
+
+/** Nothing for no lines, and a long list folded. */
+export function NoticeList({
+  tone,
+  title,
+  lines,
+}: {
+  tone: Tone;
+  title?: string;
+  lines: readonly string[];
+}): ReactNode {
+  if (lines.length === 0) return null;
+  return (
+    <Notice tone={tone}>
+      {title && <strong>{title}</strong>}
+      <Lines lines={lines.slice(0, LINES_SHOWN)} />
+      {lines.length > LINES_SHOWN && (
+        <details>
+          <summary>{lines.length - LINES_SHOWN} more</summary>
+          <Lines lines={lines.slice(LINES_SHOWN)} />
+        </details>
+      )}
+    </Notice>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+  return (
+    <div className="empty">
+      <strong>{title}</strong>
+      {children && <p>{children}</p>}
+    </div>
+  );
+}
