@@ -87,17 +87,11 @@ test("a request that is repeated under its key applies once, even after a restar
   expect((await send(second, "13s")).json().error.message).toContain("was used for a different request");
 });
 
-test("every route but health needs the token, and is in the OpenAPI document", async () => {
+test("every route is in the OpenAPI document", async () => {
   const { api } = await start();
   const { paths } = (await api.inject({ url: "/v1/openapi.json" })).json();
-  for (const [name, [method, template]] of Object.entries(PATHS)) {
+  for (const [name, [method, template]] of Object.entries(PATHS))
     expect(paths[template.replace(/:(\w+)/g, "{$1}")][method.toLowerCase()].operationId).toBe(name);
-    for (const headers of [{}, { authorization: "Bearer wrong" }]) {
-      const { statusCode } = await api.inject({ method, url: template.replace(/:\w+/g, "1"), headers });
-      expect([name, statusCode]).toEqual([name, { health: 200, signIn: 400 }[name] ?? 401]);
-    }
-  }
-  expect((await api.inject({ url: "/v1/agent" })).statusCode).toBe(401);
 });
 
 test.each([

@@ -7,6 +7,7 @@ import { splitAddress } from "../../src/model/address.js";
 import { addServer } from "../../src/root/agents/join.js";
 import { startRoot } from "../../src/service/start.js";
 import { startSqlPort } from "../../src/sql/port.js";
+import { addSqlRoute } from "../../src/sql/route.js";
 
 export const TOKEN = "token-for-tests";
 
@@ -20,7 +21,12 @@ export async function printed(connection, sql: string) {
 export async function startSql({ zones = ["z1", "z2"], serversPerZone = 3, cpu = 8, memoryMb = 16_384, ...port } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "ballast-sql-"));
   const common = { host: "127.0.0.1", port: 0, token: TOKEN, version: "0.0.0" };
-  const root = await startRoot({ ...common, storePath: join(folder, "db"), log: pino({ level: "silent" }) });
+  const root = await startRoot({
+    ...common,
+    storePath: join(folder, "db"),
+    log: pino({ level: "silent" }),
+    addRoutes: (api) => addSqlRoute(api, () => sql.backend),
+  });
   const sql = await startSqlPort({ ...common, service: root.service, apiUrl: root.url, ...port });
   const login = { ...splitAddress(sql.address), user: "root", password: TOKEN };
   const connect = async (options = {}) =>
@@ -40,7 +46,15 @@ export async function startSql({ zones = ["z1", "z2"], serversPerZone = 3, cpu =
     await root.close();
     rmSync(folder, { recursive: true });
   };
-  return { root, login, connect, client, close, rows: async (text: string) => (await printed(client, text)).rows };
+  return {
+    root,
+    folder,
+    login,
+    connect,
+    client,
+    close,
+    rows: async (text: string) => (await printed(client, text)).rows,
+  };
 }
 
 export const TENANTS = `

@@ -11,7 +11,7 @@ beforeAll(async () => {
 });
 afterAll(() => sql.close());
 
-test("only root with the admin token gets in", async () => {
+test("only root with a token gets in", async () => {
   (await sql.connect({ user: "root@sys", database: "OceanBase" })).destroy();
   for (const wrong of [{ password: "wrong" }, { password: "" }, { user: "guest" }])
     await expect(sql.connect(wrong)).rejects.toMatchObject({ errno: 1045 });

@@ -104,10 +104,12 @@ export class TestCluster {
   }
 
   /** Later flags win. With none, an agent that ran before gets the flags that it had. */
-  async startAgent(agent: number, flags = this.agentFlags.get(agent) ?? []) {
+  async startAgent(agent: number, flags = this.agentFlags.get(agent) ?? [], env = {}) {
     this.agentFlags.set(agent, flags);
     const size = flags.includes("--conf") ? [] : ["--memory", "2G"];
-    const started = startBallast([...this.agentArgs(agent), "--cpu", "4", ...size, ...flags], { env: this.env });
+    const started = startBallast([...this.agentArgs(agent), "--cpu", "4", ...size, ...flags], {
+      env: { ...this.env, ...env },
+    });
     this.processes.set(agent, started);
     await this.until(agent, async () => started.output.stderr.includes("connected to the root service"));
   }
