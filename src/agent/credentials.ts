@@ -77,6 +77,7 @@ export class Credentials {
       const { address, folderId } = identity;
       const { token } = await createClient(() => access()).join({ address, folderId }, this.closing.signal);
       this.tokens = [token, ...this.tokens];
+      this.refused.clear();
       await writeTokens(folder, this.tokens);
     } catch (error) {
       if (!this.closing.signal.aborted) this.joinFailed(error);

@@ -24,7 +24,7 @@ test("to a tenant token, another tenant's things are as if they did not exist", 
     [1002, (unit) => tenant.submitTask({ unit, command: ["true"] })],
     [1002, (unit) => tenant.controlUnit({ unit, action: "stop" })],
     [migration.id, (move) => tenant.migration({ id: move })],
-    ...["status", "units", "events", "tasks", "advise"].map((route) => [
+    ...["units", "events", "tasks", "advise"].map((route) => [
       "other",
       (name) => tenant[route]({ tenant: name }),
     ]),

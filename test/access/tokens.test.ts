@@ -104,7 +104,9 @@ test("a sign-in code works once, for nothing else, and its session ends with the
   await expect(admin.signIn(unused)).rejects.toThrow("used already");
 });
 
-test.each([
+test("a bad request for a token is refused with its cause", async () => {
+  const { admin } = await guardedForTest();
+  const cases = [
   [{ name: "watcher", scope: "read" }, "exists already"],
   [{ name: "agent:127.0.0.1:2882", scope: "read" }, "a name has"],
   [{ name: "a", scope: "agent" }, "scope"],
@@ -114,8 +116,8 @@ test.each([
   [{ name: "a", scope: "admin", server: "127.0.0.1:2882" }, "only a join token"],
   [{ name: "a", scope: "join", expiresIn: "8d" }, "at most 7d"],
   [{ name: "a", scope: "read", expiresIn: "0" }, "under 1s"],
-])("a token is not made from %j", async (input, cause) => {
-  await expect((await guardedForTest()).admin.createToken(input)).rejects.toThrow(cause);
+];
+  for (const [input, cause] of cases) await expect(admin.createToken(input)).rejects.toThrow(cause);
 });
 
 test("a store with no tokens opens to the root's own, and a revoked one is never registered again", async () => {

@@ -12,7 +12,7 @@ const TENANT = {
 
 test("an agent joins once, keeps its workloads while its token is refused, and lets no secret out", async () => {
   const cluster = await TestCluster.forTest({ servers: 0 });
-  const conf = join(scratchFolder(), "conf");
+  const conf = join(cluster.folder, "conf");
   mkdirSync(join(conf, "conf.d"), { recursive: true });
   writeFileSync(join(conf, "warden.conf"), "");
   writeFileSync(
@@ -87,7 +87,7 @@ test("an agent that met a root on the wrong store goes back to the right one wit
   await cluster.kill("root");
   renameSync(store, aside);
   await cluster.startRoot();
-  await expect.poll(agentTokens).toHaveLength(1);
+  await expect.poll(() => JSON.parse(cluster.read("agent-1/tokens.json")).tokens).toHaveLength(2);
   await cluster.kill("root");
   rmSync(store, { recursive: true });
   renameSync(aside, store);

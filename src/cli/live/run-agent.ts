@@ -15,7 +15,7 @@ import { InputError, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
-import { type RootAccess, Unreachable } from "../../protocol/client.js";
+import { Unreachable } from "../../protocol/client.js";
 import { findRoot } from "../connect.js";
 import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { agentFolder, dataFolder } from "../data-folder.js";
@@ -38,10 +38,6 @@ export interface AgentFlags {
   readonly force?: boolean;
   readonly stopAll?: boolean;
   readonly json?: boolean;
-}
-
-function accessWith(ownToken?: string): RootAccess {
-  return { ...findRoot(), ...(ownToken && { token: ownToken }) };
 }
 
 export function rootIsOnThisMachine(): boolean {
@@ -131,14 +127,14 @@ export async function runAgent(given: AgentFlags): Promise<void> {
   await preview(flags, folder, node, saved ? describeServiceChanges(saved.services, configuration.services) : []);
   if (flags.dryRun) return;
   try {
-    accessWith((await readTokens(folder))[0]);
+    findRoot((await readTokens(folder))[0]);
   } catch (error) {
     // A root service that is not there yet is waited for. A setting that is wrong is not.
     if (!(error instanceof Unreachable)) throw error;
   }
   const stopSignal = untilStopSignal();
   lockFolder(folder, "agent");
-  const agent = new Agent({ ...common, address, node, access: accessWith, log });
+  const agent = new Agent({ ...common, address, node, access: findRoot, log });
   try {
     await agent.start();
     if (flags.conf !== undefined)

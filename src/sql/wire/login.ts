@@ -28,7 +28,6 @@ const MAX_LOGIN_BYTES = 16 * 1024;
 const PROOF_BYTES = { [NATIVE]: 20, [SHA2]: 32 };
 
 export interface Door {
-  readonly token?: string;
   readonly serverVersion: string;
   /** With a certificate, a client must use TLS. */
   readonly tls: SecureContext | undefined;
