@@ -24,10 +24,7 @@ test("to a tenant token, another tenant's things are as if they did not exist", 
     [1002, (unit) => tenant.submitTask({ unit, command: ["true"] })],
     [1002, (unit) => tenant.controlUnit({ unit, action: "stop" })],
     [migration.id, (move) => tenant.migration({ id: move })],
-    ...["units", "events", "tasks", "advise"].map((route) => [
-      "other",
-      (name) => tenant[route]({ tenant: name }),
-    ]),
+    ...["units", "events", "tasks", "advise"].map((route) => ["other", (name) => tenant[route]({ tenant: name })]),
     ["other", (name) => tenant.submitTask({ tenant: name, command: ["true"] })],
     ["other", (name) => tenant.controlTenant({ tenant: name, action: "stop" })],
   ];
@@ -44,6 +41,7 @@ test("to a tenant token, another tenant's things are as if they did not exist", 
   );
   expect(await messageOf(tenant.controlUnit({ unit: 1001, action: "pin" }))).toContain("may not pin");
   expect(await messageOf(tenant.submitTask({ command: ["id"], user: "root" }))).toContain("user");
+  expect(await messageOf(tenant.submitTask({ command: ["true"], env: { A: "a".repeat(2 ** 16) } }))).toContain("limit");
   expect(await stored()).toBe(before);
 });
 

@@ -107,16 +107,16 @@ test("a sign-in code works once, for nothing else, and its session ends with the
 test("a bad request for a token is refused with its cause", async () => {
   const { admin } = await guardedForTest();
   const cases = [
-  [{ name: "watcher", scope: "read" }, "exists already"],
-  [{ name: "agent:127.0.0.1:2882", scope: "read" }, "a name has"],
-  [{ name: "a", scope: "agent" }, "scope"],
-  [{ name: "a", scope: "tenant" }, "needs its tenant"],
-  [{ name: "a", scope: "tenant", tenant: "acne" }, "there is no tenant acne"],
-  [{ name: "a", scope: "read", tenant: "acme" }, "cannot be held to one tenant"],
-  [{ name: "a", scope: "admin", server: "127.0.0.1:2882" }, "only a join token"],
-  [{ name: "a", scope: "join", expiresIn: "8d" }, "at most 7d"],
-  [{ name: "a", scope: "read", expiresIn: "0" }, "under 1s"],
-];
+    [{ name: "watcher", scope: "read" }, "exists already"],
+    [{ name: "agent:127.0.0.1:2882", scope: "read" }, "a name has"],
+    [{ name: "a", scope: "agent" }, "scope"],
+    [{ name: "a", scope: "tenant" }, "needs its tenant"],
+    [{ name: "a", scope: "tenant", tenant: "acne" }, "there is no tenant acne"],
+    [{ name: "a", scope: "read", tenant: "acme" }, "cannot be held to one tenant"],
+    [{ name: "a", scope: "admin", server: "127.0.0.1:2882" }, "only a join token"],
+    [{ name: "a", scope: "join", expiresIn: "8d" }, "at most 7d"],
+    [{ name: "a", scope: "read", expiresIn: "0" }, "under 1s"],
+  ];
   for (const [input, cause] of cases) await expect(admin.createToken(input)).rejects.toThrow(cause);
 });
 

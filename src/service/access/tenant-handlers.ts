@@ -1,4 +1,6 @@
 // What each route does for a tenant token. To it, another tenant's unit, task or move is one that does not exist.
+import { InputError } from "../../model/errors.js";
+import { formatBytes } from "../../model/quantities.js";
 import { Refused } from "../../model/refused.js";
 import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
 import { toTenantsEntries } from "../../protocol/tenants-file.js";
@@ -15,6 +17,9 @@ import { migrationsView } from "../views/moves.js";
 import { awaitOwnGatewayRoutes, ownMigrationView, ownStatusView } from "../views/own.js";
 import { tenantSpecView } from "../views/settings.js";
 import { Denied, forbidden } from "./denied.js";
+
+/** The root service holds a full queue of these in memory. */
+const MAX_TASK_BYTES = 64 * 1024;
 
 /** The fields by which any request names what it is about. */
 interface Subjects {
@@ -41,6 +46,12 @@ function ownTenant(state: RootState, caller: TokenRecord, subjects: Subjects): T
   return own;
 }
 
+function checkTaskSize({ command, env }: RouteInput<"submitTask">): void {
+  if (Buffer.byteLength(JSON.stringify([command, env])) <= MAX_TASK_BYTES) return;
+  const limit = `${formatBytes(MAX_TASK_BYTES)}, which is a tenant token's limit`;
+  throw new InputError(`the command and its environment are larger than ${limit}; send data on standard input`);
+}
+
 type Rest = [options: CommandOptions, origin: Origin];
 
 /** Nothing is awaited between a check and the command that it guards. */
@@ -61,7 +72,10 @@ export function tenantTokenHandlers(service: RootService, handlers: Handlers): P
     units: inOwnTenant("units"),
     tasks: inOwnTenant("tasks"),
     advise: inOwnTenant("advise"),
-    submitTask: inOwnTenant("submitTask"),
+    submitTask: (input, ...rest) => {
+      checkTaskSize(input);
+      return inOwnTenant("submitTask")(input, ...rest);
+    },
     controlTenant: inOwnTenant("controlTenant"),
     task: onOwnTask("task"),
     taskInput: onOwnTask("taskInput"),

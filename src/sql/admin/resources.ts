@@ -92,6 +92,8 @@ export const RESOURCE_HANDLERS: Handlers<
     const config = configNamed(state, name);
     const changed = configFrom(options, config);
     if (!isDeepEqual(changed.size, config.size)) resizeConfig(state, config, changed.size);
+    if (!isDeepEqual(changed.options, config.options))
+      state.record({ kind: "alter_resource_unit", message: `changed the options of unit config ${name}` });
     state.configs.update(config.id, { options: changed.options, modifiedAt: state.now });
     return inert(INERT_UNIT_OPTIONS.filter((option) => option in options));
   },
