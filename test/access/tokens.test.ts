@@ -27,6 +27,7 @@ test("no secret is stored, in a token, an event or a receipt", async () => {
   const { admin, tokens, stored } = await guardedForTest();
   const { code } = await admin.signInCode();
   const { token } = await admin.signIn({ code });
+  await expect(admin.revokeToken({ name: tokens.read })).rejects.toThrow("no token of that name");
   const all = await stored();
   expect(all).toContain('"table":"receipts"');
   for (const secret of [...Object.values(tokens), code, token, "token-for-tests"])

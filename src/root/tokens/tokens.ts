@@ -85,7 +85,8 @@ function lastingAdminTokens(state: RootState): TokenRecord[] {
 
 export function revokeToken(state: RootState, name: string): void {
   const token = validTokenNamed(state, name);
-  if (!token) throw new Refused("unknown_token", `there is no token ${name}; \`ballast token list\` lists them`);
+  // A refusal is stored, and the name that was given may be the secret, by mistake.
+  if (!token) throw new Refused("unknown_token", "there is no token of that name; `ballast token list` has the names");
   if (isAdminToken(token)) {
     if (lastingAdminTokens(state).every((other) => other === token))
       throw new Refused("not_allowed", `${name} is the last admin token that does not expire; create another first`);
