@@ -34,7 +34,10 @@ test("an agent joins once, keeps its workloads while its token is refused, and l
   const env = { ...remote, BALLAST_TOKEN: made.stdout.trim() };
   const task = await ballast(["run", "--tenant", "acme", "--", "env"], { env });
   expect(task.stdout).toContain("TENANT=acme");
-  expect(await ballast(["status"], { env })).toMatchObject({ code: 0, stdout: expect.stringContaining("acme") });
+  expect(await ballast(["status", "--json"], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("acme"),
+  });
   expect(await ballast(["drop", "acme"], { env })).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("may not"),

@@ -35,7 +35,15 @@ export async function startSql({ zones = ["z1", "z2"], serversPerZone = 3, cpu =
   await client.query("ALTER SYSTEM SET enable_rebalance = false, lease_time = '5m'");
   await root.service.execute((state) => {
     for (const [position, zone] of zones.entries()) {
-      const node = { zone, labels: [], milliCpu: cpu * 1000, memoryMb, systemServices: [], version: "0.0.0" };
+      const node = {
+        zone,
+        labels: [],
+        milliCpu: cpu * 1000,
+        memoryMb,
+        systemServices: [],
+        enforcement: { mode: "cgroup", caveats: [] },
+        version: "0.0.0",
+      };
       for (let server = 1; server <= serversPerZone; server += 1)
         addServer(state, { address: `127.0.${position}.${server}:2882`, folderId: "folder" }, node);
     }
