@@ -91,7 +91,8 @@ function sections(...parts: (string | false | undefined)[]): string {
 
 export function renderStatus(status: StatusView): string {
   const { zones, servers, units, migrations, alerts } = status;
-  if (servers.length === 0) return "The cluster has no servers yet. Start one with `ballast agent --address IP:PORT`.";
+  if (servers.length + status.tenants.length + alerts.length === 0)
+    return "The cluster has no servers yet. Start one with `ballast agent --address IP:PORT`.";
   return sections(
     alerts.map((alert) => `ALERT: ${alert}`).join("\n"),
     ...zones.map((zone) =>

@@ -2,7 +2,7 @@ import type { FailedRule } from "../../model/refusal.js";
 import { Refused } from "../../model/refused.js";
 import { failedRules } from "../../planner/fit.js";
 import { bookAt, demandOf, statusOf } from "../state/ledger.js";
-import { isAlive, serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
+import { aboutUnit, isAlive, serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { abort, beginMigration } from "./migration.js";
@@ -68,6 +68,9 @@ export function cancelMigration(state: RootState, unitId: number): number {
   const unit = unitNumbered(state, unitId);
   const move = state.activeMigrationOfUnit.first(unitId);
   if (!move) throw new Refused("not_migrating", `${unitLabel(state, unit)} is not migrating; it is on ${unit.server}`);
+  const message = `cancelling the move of ${unitLabel(state, unit)}, as asked`;
+  if (!move.abort)
+    state.record({ kind: "cancel_migrate_unit", message, ...aboutUnit(state, unit), migration: move.id });
   abort(state, move, "cancelled", "an operator asked for it");
   return move.id;
 }
