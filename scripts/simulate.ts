@@ -1,19 +1,21 @@
-// usage: npm run simulate -- [--from SEED] [--count N]      or, to replay one run step by step: --seed SEED
+// usage: npm run simulate -- [--from SEED] [--count N] [--restore]      or, to replay one run step by step: --seed SEED
 import { parseArgs } from "node:util";
+import { simulateRestore } from "../test/simulator/restore.js";
 import { simulate } from "../test/simulator/simulate.js";
 
 const options = {
   from: { type: "string", default: "1" },
   count: { type: "string", default: "1000" },
+  restore: { type: "boolean", default: false },
   seed: { type: "string" },
 } as const;
-const { from, count, seed: replayed } = parseArgs({ options }).values;
+const { from, count, restore, seed: replayed } = parseArgs({ options }).values;
 const [first, runs] = replayed === undefined ? [Number(from), Number(count)] : [Number(replayed), 1];
 const moves = new Map<string, number>();
 let failures = 0;
 for (let seed = first; seed < first + runs; seed += 1) {
   try {
-    const { root } = simulate(seed, replayed === undefined ? undefined : console.log);
+    const { root } = (restore ? simulateRestore : simulate)(seed, replayed === undefined ? undefined : console.log);
     for (const { phase } of root.state.migrations.values()) moves.set(phase, (moves.get(phase) ?? 0) + 1);
   } catch (error) {
     failures += 1;

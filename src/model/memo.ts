@@ -15,6 +15,8 @@ export interface Memo extends Provenance {
   readonly parameters: Readonly<Record<string, string>>;
   readonly server: { readonly id: number; readonly drained: boolean; readonly maintenance: boolean };
   readonly units: readonly UnitMemo[];
+  /** The room that each copy which is to be discarded still takes. */
+  readonly leftovers: readonly { readonly unitId: number; readonly tenant: string; readonly size: Resources }[];
 }
 
 interface Named {

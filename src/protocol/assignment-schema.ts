@@ -95,6 +95,7 @@ const memo: z.ZodType<Memo> = z.object({
   parameters: texts,
   server: z.object({ id: count, drained: z.boolean(), maintenance: z.boolean() }),
   units: list(unitMemo),
+  leftovers: list(z.object({ unitId: count, tenant: z.string(), size: resourcesSchema })),
 });
 
 export const assignmentSchema: z.ZodType<Assignment> = z.object({

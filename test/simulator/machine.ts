@@ -37,6 +37,8 @@ export interface AgentRun {
 export class Machine {
   agent: AgentRun | undefined;
   cutOff = false;
+  /** Cut off, whatever faults begin or end meanwhile. */
+  isAway = false;
   /** Every service fails at once here. */
   broken = false;
   readonly folders = new Map<number, Folder>();
@@ -167,7 +169,7 @@ export class Machine {
     if (action.type === "save") {
       agent.saving = true;
       this.later(agent, 3, () => {
-        if (!world.faulty(0.3)) this.memory = action.memory;
+        if (!world.faulty(0.3) || world.hasRestores) this.memory = action.memory;
         agent.saving = false;
         this.work(agent);
       });

@@ -43,6 +43,7 @@ export class Referee {
         add(server, unit.id, tenant, state.configs.get(pool.configId).size);
     }
     for (const [server, units] of places) {
+      if (this.wasFoundOverfull(state, server)) continue;
       const held = [...units.values()];
       for (const field of ["milliCpu", "memoryMb"] as const) {
         must(
@@ -53,6 +54,13 @@ export class Referee {
       }
       must(new Set(held.map(({ tenant }) => tenant)).size === held.length, 1, () => `${server} holds a tenant twice`);
     }
+  }
+
+  /** A recovery decides nothing: it writes down what it finds, and tells the operator. */
+  private wasFoundOverfull(state: RootState, server: string) {
+    const tells = ({ kind, message }: EventRecord) =>
+      kind === "recovery_finding" && message.startsWith(`${server} has`);
+    return this.world.hasRestores && state.events.all().some(tells);
   }
 
   saved({ table, key, value }: Change) {
@@ -84,6 +92,8 @@ export class Referee {
 
   decided(machine: Machine, action: AgentAction) {
     if (action.type !== "startJob" || action.job.kind !== "launch") return;
+    // A recovery that has not heard the unit's new home knows no better, and promise 4 lets these two kinds overlap.
+    if (this.world.hasRestores && (!action.job.order.service.keepData || this.forgiven.has(action.unitId))) return;
     const stale = this.movedAway.get(machine)?.has(action.unitId);
     must(!stale, 4, () => `${machine.address} came back and started unit ${action.unitId} on an old assignment`);
   }

@@ -14,6 +14,7 @@ export const overTheWire = <T>(value: T): T => JSON.parse(JSON.stringify(value))
 interface Request {
   readonly key: string;
   readonly command: (state: RootState) => unknown;
+  readonly whileRecovering: boolean;
 }
 
 /** Drives the real `Root` as the root service does, over a store that takes time to save and survives crashes. */
@@ -54,8 +55,23 @@ export class RootHost {
     this.world.clock.after(downMs, () => this.start());
   }
 
-  ask(command: Request["command"]) {
-    const request = { key: `request${++this.ids}`, command };
+  /** What is durable now. */
+  backUp() {
+    return [...this.stored.values()];
+  }
+
+  /** The root service's machine is lost, with its store and its clients. The next starts on these records. */
+  replaceStore(records: readonly Change[], downMs: number) {
+    this.crash(downMs);
+    this.world.say(() => `the store is replaced by ${records.length} records`);
+    this.unanswered.clear();
+    this.stored.clear();
+    for (const record of records) this.stored.set(`${record.table}/${record.key}`, record);
+    this.epoch = 0;
+  }
+
+  ask(command: Request["command"], whileRecovering = false) {
+    const request = { key: `request${++this.ids}`, command, whileRecovering };
     this.unanswered.add(request);
     this.execute(request);
   }
@@ -72,7 +88,7 @@ export class RootHost {
 
   /** The event that it adds is how the referee counts the times that a request was applied. */
   private execute(request: Request) {
-    const { key, command } = request;
+    const { key, command, whileRecovering } = request;
     const marked = (state: RootState) => {
       command(state);
       state.record({ kind: "request", message: key });
@@ -80,7 +96,7 @@ export class RootHost {
     this.feed((root) => {
       let outcome: Error | undefined;
       try {
-        root.execute(this.world.clock.now, marked, { idempotency: { key, fingerprint: "" } });
+        root.execute(this.world.clock.now, marked, { idempotency: { key, fingerprint: "" }, whileRecovering });
       } catch (error) {
         if (!(error instanceof Refused || error instanceof InputError)) throw error;
         outcome = error;

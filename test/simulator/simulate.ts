@@ -91,14 +91,14 @@ function heal(world: World) {
 
 /** Commands that fail everywhere are mended the way that an operator would: by applying one that works. */
 function mendCommands({ root }: World) {
-  for (const { name, serviceId } of root.root ? root.state.tenants.all() : []) {
+  for (const { id, name, serviceId } of root.root ? root.state.tenants.all() : []) {
     const { spec } = root.state.services.find(serviceId) ?? {};
     if (!spec || spec.command[0]?.startsWith("serve")) continue;
     root.ask(
       applying({
         ...tenantSpec(name),
         size: undefined,
-        units: root.state.tenantsNamed.first(name)?.applied?.units,
+        units: root.state.poolsOfTenant.first(id)?.unitCount,
         service: { ...spec, command: ["serve"] },
       }),
     );
@@ -121,28 +121,41 @@ function restartEverything(world: World) {
   throw new BrokenPromise(`promise 3: a restart turned ${before} into ${running()}`);
 }
 
-/** Throws if a promise breaks. The same seed gives the same run, and `trace` tells it step by step. */
-export function simulate(seed: number, trace?: (line: string) => void) {
+export function startWorld(seed: number, trace?: (line: string) => void) {
   const world = new World(seed, trace);
-  const { clock, root, referee } = world;
+  const { clock, root } = world;
   root.ask((state) => setParameters(state, { ...PARAMETERS, max_migrations_per_tenant: String(clock.between(1, 2)) }));
   for (let count = clock.between(2, 4); count > 0; count -= 1) world.addMachine();
   clock.run(100);
   for (const name of TENANTS)
     if (clock.chance(0.7)) root.ask(applying(tenantSpec(name, { units: clock.pick([1, 1, 2]) })));
   clock.run(clock.pick([10, 2000]));
+  return world;
+}
 
+/** Random commands and faults. */
+export function storm(world: World, durationMs: number) {
+  const { clock } = world;
   Object.assign(world, { faultRate: clock.pick([0, 0.01, 0.05, 0.15]), crashRate: clock.pick([0, 0, 0.003, 0.015]) });
   const faultShare = clock.pick([0.05, 0.15, 0.3]);
-  for (const end = clock.now + FAULTS_FOR_MS; clock.now < end; clock.run(clock.pick([5, 100, 600, 2500]))) {
+  for (const end = clock.now + durationMs; clock.now < end; clock.run(clock.pick([5, 100, 600, 2500]))) {
     if (clock.chance(faultShare)) injectFault(world);
     else operate(world);
   }
+}
 
+export function comeToRest(world: World) {
   heal(world);
   settle(world);
-  referee.checkSettled();
+  world.referee.checkSettled();
+}
+
+/** Throws if a promise breaks. The same seed gives the same run, and `trace` tells it step by step. */
+export function simulate(seed: number, trace?: (line: string) => void) {
+  const world = startWorld(seed, trace);
+  storm(world, FAULTS_FOR_MS);
+  comeToRest(world);
   restartEverything(world);
-  referee.checkHistory();
+  world.referee.checkHistory();
   return world;
 }

@@ -6,9 +6,12 @@ import { UnitKeeper } from "../../src/agent/core/unit-keeper.js";
 import * as fit from "../../src/planner/fit.js";
 import * as migration from "../../src/root/moves/migration.js";
 import * as progress from "../../src/root/moves/progress.js";
+import * as copies from "../../src/root/recovery/copies.js";
+import * as tenants from "../../src/root/recovery/tenants.js";
 import { Root } from "../../src/root/root.js";
 import { Table } from "../../src/root/state/table.js";
 import { BrokenPromise } from "./referee.js";
+import { simulateRestore } from "./restore.js";
 import { simulate } from "./simulate.js";
 
 const SEEDS = 300;
@@ -27,6 +30,11 @@ test(`promises 1 to 6 hold over ${SEEDS} seeds of faults and commands`, () => {
 test.each([2370, 4340, 4747, 4862, 11_126, 20_740, 80_347])("they hold on seed %i, whose faults are rare", (seed) => {
   expect(() => simulate(seed)).not.toThrow();
 });
+
+test(`promise 8 holds over ${SEEDS / 2} seeds of stores that go back in time`, () => {
+  for (const seed of [...Array(SEEDS / 2).keys(), 972, 1700, 1779, 2170, 3750])
+    expect(() => simulateRestore(seed), `npm run simulate -- --restore --seed ${seed}`).not.toThrow();
+}, 600_000);
 
 test("a seed replays the same run", () => {
   const [first, second] = [[], []] as string[][];
@@ -106,6 +114,21 @@ const PLANTED: [promise: number, bug: string, plant: () => void][] = [
     "a refusal is not recorded",
     () => plant(Table.prototype, "put", (real, row) => (row.kind === "refused" ? row : real(row))),
   ],
+  [
+    8,
+    "a recovery believes the store over the agents",
+    () => plant(copies, "judge", (real, record, ...rest) => (record ? { kind: "asStored" } : real(record, ...rest))),
+  ],
+  [
+    8,
+    "a recovery keeps a tenant's old service",
+    () =>
+      plant(tenants, "takeOwners", (real, state, copy, note) => {
+        const before = state.tenants.find(copy.memo.tenant?.id);
+        real(state, copy, note);
+        if (before) state.tenants.put(before);
+      }),
+  ],
 ];
 
 describe("the simulator catches a planted bug", () => {
@@ -118,7 +141,7 @@ describe("the simulator catches a planted bug", () => {
       const broken = new Set<string>();
       for (let seed = 1; seed <= 2000 && !broken.has(`promise ${promise}`); seed += 1) {
         try {
-          simulate(seed);
+          (promise === 8 ? simulateRestore : simulate)(seed);
         } catch (error) {
           if (!(error instanceof BrokenPromise)) throw error;
           broken.add(error.message.split(":")[0]!);

@@ -13,6 +13,8 @@ export class World {
   faultRate = 0;
   /** Each party is crashed with this chance at each of its steps. */
   crashRate = 0;
+  /** Agents then always manage to save: one that did not would have forgotten what a restored root asks of it. */
+  hasRestores = false;
 
   constructor(
     seed: number,
@@ -39,7 +41,7 @@ export class World {
   /** Carries a message between the root service and a machine. Uneven delays reorder messages. */
   transmit(machine: Machine, deliver: () => void) {
     const { clock } = this;
-    if (machine.cutOff || this.faulty()) return;
+    if (machine.cutOff || machine.isAway || this.faulty()) return;
     clock.after(this.faulty() ? clock.between(100, 12_000) : clock.between(1, 20), deliver);
     if (this.faulty()) clock.after(clock.between(1, 12_000), deliver);
   }

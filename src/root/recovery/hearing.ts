@@ -67,7 +67,7 @@ export function describeRecovery(state: RootState): string | undefined {
 
 export function requireRecovered(state: RootState): void {
   const message = describeRecovery(state);
-  if (message !== undefined) throw new Refused("not_allowed", message);
+  if (message !== undefined) throw new Refused("recovering", message);
 }
 
 /** A root that has no server yet listens to the agents of one other cluster, since its own store may be the mistake. */

@@ -41,5 +41,6 @@ export function memoFor(state: RootState, address: string, units: readonly UnitR
     parameters: Object.fromEntries(state.parameters.all().map(({ name, text }) => [name, text])),
     server: { id, drained, maintenance },
     units: units.map((unit) => unitMemo(state, unit)),
+    leftovers: state.leftoversOnServer.get(address).map(({ unitId, tenant, size }) => ({ unitId, tenant, size })),
   };
 }

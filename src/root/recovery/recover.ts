@@ -2,16 +2,18 @@
 import { firstBy } from "remeda";
 import { PARAMETERS } from "../../model/parameters.js";
 import { Refused } from "../../model/refused.js";
+import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { addServer } from "../agents/join.js";
 import { setParameters } from "../commands/parameters.js";
+import { bookAt } from "../state/ledger.js";
 import { EVENTS_KEPT, type RootState } from "../state/state.js";
 import { stopPlan } from "../zones/plans.js";
 import type { Finding, Note } from "./findings.js";
 import { describeUnheard, recoveryOf, unheardServers, type Witness, witnessesOf } from "./hearing.js";
 import { beginReign, provenanceOf } from "./reigns.js";
 import { endQueuedTasks, reconcileTasks } from "./tasks.js";
-import { reconcileUnits } from "./units.js";
+import { assumeDataExists, reconcileUnits } from "./units.js";
 
 /** Ids that agents may hold. They skip at least this many, for a server that has not been heard. */
 const GAPPED_COUNTERS = ["config", "pool", "tenant", "unit", "service", "migration", "task"];
@@ -53,12 +55,23 @@ function takeParameters(state: RootState, witnesses: readonly Witness[]): void {
   setParameters(state, Object.fromEntries(told.filter(([name]) => Object.hasOwn(PARAMETERS, name))));
 }
 
+/** A server that was cut off may still have a unit that had been removed to make room. */
+function noteOverfull(state: RootState, note: Note): void {
+  for (const { address, node } of state.servers.values()) {
+    const { used } = bookAt(state, address);
+    if (used.milliCpu <= node.milliCpu && used.memoryMb <= node.memoryMb) continue;
+    const message = `${address} has ${formatResources(node)}, and its units reserve ${formatResources(used)}`;
+    note({ message: `${message}; move or remove some`, server: address, needsOperator: true });
+  }
+}
+
 function takeOver(state: RootState, witnesses: readonly Witness[], isWhole: boolean, note: Note): void {
   const ahead = witnesses.filter(({ isAhead }) => isAhead);
   const clusterId = ahead[0]?.status.clusterId ?? state.cluster.get("cluster").id;
   state.cluster.update("cluster", { id: clusterId, recovery: undefined });
   beginReign(state, 1 + witnesses.reduce((most, { status }) => Math.max(most, status.seen?.epoch ?? 0), 0));
   raiseCounters(state, witnesses);
+  assumeDataExists(state, witnesses);
   if (ahead.length === 0 && isWhole) return;
   for (const witness of ahead) takeServer(state, witness);
   takeParameters(state, witnesses);
@@ -66,6 +79,7 @@ function takeOver(state: RootState, witnesses: readonly Witness[], isWhole: bool
   reconcileUnits(state, witnesses, note);
   reconcileTasks(state, ahead, note);
   endQueuedTasks(state, note);
+  noteOverfull(state, note);
 }
 
 /** `partial` goes on without the servers that have not been heard. Each starts another recovery if it knows more. */
@@ -75,7 +89,7 @@ export function recover(state: RootState, { partial }: { readonly partial: boole
   const witnesses = witnessesOf(state);
   const unheard = describeUnheard(unheardServers(state, witnesses));
   if (unheard !== undefined && !partial)
-    throw new Refused("not_allowed", `there is no word from ${unheard}; wait, or add --partial to go on without it`);
+    throw new Refused("recovering", `there is no word from ${unheard}; wait, or add --partial to go on without it`);
   const findings: Finding[] = [];
   takeOver(state, witnesses, unheard === undefined, (finding) => findings.push(finding));
   findings.sort((a, b) => Number(b.needsOperator ?? false) - Number(a.needsOperator ?? false));

@@ -1,7 +1,6 @@
 // Makes the records of units agree with the copies that agents have.
-import { NO_RESOURCES } from "../../model/resources.js";
 import { finish } from "../moves/migration.js";
-import { aboutUnit, unitLabel } from "../state/look-up.js";
+import { aboutUnit, keepsData, unitLabel } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
@@ -17,10 +16,11 @@ const SUPERSEDED = "a recovery found that the unit lives elsewhere";
 /** What an agent that is ahead has been told to discard replaces what the store had for it. */
 function takeLeftovers(state: RootState, { status: { address }, held }: Witness): void {
   for (const { unitId } of state.leftoversOnServer.get(address)) state.leftovers.delete(leftoverKey(unitId, address));
-  for (const order of held?.units ?? []) {
-    if (order.intent !== "discard") continue;
-    const { unitId, generation, stop, toTrash, reason } = order;
-    state.leftovers.put({ unitId, server: address, generation, tenant: "", size: NO_RESOURCES, stop, toTrash, reason });
+  for (const room of held?.memo.leftovers ?? []) {
+    const order = held?.units.find(({ unitId }) => unitId === room.unitId);
+    if (order?.intent !== "discard") continue;
+    const { generation, stop, toTrash, reason } = order;
+    state.leftovers.put({ ...room, server: address, generation, stop, toTrash, reason });
   }
 }
 
@@ -59,13 +59,15 @@ function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }
     zone: state.servers.get(home).node.zone,
     server: home,
     stopped: stopped || halt,
+    // Its last move may have been made by hand.
+    rest: { until: state.now + state.settings.balance_cool_down, reason: "it was taken over in a recovery" },
     revision: order?.revision ?? 0,
     readyRevision: runsAsOrdered ? order?.revision : undefined,
     dataId: order?.dataId ?? state.randomId(),
     restore: order?.restore,
     deployment:
       order && serviceId !== undefined
-        ? { serviceId, restarts, memoryMb: order.memoryMb, heapMb: order.heapMb, cpu: order.cpu }
+        ? { serviceId, memoryMb: order.memoryMb, heapMb: order.heapMb, cpu: order.cpu, restarts }
         : undefined,
   };
 }
@@ -100,7 +102,6 @@ function takeUnit(state: RootState, verdict: Verdict & { kind: "at" }, copies: r
   );
   state.leftovers.delete(leftoverKey(id, verdict.home));
   noteChange(state, before, verdict, note);
-  for (const copy of copies) if (copy.address !== verdict.home) discardStray(state, copy, note);
   if (!verdict.sure) return;
   reorder(state, id);
   for (const address of silentParties) discardCopy(state, id, address, SUPERSEDED);
@@ -112,6 +113,35 @@ function forgetUnit(state: RootState, unit: UnitRecord, note: Note): void {
   letGo(state, unit, undefined);
   for (const address of silentParties) discardCopy(state, unit.id, address, SUPERSEDED);
   state.units.delete(unit.id);
+}
+
+/** An order to discard a copy may be all that shows that the unit's orders went on. */
+function outdateDiscards(state: RootState): void {
+  for (const { unitId, generation } of state.leftovers.all()) {
+    const unit = state.units.find(unitId);
+    if (!unit || unit.generation >= generation) continue;
+    letGo(state, unit, unit.server);
+    state.units.update(unitId, { generation: generation + 1 });
+  }
+}
+
+/** A move is over once a server that took part in it has later orders without it. */
+function endOutdatedMoves(state: RootState, copies: ReadonlyMap<number, Copy[]>, { heard }: Surroundings): void {
+  for (const { unitId, from, to } of state.migrationsByProgress.get("active")) {
+    const hasLeft = (address: string): boolean =>
+      heard.get(address)?.isAhead === true && !copies.get(unitId)?.some((copy) => copy.address === address);
+    const unit = state.units.get(unitId);
+    if (hasLeft(from) || hasLeft(to)) letGo(state, unit, unit.server);
+  }
+}
+
+/** With no word from the disk that it was on, a unit may have written data since, and must not start empty. */
+export function assumeDataExists(state: RootState, witnesses: readonly Witness[]): void {
+  const heardFolders = new Set(witnesses.map(({ status }) => status.folderId));
+  for (const unit of state.units.all()) {
+    if (unit.created || !keepsData(state, unit) || heardFolders.has(state.servers.get(unit.server).folderId)) continue;
+    state.units.update(unit.id, { created: true });
+  }
 }
 
 /** An id that has been given twice names two units. The one that is not on the books is left running as it is. */
@@ -149,13 +179,14 @@ export function reconcileUnits(state: RootState, witnesses: readonly Witness[], 
   for (const { record, found, verdict } of cases) {
     if (record && verdict.kind !== "asStored") pools.add(record.poolId);
     if (verdict.kind === "at") takeUnit(state, verdict, found, note);
-    else {
-      if (record && verdict.kind === "gone") forgetUnit(state, record, note);
-      const parties = verdict.kind === "gone" ? [] : partiesTo(state, record);
-      const isStray = ({ address, memo }: Copy): boolean =>
-        !parties.includes(address) && !state.leftovers.find(leftoverKey(memo.id, address));
-      for (const copy of found.filter(isStray)) discardStray(state, copy, note);
-    }
+    else if (record && verdict.kind === "gone") forgetUnit(state, record, note);
+  }
+  endOutdatedMoves(state, copies, around);
+  outdateDiscards(state);
+  for (const copy of [...copies.values()].flat()) {
+    const { address, memo } = copy;
+    const isParty = partiesTo(state, state.units.find(memo.id)).includes(address);
+    if (!isParty && !state.leftovers.find(leftoverKey(memo.id, address))) discardStray(state, copy, note);
   }
   settleOwners(state, pools, note);
 }
