@@ -1,0 +1,56 @@
+import { createWriteStream, existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { renameDurably } from "../../agent/disk/files.js";
+import { InputError, OperationError } from "../../model/errors.js";
+import { counted } from "../../model/text.js";
+import { BACKUP_PATH } from "../../protocol/backup-path.js";
+import { download } from "../../protocol/client.js";
+import { type Backup, readBackup } from "../../store/backup-file.js";
+import { findRoot } from "../connect.js";
+import { printResult } from "../output.js";
+import { systemCause } from "../read-text.js";
+
+interface Summary {
+  readonly clusterId: string;
+  readonly takenAt: number;
+  readonly records: number;
+  readonly servers: number;
+  readonly tenants: number;
+  readonly units: number;
+}
+
+export function summaryOf({ clusterId, takenAt, records }: Backup): Summary {
+  const count = (name: string): number => records.filter(({ table }) => table === name).length;
+  const counts = { servers: count("servers"), tenants: count("tenants"), units: count("units") };
+  return { clusterId, takenAt, records: records.length, ...counts };
+}
+
+export function describeContents({ servers, tenants, units }: Summary): string {
+  return `${counted(servers, "server")}, ${counted(tenants, "tenant")} and ${counted(units, "unit")}`;
+}
+
+/** The file appears only once it has been read back whole. Only its owner may read it: it holds services' environments. */
+export async function saveBackup(packed: Readable, path: string): Promise<Backup> {
+  const draft = `${path}.${process.pid}.part`;
+  try {
+    await pipeline(packed, createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true }));
+    const backup = await readBackup(draft);
+    await renameDurably(draft, path);
+    return backup;
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    throw new OperationError(`cannot save a backup as ${path}: ${systemCause(error)}`);
+  }
+}
+
+export async function runBackup(file: string, options: { json?: boolean }): Promise<void> {
+  if (file === "-") throw new InputError("name a file: a backup is read back before it counts");
+  if (existsSync(file))
+    await readBackup(file).catch(() => {
+      throw new InputError(`${file} exists and is not a backup, so it is left alone; choose another name`);
+    });
+  const summary = summaryOf(await saveBackup(await download(findRoot, BACKUP_PATH), file));
+  printResult(options, { file, ...summary }, () => `Saved ${describeContents(summary)} in ${file}.`);
+}

@@ -1,0 +1,89 @@
+// A backup is gzipped JSON, one value a line: a head that counts the records, and then the records.
+import { createReadStream } from "node:fs";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
+import { createGunzip, createGzip } from "node:zlib";
+import { z } from "zod";
+import type { Change } from "../model/change.js";
+import { codeOf, InputError, messageOf } from "../model/errors.js";
+import { BYTES_PER_MB } from "../model/quantities.js";
+import { checkFormat, FORMAT_VERSION } from "./store.js";
+
+/** Unpacked. A cluster of 100,000 units takes about a twentieth of it. */
+const MAX_BACKUP_MB = 2048;
+const MAX_LINE_MB = 256;
+const RECORDS_PER_CHUNK = 200;
+const NOT_A_BACKUP = "it is not a file that `ballast backup` wrote";
+
+const versioned = z.object({ ballast: z.literal("backup"), format: z.int() });
+const headSchema = versioned.extend({ clusterId: z.string(), takenAt: z.number(), records: z.int() });
+const recordSchema = z.object({ table: z.string(), key: z.string(), value: z.looseObject({}) });
+
+export interface Backup {
+  readonly clusterId: string;
+  readonly takenAt: number;
+  readonly records: readonly Change[];
+}
+
+function* linesOf({ clusterId, takenAt, records }: Backup): Generator<string> {
+  yield `${JSON.stringify({ ballast: "backup", format: FORMAT_VERSION, clusterId, takenAt, records: records.length })}\n`;
+  for (let first = 0; first < records.length; first += RECORDS_PER_CHUNK) {
+    const chunk = records.slice(first, first + RECORDS_PER_CHUNK);
+    yield chunk.map((record) => `${JSON.stringify(record)}\n`).join("");
+  }
+}
+
+/** Made a chunk at a time as it is read, so that a running root service is not held up. */
+export function packBackup(backup: Backup): Readable {
+  return Readable.from(linesOf(backup), { objectMode: false }).compose(createGzip());
+}
+
+async function* bounded(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let [bytes, lineBytes] = [0, 0];
+  for await (const chunk of chunks) {
+    bytes += chunk.length;
+    lineBytes = chunk.includes("\n") ? 0 : lineBytes + chunk.length;
+    if (bytes > MAX_BACKUP_MB * BYTES_PER_MB || lineBytes > MAX_LINE_MB * BYTES_PER_MB)
+      throw new Error(`it unpacks to over ${MAX_BACKUP_MB} MiB, or to a line of over ${MAX_LINE_MB} MiB`);
+    yield chunk;
+  }
+}
+
+function parseLine<Value>(schema: z.ZodType<Value>, line: string, problem: string): Value {
+  try {
+    return schema.parse(JSON.parse(line));
+  } catch {
+    throw new Error(problem);
+  }
+}
+
+async function unpack(path: string): Promise<Backup> {
+  const input = createReadStream(path).compose(createGunzip()).compose(bounded);
+  const records: Change[] = [];
+  let head: z.infer<typeof headSchema> | undefined;
+  for await (const line of createInterface({ input })) {
+    if (head) records.push(parseLine(recordSchema, line, `line ${records.length + 2} is not a record`));
+    else {
+      checkFormat(parseLine(versioned, line, NOT_A_BACKUP).format);
+      head = parseLine(headSchema, line, NOT_A_BACKUP);
+    }
+  }
+  if (!head) throw new Error(NOT_A_BACKUP);
+  if (records.length !== head.records) throw new Error(`it has ${records.length} records of ${head.records}`);
+  return { clusterId: head.clusterId, takenAt: head.takenAt, records };
+}
+
+const CAUSES: Partial<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  Z_BUF_ERROR: "it is empty or cut short",
+  Z_DATA_ERROR: "it is damaged, or not gzipped as `ballast backup` wrote it",
+};
+
+export async function readBackup(path: string): Promise<Backup> {
+  try {
+    return await unpack(path);
+  } catch (error) {
+    throw new InputError(`cannot use ${path} as a backup: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`);
+  }
+}
