@@ -1,26 +1,17 @@
 // Summaries of measured memory, for `advise`. Each is bounded, and a steady service writes one every few minutes.
+import type { AgentUsage } from "../../model/reports.js";
 import type { Ending } from "../../model/workload.js";
-import type { DayRecord, ServiceHistoryRecord, ServiceRecord, TaskRecord, UnitRecord } from "../state/records.js";
+import type { DayRecord, ServiceHistoryRecord, TaskRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 
 export const DAYS_KEPT = 30;
 export const RUNS_KEPT = 50;
 const TASK_HISTORIES_KEPT = 2000;
 export const SUMMARY_EVERY_MS = 5 * 60_000;
+const STEADY_PEAKS_EVERY_MS = 30_000;
 const DAY_MS = 86_400_000;
 /** A peak is stored again once it has grown by this much. */
 const GROWTH = 1.03;
-
-/** Every heartbeat asks, for every unit. */
-const commandTexts = new WeakMap<ServiceRecord, string>();
-
-function commandTextOf(service: ServiceRecord): string {
-  const known = commandTexts.get(service);
-  if (known !== undefined) return known;
-  const text = JSON.stringify(service.spec.command);
-  commandTexts.set(service, text);
-  return text;
-}
 
 export function recentDays(state: RootState, history: ServiceHistoryRecord | undefined): DayRecord[] {
   return history?.days.filter(({ day }) => day > state.now / DAY_MS - DAYS_KEPT) ?? [];
@@ -31,7 +22,7 @@ export function noteServicePeak(state: RootState, unit: UnitRecord, peakMb: numb
   const service = state.services.find(unit.deployment?.serviceId);
   const tenant = state.tenants.find(service?.tenantId);
   if (!tenant || !service || service.id !== tenant.serviceId) return;
-  const command = commandTextOf(service);
+  const command = JSON.stringify(service.spec.command);
   const stored = state.serviceHistories.find(tenant.id);
   const history = stored?.command === command ? stored : undefined;
   const day = Math.floor(state.now / DAY_MS);
@@ -47,6 +38,20 @@ export function noteServicePeak(state: RootState, unit: UnitRecord, peakMb: numb
   };
   const days = [...recentDays(state, history).filter((other) => other.day !== day), updated];
   state.serviceHistories.put({ tenantId: tenant.id, command, notedAt: state.now, days });
+}
+
+/** Most heartbeats bring the peaks that the last one did, and those touch no record. */
+export function noteServicePeaks(state: RootState, address: string, usage: AgentUsage): void {
+  const presence = state.presenceOf(address);
+  const totalMb = Object.values(usage.units).reduce((sum, { memory }) => sum + (memory?.peakMb ?? 0), 0);
+  const noted = presence.notedPeaks;
+  if (noted?.totalMb === totalMb && Math.abs(state.now - noted.at) < STEADY_PEAKS_EVERY_MS) return;
+  presence.notedPeaks = { totalMb, at: state.now };
+  for (const unit of state.unitsOnServer.get(address)) {
+    const peakMb = usage.units[unit.id]?.memory?.peakMb;
+    // During a roll-out, the process that is measured may still be the old command.
+    if (peakMb !== undefined && unit.readyRevision === unit.revision) noteServicePeak(state, unit, peakMb);
+  }
 }
 
 /** Tasks are the same when their tenant and their whole command are. One that was cut short says nothing of its need. */
