@@ -81,7 +81,7 @@ export async function applyOrMakeRoom(
   input: RouteInput<"apply">,
   given: CommandOptions,
 ): Promise<ApplyView> {
-  const options = { ...given, dryRun: input.dryRun };
+  const options = { dryRun: input.dryRun, ...given };
   try {
     return await service.execute((state) => ({ applied: !input.dryRun, ...apply(state, input) }), options);
   } catch (error) {

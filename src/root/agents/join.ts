@@ -42,8 +42,6 @@ export function addServer(state: RootState, { address, folderId }: AgentStatus, 
   const open = { liveness: "alive", drained: false, removing: false, maintenance: false, failedArrivals: 0 } as const;
   const id = state.nextId("server");
   return state.servers.put({
-    ...state.dated,
-    ...open,
     address,
     id,
     folderId,
@@ -51,6 +49,8 @@ export function addServer(state: RootState, { address, folderId }: AgentStatus, 
     noticeKeys: [],
     trash: [],
     options: {},
+    ...open,
+    ...state.dated,
   });
 }
 

@@ -24,7 +24,7 @@ export interface TokenRequest {
 }
 
 export function putToken(state: RootState, token: Omit<TokenRecord, "id" | "createdAt" | "createdBy">): TokenRecord {
-  return state.tokens.put({ ...token, id: state.nextId("token"), createdAt: state.now, createdBy: state.actor });
+  return state.tokens.put({ id: state.nextId("token"), createdAt: state.now, createdBy: state.actor, ...token });
 }
 
 /** One that a root service could have in its admin.token. */
