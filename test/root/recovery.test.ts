@@ -56,6 +56,7 @@ test("an old backup takes over what was moved, changed, made and dropped since, 
   expect(scene.status.tenants.map(({ name }) => name)).toEqual(["db1", "db2", "db3"]);
   expect(scene.state.settings.trash_retention).toBe(30 * 86_400_000);
   expect(currentReign(scene.state).epoch).toBeGreaterThan(epoch);
+  expect(scene.state.counters.get("server").last).toBe(4);
   expect(scene.tenant("db4")).toMatchObject([{ id: 20_001, state: "running" }]);
 });
 

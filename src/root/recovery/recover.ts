@@ -73,7 +73,10 @@ function takeOver(state: RootState, witnesses: readonly Witness[], isWhole: bool
   raiseCounters(state, witnesses);
   assumeDataExists(state, witnesses);
   if (ahead.length === 0 && isWhole) return;
+  // Each server keeps its own id, and the counter must go on saying how many have ever joined.
+  const serversJoined = state.counters.get("server");
   for (const witness of ahead) takeServer(state, witness);
+  state.counters.put(serversJoined);
   takeParameters(state, witnesses);
   for (const plan of state.plansByProgress.get("active")) stopPlan(state, plan, "the root service had to recover");
   reconcileUnits(state, witnesses, note);
