@@ -170,7 +170,7 @@ test("every command leaves an event that names its token", async () => {
     ["submitTask", { tenant: "other", command: ["true"] }],
     ["killTask", { id: 1 }],
     ...["restart", "stop", "start", "pin", "unpin"].map((action) => ["controlUnit", { unit: 1001, action }]),
-    ...["stop", "start", "pin", "unpin"].map((action) => ["controlTenant", { tenant: "acme", action }]),
+    ...["restart", "stop", "start", "pin", "unpin"].map((action) => ["controlTenant", { tenant: "acme", action }]),
     ["maintain", { address: "127.0.0.3:2882" }],
     ["undrain", { servers: ["127.0.0.3:2882"] }],
     ["migrate", { unit: 1001, to: "127.0.0.3:2882" }],

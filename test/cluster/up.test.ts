@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { createClient } from "../../src/protocol/client.js";
 import { ballast, scratchFolder, startBallast } from "../support/cli.js";
 import { freePort, isRunning } from "../support/cluster.js";
 import { readNote, writeNote } from "../support/notes.js";
@@ -32,6 +33,11 @@ test("the example runs, Ctrl-C leaves no process, and starting again brings back
   const first = await up("--example", "--memory", "1G");
   const before = await status();
   expect([before.servers.length, before.units.length]).toEqual([3, 12]);
+  const [, url, code] = /(\S+)\/#code=(\S+)/.exec(first.output.stdout);
+  const { token } = await createClient(() => ({ urls: [url], token: "none" })).signIn({ code });
+  expect((await ballast(["token", "list"], { env: { ...env, BALLAST_TOKEN: token } })).stdout).toContain(
+    "admin:console-",
+  );
   const notes = ({ units }) => units.find(({ tenant }) => tenant === "notes");
   await writeNote(notes(before), "greeting", "hello");
   expect(
