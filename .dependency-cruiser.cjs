@@ -12,6 +12,7 @@ const layers = {
   gateway: ["model", "protocol"],
   oceanbase: ["model"],
   hadoop: ["model", "memory"],
+  library: ["model", "memory", "planner", "protocol", "hadoop", "service"],
 };
 
 module.exports = {
