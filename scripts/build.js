@@ -8,7 +8,7 @@ const STAMP = "dist/.built";
 const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 const tree = (folder) => [folder, ...readdirSync(folder, { recursive: true }).map((path) => join(folder, path))];
 
-/** Output goes to stderr, because `npm pack` prints the tarball's name on stdout. */
+/** Output goes to stderr, because stdout is for the command that wanted the build. */
 function run(command) {
   const { status } = spawnSync(command, { shell: true, stdio: ["ignore", 2, 2] });
   if (status !== 0) process.exit(status ?? 1);
@@ -21,6 +21,13 @@ function removeOrphans() {
     const source = path.replace("dist", "src").replace(/\.(js|d\.ts)$/, ".ts");
     if (!existsSync(source)) rmSync(path, { recursive: true, force: true });
   }
+}
+
+// npm would link the command to its temporary clone, delete that, and report success.
+const { npm_config_global: isGlobal, npm_config_install_links: installsLinks } = process.env;
+if (isGlobal === "true" && installsLinks !== "true" && process.cwd().includes("/git-clone")) {
+  console.error("To install Ballast globally from a git URL, add --install-links.");
+  process.exit(1);
 }
 
 if (
