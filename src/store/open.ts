@@ -1,4 +1,5 @@
 import type { EtcdOptions } from "./etcd/members.js";
+import { openSqliteStore } from "./sqlite-store.js";
 import type { Store } from "./store.js";
 
 export interface StorePlace {
@@ -7,8 +8,8 @@ export interface StorePlace {
   readonly etcd?: EtcdOptions | undefined;
 }
 
-/** Each store's library is loaded only if it is used. */
+/** etcd's library is loaded only if it is used, and SQLite's only on its own thread. */
 export async function openStore({ storePath, etcd }: StorePlace): Promise<Store> {
   if (etcd) return (await import("./etcd/etcd-store.js")).openEtcdStore(etcd);
-  return (await import("./sqlite-store.js")).openSqliteStore(storePath);
+  return openSqliteStore(storePath);
 }

@@ -13,7 +13,7 @@ storeContract(() => {
   return async () => openSqliteStore(path);
 });
 
-test("a newer format, or a file that is no store, is refused untouched", () => {
+test("a newer format, or a file that is no store, is refused untouched", async () => {
   const [newer, other] = [storePath(), storePath()];
   new Database(newer).exec("PRAGMA user_version = 99");
   writeFileSync(other, "not a database, but long enough to be looked at. ".repeat(100));
@@ -22,7 +22,9 @@ test("a newer format, or a file that is no store, is refused untouched", () => {
     [other, "not a database"],
   ]) {
     const before = readFileSync(path);
-    expect(() => openSqliteStore(path)).toThrow(cause);
+    const store = openSqliteStore(path);
+    await expect(store.claim()).rejects.toThrow(cause);
+    await store.close();
     expect(readFileSync(path)).toEqual(before);
   }
 });

@@ -1,0 +1,115 @@
+import Database from "libsql";
+import { codeOf, messageOf } from "../../model/errors.js";
+import { checkFormat, FORMAT_VERSION } from "../store.js";
+
+/** A call into SQLite costs more than a row does. */
+const ROWS_A_STATEMENT = 50;
+const ROWS_A_PAGE = 2000;
+
+const SCHEMA = `
+  CREATE TABLE leader (epoch INTEGER NOT NULL);
+  INSERT INTO leader VALUES (0);
+  CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key));
+  PRAGMA user_version = ${FORMAT_VERSION};`;
+
+const PAGE = `
+  SELECT max(position),
+    '[' || group_concat('{"table":' || json_quote(kind) || ',"key":' || json_quote(key) || ',"value":' || value || '}') || ']'
+  FROM (SELECT rowid AS position, * FROM records WHERE rowid > ? ORDER BY rowid LIMIT ${ROWS_A_PAGE})`;
+
+/** A record's table, key and JSON. Without the last, it is deleted. */
+export type Row = readonly [string, string, string | undefined];
+
+function firstValue(database: Database.Database, query: string): number {
+  return (database.prepare(query).raw().get() as [number])[0];
+}
+
+function inTransaction<Result>(database: Database.Database, work: () => Result): Result {
+  database.exec("BEGIN IMMEDIATE");
+  try {
+    const result = work();
+    database.exec("COMMIT");
+    return result;
+  } catch (error) {
+    // A full disk rolls the transaction back by itself.
+    if (database.inTransaction) database.exec("ROLLBACK");
+    throw error;
+  }
+}
+
+function openDatabase(path: string): Database.Database {
+  const database = new Database(path, { timeout: 0 });
+  try {
+    const format = firstValue(database, "PRAGMA user_version");
+    checkFormat(format);
+    database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+    if (format === 0) inTransaction(database, () => database.exec(SCHEMA));
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** The store's file. Every call blocks until the disk has answered. */
+export class SqliteFile {
+  private readonly database: Database.Database;
+  private readonly statements = new Map<string, Database.Statement>();
+
+  constructor(path: string) {
+    try {
+      this.database = openDatabase(path);
+    } catch (error) {
+      const cause = codeOf(error) === "SQLITE_BUSY" ? "another program is writing to it" : messageOf(error);
+      throw new Error(`cannot open ${path}: ${cause}`);
+    }
+  }
+
+  isEmpty(): boolean {
+    return !firstValue(this.database, "SELECT EXISTS (SELECT 1 FROM records)");
+  }
+
+  raiseEpoch(): number {
+    return inTransaction(this.database, () => {
+      this.database.exec("UPDATE leader SET epoch = epoch + 1");
+      return this.epoch();
+    });
+  }
+
+  /** The next records after a position, as one JSON array of changes. Nothing past the end. */
+  page(after: number): { last: number; json: string } | undefined {
+    const [last, json] = this.prepared(PAGE).raw().get(after) as [number | null, string];
+    return last === null ? undefined : { last, json };
+  }
+
+  commit(epoch: number, rows: readonly Row[]): void {
+    inTransaction(this.database, () => {
+      if (this.epoch() !== epoch) throw new Error(`epoch ${epoch} has been overtaken`);
+      const puts: Row[] = [];
+      // Only the last change to a record counts, so the order of the rest does not matter.
+      for (const row of new Map(rows.map((row) => [`${row[0]}/${row[1]}`, row])).values()) {
+        if (row[2] !== undefined) puts.push(row);
+        else this.prepared("DELETE FROM records WHERE kind = ? AND key = ?").run(row[0], row[1]);
+      }
+      for (let first = 0; first < puts.length; first += ROWS_A_STATEMENT) {
+        const some = puts.slice(first, first + ROWS_A_STATEMENT);
+        this.prepared(`INSERT OR REPLACE INTO records VALUES ${some.map(() => "(?, ?, ?)").join()}`).run(some.flat());
+      }
+    });
+  }
+
+  close(): void {
+    this.database.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    this.database.close();
+  }
+
+  private epoch(): number {
+    return (this.prepared("SELECT epoch FROM leader").raw().get() as [number])[0];
+  }
+
+  private prepared(query: string): Database.Statement {
+    const statement = this.statements.get(query) ?? this.database.prepare(query);
+    this.statements.set(query, statement);
+    return statement;
+  }
+}
