@@ -174,6 +174,7 @@ test("every command leaves an event that names its token", async () => {
     ["maintain", { address: "127.0.0.3:2882" }],
     ["undrain", { servers: ["127.0.0.3:2882"] }],
     ["migrate", { unit: 1001, to: "127.0.0.3:2882" }],
+    ["cancelMigration", { unit: 1001 }],
     ["drain", { servers: ["127.0.0.2:2882"], partial: true }],
     ["createToken", { name: "new", scope: "read" }],
     ["revokeToken", { name: "new" }],

@@ -133,7 +133,7 @@ test("revoking a token closes its sessions", async () => {
 test("every change leaves an event that names its token", async () => {
   const connection = await logIn("admin");
   const silent = [];
-  for (const sql of CHANGES.filter((text) => !text.includes("CANCEL MIGRATE"))) {
+  for (const sql of CHANGES) {
     const [{ id: after }] = (await guarded.admin.events({ limit: 1 })).events;
     expect([sql, await errorOf(connection.query(sql))]).toEqual([sql, "none"]);
     if ((await guarded.admin.events({ after, by: "operator" })).events.length === 0) silent.push(sql);

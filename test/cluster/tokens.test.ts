@@ -34,7 +34,7 @@ test("an agent joins once, keeps its workloads while its token is refused, and l
   const env = { ...remote, BALLAST_TOKEN: made.stdout.trim() };
   const task = await ballast(["run", "--tenant", "acme", "--", "env"], { env });
   expect(task.stdout).toContain("TENANT=acme");
-  expect(await ballast(["status", "--json"], { env })).toMatchObject({
+  expect(await ballast(["status"], { env })).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("acme"),
   });
