@@ -110,6 +110,7 @@ export function hearStatus(state: RootState, status: AgentStatus): void {
   if (usage) hearUsage(state, address, usage);
   markAlive(state, address);
   if (report) hearReport(state, address, report);
+  if (server && !presence.status) state.lastReturnAt = state.now;
   presence.status = { incarnation, sequence };
   presence.seenVersion = seen?.epoch === currentReign(state).epoch ? seen.version : undefined;
   presence.lastHeardAt = state.now;

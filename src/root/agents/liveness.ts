@@ -1,3 +1,4 @@
+import { heartbeatMs } from "../../model/orders.js";
 import { formatElapsed } from "../../model/quantities.js";
 import { fallBackToSource } from "../moves/replace.js";
 import { markZoneChanged } from "../state/consequences.js";
@@ -65,12 +66,14 @@ function updateMassSilence(state: RootState, quiet: readonly ServerRecord[]): vo
 
 export function checkLiveness(state: RootState): void {
   const { lease_time: leaseMs, server_permanent_offline_time: lostAfterMs } = state.settings;
+  // After a start, a large fleet may take more than a lease to get through the door, and those behind are not silent.
+  const areReturning = Math.abs(state.now - state.lastReturnAt) < heartbeatMs(leaseMs);
   const quiet: ServerRecord[] = [];
   // Half a lease, so that servers which fell silent together are seen together before the first of them is lost.
   for (const server of state.serversUnheardFor(leaseMs / 2)) {
     if (server.liveness !== "alive") continue;
-    const { lastHeardAt } = state.presenceOf(server.address);
-    if (state.now - lastHeardAt > leaseMs) markInactive(state, server, lastHeardAt);
+    const { lastHeardAt, status } = state.presenceOf(server.address);
+    if (state.now - lastHeardAt > leaseMs && (status || !areReturning)) markInactive(state, server, lastHeardAt);
     else quiet.push(server);
   }
   updateMassSilence(state, quiet);

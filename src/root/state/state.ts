@@ -66,6 +66,8 @@ export class RootState extends Tables {
   actor: string | undefined;
   /** True while most servers are silent, which is more likely this root's fault than theirs. */
   massSilence = false;
+  /** When a stored server was last heard for the first time since this root service started. */
+  lastReturnAt = Number.NEGATIVE_INFINITY;
   readonly books = new BookCache();
   /** Servers owed an answer or new orders. */
   readonly serversToTell = new Set<string>();

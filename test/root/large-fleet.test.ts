@@ -34,3 +34,16 @@ test("no server waits for more than half a lease, however slow the saves", () =>
   root.tick(root.state.settings.lease_time / 2);
   expect(first.length + save().length).toBe(SERVERS);
 });
+
+test("a fleet that takes longer than a lease to dial a new root is not marked inactive, but for the server that never does", () => {
+  const { root: earlier, statuses } = rootWithNewServers();
+  const root = new Root(earlier.state.dump(), { now: 0, epoch: 2, randomId: () => "id" });
+  const inactive = () => root.state.serversByLiveness.get("inactive").map(({ address }) => address);
+  const [absent, ...returning] = statuses;
+  for (let second = 1; second <= 25; second += 1) {
+    for (const status of returning.slice(0, 10 * second)) root.hear(1000 * second, { ...status, sequence: 1 + second });
+    root.tick(1000 * second);
+    if (second <= 20) expect(inactive()).toEqual([]);
+  }
+  expect(inactive()).toEqual([absent.address]);
+});
