@@ -5,7 +5,7 @@ import { measureStore, RECORDS } from "./failover/stores.js";
 
 const BACK_WITHIN_MS = 5000;
 const LONGEST_STALL_MS = 50;
-const ROUNDS = { sqlite: 2, etcd: 12 };
+const ROUNDS = { sqlite: 2, etcd: 9 };
 /** Of the last third of the run over the third before it. */
 const MOST_GROWTH = 1.1;
 

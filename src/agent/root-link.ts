@@ -46,9 +46,7 @@ export class RootLink {
     try {
       const access = this.access();
       this.finder.use(access);
-      const { urls } = this.finder;
-      if (urls.every((url) => this.failed.has(url))) this.failed.clear();
-      this.dial(urls.find((url) => !this.failed.has(url)) ?? "", access);
+      this.dial(this.nextUrl(), access);
     } catch (error) {
       this.listener.trouble(messageOf(error), false);
       this.dialLater();
@@ -67,6 +65,15 @@ export class RootLink {
   close(): void {
     this.closed = true;
     this.hangUp();
+  }
+
+  /** Standbys that are being waited on are left in peace: one of them is about to have a whole fleet to serve. */
+  private nextUrl(): string {
+    const { finder, failed } = this;
+    const open = finder.urls.filter((url) => !finder.isAwaited(url));
+    const urls = open.length > 0 ? open : finder.urls;
+    if (urls.every((url) => failed.has(url))) failed.clear();
+    return urls.find((url) => !failed.has(url)) ?? "";
   }
 
   private hangUp(): void {

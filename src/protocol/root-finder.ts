@@ -70,6 +70,7 @@ export class RootFinder {
   private readonly ownNames = new Map<string, string>();
   private readonly watchers = new Set<Watcher>();
   private readonly asked = new Set<string>();
+  private readonly awaited = new Set<string>();
 
   /** The likeliest leader first. */
   get urls(): string[] {
@@ -79,6 +80,11 @@ export class RootFinder {
   /** Whether another root could take over. */
   get mayFailOver(): boolean {
     return this.access.urls.length > 1 || this.learned.length > 0;
+  }
+
+  /** Whether the root at `url` will say so by itself as soon as it leads. */
+  isAwaited(url: string): boolean {
+    return this.awaited.has(url);
   }
 
   /** Forgets what it has learned if it is pointed elsewhere. */
@@ -130,7 +136,9 @@ export class RootFinder {
   private async keepAsking(url: string): Promise<void> {
     this.asked.add(url);
     while (this.urls.includes(url) && this.watchersBeside(url).length > 0) {
+      this.awaited.add(url);
       const response = await awaitHealth(url, this.access.ca).catch(() => undefined);
+      this.awaited.delete(url);
       if (!this.urls.includes(url)) break;
       const standing = response && standingOf(response.headers);
       if (response) this.hear(url, response.headers);

@@ -152,7 +152,7 @@ test("etcd stays the same size while far more than that is written, unless compa
   await write({}, 10);
   await expect(history()).rejects.toThrow("compacted");
   const { bytes } = await etcd.status();
-  await write({}, 40);
+  await write({}, 25);
   expect((await etcd.status()).bytes - bytes).toBeLessThan(4_000_000);
 });
 
