@@ -1,4 +1,5 @@
-import { availableParallelism } from "node:os";
+import { isIPv6 } from "node:net";
+import { availableParallelism, hostname, networkInterfaces } from "node:os";
 import { resolve } from "node:path";
 import { Agent, type AgentOptions } from "../../agent/agent.js";
 import {
@@ -11,6 +12,7 @@ import {
 import { stopAll } from "../../agent/stop-all.js";
 import { describeServiceChanges } from "../../agent/system/changes.js";
 import { machineMemoryMb, type NodeConfiguration, readNode } from "../../agent/system/node.js";
+import { isLoopback } from "../../model/address.js";
 import { InputError, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { formatResources } from "../../model/resources.js";
@@ -40,8 +42,14 @@ export interface AgentFlags {
   readonly json?: boolean;
 }
 
+/** By the URLs alone: a name other than this machine's own is not looked up. */
 export function rootIsOnThisMachine(): boolean {
-  return /^$|(^|[/,\s])(127\.|localhost|\[::1\])/.test(process.env.BALLAST_URL ?? "");
+  if (!process.env.BALLAST_URL) return true;
+  const addresses = Object.values(networkInterfaces()).flatMap((found = []) => found.map(({ address }) => address));
+  const own = [hostname().toLowerCase(), ...addresses.map((address) => (isIPv6(address) ? `[${address}]` : address))];
+  const urls = process.env.BALLAST_URL.split(/[\s,]+/).map((url) => (url.includes("://") ? url : `http://${url}`));
+  const hosts = urls.filter((url) => URL.canParse(url)).map((url) => new URL(url).hostname);
+  return hosts.some((host) => isLoopback(host) || own.includes(host));
 }
 
 function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions["node"] {
