@@ -14,6 +14,8 @@ import { renderWelcome } from "./welcome.js";
 
 const LOOK_EVERY_MS = 100;
 const RESTART_GAP_MS = 1000;
+/** A root service that is recovering holds its agents back, and only its alerts say so. */
+const EXPLAIN_AFTER_MS = 10_000;
 const JOIN_PATIENCE_MS = 120_000;
 /** The welcome is worth more with endpoints in it, but not worth waiting long for. */
 const SERVICES_PATIENCE_MS = 20_000;
@@ -42,7 +44,7 @@ async function awaitStatus(
         `${dead.args[0] === "root" ? "the root service" : `agent ${dead.name}`} did not start: ${dead.lastWords.replace(/, or add --force.*/, "")}`,
       );
     if (!(status instanceof Error) && (passes(status) || Date.now() > deadline)) return status;
-    if (Date.now() > deadline) throw status;
+    if (Date.now() > deadline + JOIN_PATIENCE_MS) throw status;
     await sleep(LOOK_EVERY_MS, undefined, { signal: stopping });
   }
 }
@@ -58,6 +60,8 @@ async function bringUp(session: Session, example: boolean): Promise<void> {
     cluster.agents.every(({ name }) =>
       servers.some(({ address, heardAt = 0 }) => address === name && heardAt >= began),
     );
+  const early = await awaitStatus(session, cluster.members, joined, EXPLAIN_AFTER_MS);
+  if (!joined(early)) early.alerts.forEach(printWarning);
   const { tenants } = await awaitStatus(session, cluster.members, joined, JOIN_PATIENCE_MS);
   await cluster.rememberFlags();
   if (example && tenants.length === 0) {
