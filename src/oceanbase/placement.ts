@@ -1,16 +1,7 @@
-import type { Cluster, Owner } from "../model/cluster.js";
+import type { Cluster } from "../model/cluster.js";
+import type { NewUnits } from "../model/plan-report.js";
 import type { Resources } from "../model/resources.js";
 import { fillOf, type HasRoom, type Seat, seatsByZone, sumOf, WEIGHED } from "./rebalance.js";
-
-/** New units of one owner in one zone. */
-export interface NewUnits {
-  readonly zone: string;
-  readonly size: Resources;
-  readonly count: number;
-  readonly owner?: Owner;
-  /** The only servers that are asked about. */
-  readonly runsOn?: readonly string[];
-}
 
 /** The servers that OceanBase would choose, or the error that it would answer with. */
 export type Placement = { readonly servers: readonly string[] } | { readonly error: 4656 | 4733 | 4734 };
