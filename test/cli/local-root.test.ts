@@ -11,11 +11,11 @@ afterEach(() => vi.unstubAllEnvs());
 test.each([
   ["", true],
   ["localhost:2880", true],
-  ["https://192.0.2.1:2880, http://[::1]:2880", true],
+  ["https://240.0.0.1:2880, http://[::1]:2880", true],
   [`https://${hostname()}:2880`, true],
-  [`https://192.0.2.1:2880,https://${ownAddresses.at(-1)!.address}:2880`, true],
+  [`https://240.0.0.1:2880,https://${ownAddresses.at(-1)!.address}:2880`, true],
   ["https://127.example.com:2880", false],
-  ["192.0.2.1:2880,192.0.2.2:2880", false],
+  ["240.0.0.1:2880,240.0.0.2:2880", false],
 ])("with BALLAST_URL=%s an agent budgets for a root service: %s", (urls, expected) => {
   vi.stubEnv("BALLAST_URL", urls);
   expect(rootIsOnThisMachine()).toBe(expected);
