@@ -68,7 +68,12 @@ function causeOf(error: unknown): string {
   const message = messageOf(error);
   if (message.includes("ECONNREFUSED")) return "nothing is listening there";
   if (message.includes("DEADLINE_EXCEEDED")) return "it does not answer, or has no quorum";
-  const cause = message.replace(GRPC_WRAPPING, "").trim();
+  const cause = message
+    .replace(GRPC_WRAPPING, "")
+    .replace(/\s*\(\d{4}-[^)]*Z\)/, "")
+    .trim();
+  if (/secure TLS connection|Protocol error/.test(cause))
+    return `${cause}; check that it is etcd's client port, and whether that takes http:// or https://`;
   return /certificate/i.test(cause) ? `${cause}; --tls must name a folder from the authority that etcd uses` : cause;
 }
 
