@@ -28,8 +28,13 @@ export class ZoneIndex {
     this.enter(position, book);
   }
 
-  /** `fits` is asked only of a server that would be the best so far. */
+  /** Asking whether a unit fits costs more than a scan, and it mostly fits on the least-loaded server of all. */
   leastLoaded(fits: (book: ServerBook) => boolean): string | undefined {
+    const first = this.scan(() => true);
+    return (first && fits(first) ? first : this.scan(fits))?.server.address;
+  }
+
+  private scan(fits: (book: ServerBook) => boolean): ServerBook | undefined {
     const { books, cpuFills, memoryFills, total } = this;
     const { cpu, memory } = weightsOf(fill(total.usedCpu, total.cpu), fill(total.usedMemory, total.memory));
     let best: ServerBook | undefined;
@@ -40,7 +45,7 @@ export class ZoneIndex {
       best = books[position];
       loadToBeat = load - TIE;
     }
-    return best?.server.address;
+    return best;
   }
 
   private enter(position: number, book: ServerBook): void {

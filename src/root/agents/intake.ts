@@ -11,7 +11,7 @@ import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
 import { endTask } from "../tasks/lifecycle.js";
 import { reorder } from "../units/orders.js";
-import { noteServicePeak, noteServicePeaks } from "../usage/history.js";
+import { noteMeasuredPeak, noteServicePeak, noteServicePeaks } from "../usage/history.js";
 import { addServer, checkIdentity, replaceFolder, updateNode } from "./join.js";
 import { markAlive } from "./liveness.js";
 
@@ -19,10 +19,11 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
   const health = { generation: report.generation, ...report.health };
   if (isDeepEqual(health, before.health)) return;
   const ready = health.state === "running";
-  // Its peak may count from now on, although it has not changed.
-  state.presenceOf(before.server).notedPeaks = undefined;
   const unit = state.units.update(before.id, { health, ...(ready && { readyRevision: before.revision }) });
-  if (ready) noteReady(state, unit);
+  if (ready) {
+    noteReady(state, unit);
+    noteMeasuredPeak(state, unit, state.presenceOf(unit.server).usage);
+  }
   if (health.state === "failing") noteFailing(state, unit);
   if (health.state === "dataMissing" && before.health?.state !== "dataMissing") {
     const cure = `put the folder back, restore one from the trash, or run \`ballast give-up ${unit.id}\``;
@@ -88,8 +89,8 @@ function hearReport(state: RootState, address: string, report: AgentReport): voi
 }
 
 function hearUsage(state: RootState, address: string, usage: AgentUsage): void {
-  state.presenceOf(address).usage = usage;
   noteServicePeaks(state, address, usage);
+  state.presenceOf(address).usage = usage;
   for (const move of state.activeMigrationsOnServer.get(address)) {
     const sentBytes = move.from === address ? usage.units[move.unitId]?.copy?.sentBytes : undefined;
     // Progress is stored once, as the move's total; until then it is only a measurement.

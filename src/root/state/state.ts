@@ -16,8 +16,8 @@ export interface Presence {
   seenVersion?: number | undefined;
   version: number;
   usage?: AgentUsage;
-  /** The sum of the services' peaks when they were last held against their histories. */
-  notedPeaks?: { readonly totalMb: number; readonly at: number } | undefined;
+  /** The sum of the services' peaks in `usage`, and when all of them were last held against their histories. */
+  peaks?: { readonly totalMb: number; readonly allNotedAt: number };
 }
 
 /** What a connected agent has said so far in a recovery. */

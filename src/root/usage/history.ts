@@ -40,17 +40,23 @@ export function noteServicePeak(state: RootState, unit: UnitRecord, peakMb: numb
   state.serviceHistories.put({ tenantId: tenant.id, command, notedAt: state.now, days });
 }
 
-/** Most heartbeats bring the peaks that the last one did, and those touch no record. */
+/** During a roll-out, the process that is measured may still be the old command. */
+export function noteMeasuredPeak(state: RootState, unit: UnitRecord, usage: AgentUsage | undefined): void {
+  const peakMb = usage?.units[unit.id]?.memory?.peakMb;
+  if (peakMb !== undefined && unit.readyRevision === unit.revision) noteServicePeak(state, unit, peakMb);
+}
+
+/** Call it before `usage` replaces the server's last. Most heartbeats repeat its peaks, and those touch no record. */
 export function noteServicePeaks(state: RootState, address: string, usage: AgentUsage): void {
   const presence = state.presenceOf(address);
   const totalMb = Object.values(usage.units).reduce((sum, { memory }) => sum + (memory?.peakMb ?? 0), 0);
-  const noted = presence.notedPeaks;
-  if (noted?.totalMb === totalMb && Math.abs(state.now - noted.at) < STEADY_PEAKS_EVERY_MS) return;
-  presence.notedPeaks = { totalMb, at: state.now };
+  const { peaks, usage: last } = presence;
+  const areAllDue = !peaks || Math.abs(state.now - peaks.allNotedAt) >= STEADY_PEAKS_EVERY_MS;
+  if (!areAllDue && peaks.totalMb === totalMb) return;
+  presence.peaks = { totalMb, allNotedAt: areAllDue ? state.now : peaks.allNotedAt };
   for (const unit of state.unitsOnServer.get(address)) {
-    const peakMb = usage.units[unit.id]?.memory?.peakMb;
-    // During a roll-out, the process that is measured may still be the old command.
-    if (peakMb !== undefined && unit.readyRevision === unit.revision) noteServicePeak(state, unit, peakMb);
+    if (areAllDue || usage.units[unit.id]?.memory?.peakMb !== last?.units[unit.id]?.memory?.peakMb)
+      noteMeasuredPeak(state, unit, usage);
   }
 }
 
