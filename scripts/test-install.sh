@@ -4,13 +4,7 @@
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
-up=
-
-stop_cluster() {
-  [ -z "$up" ] || { kill "$up" && wait "$up"; }
-  up=
-}
-trap 'stop_cluster || true; rm -rf "$scratch" "$checkout/dist/stale.js"' EXIT
+trap 'wait; rm -rf "$scratch" "$checkout/dist/stale.js"' EXIT
 trap 'echo "failed: $BASH_COMMAND" >&2' ERR
 set -E
 
@@ -23,13 +17,14 @@ free_port() {
   node -e 'const server = net.createServer().listen(0, () => { console.log(`${server.address().port}`); server.close(); })'
 }
 
-run_example() {
-  local ballast=$1 url script
+run_example() (
+  ballast=$1
   export BALLAST_DATA=$PWD/data
   "$ballast" up --example --port 0 --sql-port 0 --agent-port "$(free_port)" >up.log 2>&1 &
   up=$!
+  trap 'kill "$up" 2>/dev/null; wait' EXIT
   until grep -qs "Ballast is up" up.log; do
-    kill -0 "$up" 2>/dev/null || { cat up.log; return 1; }
+    kill -0 "$up" 2>/dev/null || { cat up.log; exit 1; }
     sleep 0.1
   done
   url=$(cat data/root.url)
@@ -38,8 +33,10 @@ run_example() {
   "$ballast" sql -e "SELECT CONCAT(COUNT(*), ' units') FROM DBA_OB_UNITS" | grep "12 units" >/dev/null
   "$ballast" status --json | grep '"state": "running"' >/dev/null
   "$ballast" plan failover >/dev/null
-  stop_cluster
-}
+  trap - EXIT
+  kill "$up"
+  wait "$up"
+)
 
 use_library() {
   cp "$checkout/test/library/consumer.mts" .
@@ -51,7 +48,7 @@ use_library() {
 try_install() {
   local name=$1 source=$2
   mkdir "$scratch/$name" && cd "$scratch/$name"
-  if [ "${mode:-}" = --global ]; then
+  if [ "$mode" = --global ]; then
     npm install --global --prefix "$PWD" --install-links "$source"
     ln -s lib/node_modules node_modules
     run_example "$PWD/bin/ballast"
@@ -67,16 +64,19 @@ try_install() {
 
 mode=${1:-}
 cd "$checkout"
-mkdir -p dist && touch dist/stale.js
-npm pack --pack-destination "$scratch" >/dev/null
-try_install tarball "$scratch"/ballast-*.tgz
 
 # A repository of the working tree, so that changes count before they are committed.
 git init -q "$scratch/source"
-in_source() { git --git-dir "$scratch/source/.git" --work-tree "$checkout" -C "$checkout" "$@"; }
+in_source() { git --git-dir "$scratch/source/.git" --work-tree "$checkout" "$@"; }
 in_source add --all
 in_source -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm "Try a release"
-try_install git "git+file://$scratch/source"
+try_install git "git+file://$scratch/source" &
+from_git=$!
+
+mkdir -p dist && touch dist/stale.js
+npm pack --pack-destination "$scratch" >/dev/null
+try_install tarball "$scratch"/ballast-*.tgz
+wait "$from_git"
 
 # The git install was built from nothing, so anything more in the tarball is stale.
 diff "$scratch/tarball.files" "$scratch/git.files"
