@@ -72,7 +72,7 @@ echo "CHECKS=${CHECKS:-cgroups units}" >"$root/ballast/checks.env"
 boot_words=(console=ttyS0 loglevel=1 panic=-1 systemd.unit=checks.service systemd.show_status=0 systemd.log_level=info
   systemd.journald.forward_to_console=1)
 # The embedded store needs more instructions than QEMU's default processor has.
-nice timeout 1800 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -nodefaults -nic none -display none -serial stdio -no-reboot \
+nice timeout 3600 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -nodefaults -nic none -display none -serial stdio -no-reboot \
   -kernel "$scratch"/kernel/boot/vmlinuz-* -initrd "$scratch/initrd" \
   -append "${boot_words[*]}" \
   </dev/null | tee "$scratch/console"

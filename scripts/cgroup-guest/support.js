@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const SUBTREE = "/sys/fs/cgroup/system.slice/ballast-workloads.service";
-/** Under emulation, Node takes many seconds to start. */
-const PATIENCE_MS = 240_000;
+/** Under emulation, on a busy machine, Node takes minutes to start. */
+const PATIENCE_MS = 600_000;
 
 export const read = (path) => readFileSync(path, "utf8").trim();
 export const hold = (sizeMb) => `dd if=/dev/zero bs=${sizeMb}M count=1 2>/dev/null | sleep 600`;

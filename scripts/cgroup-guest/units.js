@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
-import { test } from "node:test";
+import { after, test } from "node:test";
 import { readStat } from "./dist/agent/workload/proc.js";
 import { createClient } from "./dist/protocol/client.js";
 import { hold, read, SUBTREE, until } from "./support.js";
@@ -47,6 +47,8 @@ async function outlives(act) {
   const { pid, restarts } = await eventually(runningUnit);
   assert.deepEqual([pid, restarts], [unit.pid, 0]);
 }
+
+after(() => run("systemctl", "stop", "ballast-*"));
 
 test("the root service runs as its own user, and logs JSON", async () => {
   run("systemd-sysusers", "/ballast/deploy/systemd/ballast.sysusers");
