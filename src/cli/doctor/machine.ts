@@ -54,9 +54,9 @@ export async function programs(daemon: Daemon): Promise<Verdict | Verdict[]> {
   return missing.length > 0 ? missing : ok("all that it runs are installed");
 }
 
-/** In a child, because on a processor that lacks the instructions it was built for, the library kills its process. */
+/** The library's random numbers, which every journal needs, kill the process on a baseline x86-64. So a child asks. */
 export async function sqlite(): Promise<Verdict> {
-  const script = 'new (require("libsql"))(":memory:").exec("CREATE TABLE t (a); INSERT INTO t VALUES (1)")';
+  const script = 'new (require("libsql"))(":memory:").prepare("SELECT random()").get()';
   try {
     await runProgram(process.execPath, ["--eval", script], {
       cwd: fileURLToPath(new URL(".", import.meta.url)),
