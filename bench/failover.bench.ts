@@ -19,9 +19,10 @@ function show(what: string, value: number, most?: number) {
 async function outages(etcd: TestEtcd, servers: number, trials: number) {
   console.log(`Three roots and ${servers} servers; milliseconds, the slowest of ${trials}`);
   const { outages, timesInactive } = await measureOutages(etcd, servers, trials);
-  for (const [fate, { clientMs, agentsMs }] of Object.entries(outages)) {
+  for (const [fate, { clientMs, agentsMs, cpuMs }] of Object.entries(outages)) {
     show(`leader ${fate}: a read and a command are answered`, clientMs, BACK_WITHIN_MS);
     show(`leader ${fate}: every agent has its orders`, agentsMs, BACK_WITHIN_MS);
+    show(`leader ${fate}: the CPU of its successor until then`, cpuMs);
   }
   show("times that a server was marked inactive", timesInactive, 0);
 }

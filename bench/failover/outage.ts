@@ -1,6 +1,7 @@
 // Three real roots on a three-member etcd, with simulated agents, and what it costs to lose the leader.
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import type { TestEtcd } from "../../test/support/etcd.js";
@@ -19,6 +20,11 @@ async function ask(agents: ChildProcess, order = {}) {
   const [answer] = await once(agents, "message");
   if (answer.refusal) throw new Error(`an agent was refused: ${answer.refusal}`);
   return answer;
+}
+
+/** Of the main thread, which is the one that a failover waits for. */
+function cpuMs({ child: { pid } }: TestRoots["roots"][number]) {
+  return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, "utf8"), 10) / 1e6;
 }
 
 /** The agents are told of the first leader alone. */
@@ -40,6 +46,7 @@ async function fill(cluster: TestRoots, agents: ChildProcess, servers: number) {
 async function loseLeader(cluster: TestRoots, agents: ChildProcess, signal: NodeJS.Signals) {
   await sleep(SETTLE_MS);
   const [{ epoch }, leader] = [await ask(agents), await cluster.leader()];
+  const cpuBeforeMs = cluster.roots.map(cpuMs);
   const lostAt = Date.now();
   cluster.roots[leader].child.kill(signal);
   if (signal === "SIGTERM")
@@ -53,9 +60,11 @@ async function loseLeader(cluster: TestRoots, agents: ChildProcess, signal: Node
     const fleet = await ask(agents);
     return fleet.epoch > epoch && fleet.isSettled && fleet;
   });
+  const successor = await cluster.leader();
+  const successorCpuMs = cpuMs(cluster.roots[successor]) - cpuBeforeMs[successor];
   await cluster.kill(leader);
   await cluster.start(leader);
-  return { clientMs, agentsMs: settledAt - lostAt };
+  return { clientMs, agentsMs: settledAt - lostAt, successorCpuMs };
 }
 
 /** The slowest of the trials, for each way of losing the leader. */
@@ -71,7 +80,11 @@ export async function measureOutages(etcd: TestEtcd, servers: number, trials: nu
       const results = [];
       while (results.length < trials) results.push(await loseLeader(cluster, agents, signal));
       const slowest = (field: string) => Math.max(...results.map((result) => result[field]));
-      outages[fate] = { clientMs: slowest("clientMs"), agentsMs: slowest("agentsMs") };
+      outages[fate] = {
+        clientMs: slowest("clientMs"),
+        agentsMs: slowest("agentsMs"),
+        cpuMs: slowest("successorCpuMs"),
+      };
     }
     const { events } = await cluster.client.events({ kind: "server_inactive", limit: 10_000 });
     return { outages, timesInactive: events.length };
