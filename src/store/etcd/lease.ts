@@ -1,4 +1,4 @@
-import { EventEmitter, once } from "node:events";
+import { EventEmitter, once, setMaxListeners } from "node:events";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { OperationError } from "../../model/errors.js";
 import type { EtcdOptions, Members } from "./members.js";
@@ -22,7 +22,10 @@ export class Lease {
   constructor(
     readonly id: string,
     private renewedAt: Instant,
-  ) {}
+  ) {
+    // Every request that arrives while the lease is in doubt waits on it.
+    setMaxListeners(0, this.ended);
+  }
 
   end(cause: unknown): void {
     this.over.abort(cause);
