@@ -37,7 +37,8 @@ function listContent(listing: Listing, place: string, { content = {} }: Content 
 export function listRoutes(listing: Listing, { paths }: OpenApi): void {
   for (const [path, methods] of Object.entries(paths)) {
     for (const [method, { operationId, parameters = [], requestBody, responses }] of Object.entries(methods)) {
-      const route = `${method.toUpperCase()} ${path}${operationId ? ` (${operationId})` : ""}`;
+      const route = `${method.toUpperCase()} ${path}`;
+      add(listing, route, "route", ...(operationId ? [JSON.stringify(operationId)] : []));
       add(listing, `${route} takes`, "object");
       for (const { name, in: part, required, schema } of parameters) {
         const place = `${route} takes ${part === "query" ? "?" : ""}${name}`;
