@@ -17,7 +17,7 @@ const percentile = (times: number[], share: number) =>
   times.toSorted((a, b) => a - b)[Math.ceil(share * times.length) - 1].toFixed(0);
 
 export function run() {
-  return Fleet.during([], async (fleet) => {
+  return Fleet.during(undefined, async (fleet) => {
     await fleet.addServers(SERVERS);
     for (let first = 0; first < TENANTS; first += TENANTS_PER_REQUEST) {
       const entries = range(first, first + TENANTS_PER_REQUEST).map((n) => [
