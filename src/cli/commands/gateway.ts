@@ -2,6 +2,7 @@ import { isIP } from "node:net";
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { DEFAULT_HOLD, DEFAULT_MAX_HELD, MAX_HELD_IN_ALL } from "../../gateway/limits.js";
+import { isLoopback } from "../../model/address.js";
 import { InputError } from "../../model/errors.js";
 import { parseDurationMs } from "../../model/quantities.js";
 import { connect } from "../connect.js";
@@ -40,8 +41,7 @@ async function runGateway({ data, host, hold, maxHeld }: GatewayFlags): Promise<
   const folder = data === undefined ? join(dataFolder(), "gateways", host) : resolve(data);
   lockFolder(folder, "gateway");
   log.info(`the gateway is on ${host}, with its data in ${folder}`);
-  if (!/^(127\.|::1$)/.test(host))
-    log.warn("it asks for no token, so whoever reaches it reaches the tenants' services");
+  if (!isLoopback(host)) log.warn("it asks for no token, so whoever reaches it reaches the tenants' services");
   const saved = new SavedRoutes(join(folder, "routes.json"), log);
   await Promise.race([stopSignal, followRoot({ client: connect(), gateway, saved, log })]);
   await saved.settled();
