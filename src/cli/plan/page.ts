@@ -16,7 +16,6 @@ function hashSource(text: string): string {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 }
 
-/** A page is passed around, so it names no folder and no user. */
 export function sourceOf(files: readonly string[], from: Target | undefined): string {
   if (from) return joinAddress(from.host, from.port);
   return files.map((file) => (file === "-" ? "standard input" : basename(file))).join(", ") || "the live cluster";

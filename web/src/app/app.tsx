@@ -1,42 +1,47 @@
-import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import { QueryCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { Router } from "wouter";
 import { useHashLocation } from "wouter/use-hash-location";
 import { hasCode } from "../api/call.js";
 import { CallerContext } from "../api/caller.js";
 import { useLive } from "../api/hooks.js";
-import { useToken } from "../api/token.js";
-import { Loaded } from "../ui/loaded.js";
+import { storedToken, storeToken, useToken } from "../api/token.js";
+import { Brand } from "../ui/icon.js";
+import { Failure, Loading } from "../ui/loaded.js";
 import { Shell } from "./shell.js";
-import { canUseConsole, SignIn, useSignInLink } from "./sign-in.js";
+import { SignIn, useSignInLink } from "./sign-in.js";
 
-function newClient(): QueryClient {
+function newClient(onRefused: () => void): QueryClient {
   // The browser's idea of being offline says nothing about a root service on this machine.
   const always = { networkMode: "always", retry: false } as const;
-  return new QueryClient({ defaultOptions: { queries: always, mutations: always } });
+  const queryCache = new QueryCache({ onError: (error) => hasCode(error, "unauthorized") && onRefused() });
+  return new QueryClient({ queryCache, defaultOptions: { queries: always, mutations: always } });
 }
 
-/** The token is asked about for as long as the tab is open, so that one which is revoked leaves nothing on screen. */
-function Session(): ReactNode {
-  const caller = useLive("token", {});
-  if (hasCode(caller.error, "unauthorized") || (caller.data && !canUseConsole(caller.data)))
-    return <SignIn problem="Your sign-in has expired or was revoked." />;
+function Waiting({ error = null }: { error?: Error | null }): ReactNode {
   return (
-    <Loaded query={caller}>
-      {(known) => (
-        <CallerContext value={known}>
-          <Router hook={useHashLocation}>
-            <Shell caller={known} />
-          </Router>
-        </CallerContext>
-      )}
-    </Loaded>
+    <main className="sign-in">
+      <Brand />
+      {error ? <Failure error={error} /> : <Loading>Signing in…</Loading>}
+    </main>
   );
 }
 
-/** Each token has a cache of its own. */
-function SignedIn(): ReactNode {
-  const [client] = useState(newClient);
+function Session(): ReactNode {
+  const { data: caller, error } = useLive("token", {}, { once: true });
+  if (!caller) return <Waiting error={error} />;
+  return (
+    <CallerContext value={caller}>
+      <Router hook={useHashLocation}>
+        <Shell caller={caller} />
+      </Router>
+    </CallerContext>
+  );
+}
+
+/** Each token has a cache of its own, which goes with it. */
+function SignedIn({ onRefused }: { onRefused(): void }): ReactNode {
+  const [client] = useState(() => newClient(onRefused));
   return (
     <QueryClientProvider client={client}>
       <Session />
@@ -46,7 +51,15 @@ function SignedIn(): ReactNode {
 
 export function App(): ReactNode {
   const token = useToken();
-  const link = useSignInLink();
-  if (link.pending) return null;
-  return token === null ? <SignIn problem={link.problem} /> : <SignedIn key={token} />;
+  const [problem, setProblem] = useState<string>();
+  const redeeming = useSignInLink(setProblem);
+  if (redeeming) return <Waiting />;
+  if (token === null) return <SignIn problem={problem} onProblem={setProblem} />;
+  // Asking on with a dead token would count against this address.
+  const forget = (): void => {
+    if (storedToken() !== token) return;
+    setProblem("Your sign-in has expired or was revoked.");
+    storeToken(null);
+  };
+  return <SignedIn key={token} onRefused={forget} />;
 }

@@ -77,7 +77,7 @@ export function ParametersPage(): ReactNode {
   return (
     <Page
       title="Parameters"
-      lead="They hold for the whole cluster."
+      lead="For the whole cluster. A tenant may have task parameters of its own."
       actions={<SearchBox label="Find a parameter" value={search} onChange={setSearch} />}
     >
       <Loaded query={useLive("parameters", {})}>

@@ -12,6 +12,7 @@ export type PartKind =
   | "held"
   | "service"
   | "task"
+  | "spare"
   | "heap"
   | "rest"
   | "free";
@@ -62,7 +63,7 @@ export function unitAccount(unit: UnitView, tasks: readonly TaskView[]): Part {
     usedMb: unit.serviceUsedMb,
     parts: serviceMb === unit.serviceMb ? heapOf(serviceMb, heapMb) : undefined,
   };
-  const parts = withRemainder(sizeMb, [service, ...running], "free", "free for tasks");
+  const parts = withRemainder(sizeMb, [service, ...running], "spare", "free for tasks");
   return { key: `unit ${id}`, kind: "unit", label: owner, title: `Unit ${id} of ${owner}`, sizeMb, usedMb, parts };
 }
 

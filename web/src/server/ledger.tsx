@@ -29,11 +29,11 @@ function used(usedMb: number | undefined): string {
 /** A level of the bar as a sum, exact to the megabyte. */
 export function Ledger({ level, headed }: { level: Part; headed: boolean }): ReactNode {
   return (
-    <table className="ledger" aria-label={level.title}>
+    <table className={`ledger kind-${level.kind}`} aria-label={level.title}>
       <thead className={headed ? "" : "unseen"}>
         <tr>
           <th scope="col">MiB</th>
-          <th scope="col">Reserved</th>
+          <th scope="col">Size</th>
           <th scope="col">Used</th>
         </tr>
       </thead>

@@ -109,7 +109,7 @@ export function MemoryBar({ whole }: { whole: Part }): ReactNode {
         return (
           <Fragment key={String(depth)}>
             <Ledger level={level} headed={depth === 0} />
-            <div className="level">
+            <div className={`level kind-${level.kind}`}>
               <Bar level={level} opened={opened} onOpen={open} />
               {opened && <Funnel level={level} opened={opened} />}
             </div>

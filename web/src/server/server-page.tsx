@@ -58,7 +58,7 @@ function Enforcement({ server: { enforcement, budget } }: { server: ServerView }
     <div className="card-foot">
       <p>
         {!budget && "Its capacity was given with --memory, so it has no budget of physical memory. "}
-        Heap is what a JVM is given, unless its command sizes it. Limits are enforced by{" "}
+        Heap is what a JVM is offered; its use is not measured apart. Limits are enforced by{" "}
         {enforcement.mode === "cgroup" ? "the kernel, through cgroups" : "polling"}.
       </p>
       {enforcement.caveats.length > 0 && (
@@ -90,11 +90,7 @@ export function ServerPage({ status, address }: { status: StatusView; address: s
     >
       <NoticeList tone="warn" lines={detail === undefined ? [] : [detail]} />
       <Totals server={server} status={status} />
-      <Card
-        title="Memory"
-        note="Each bar is to scale. Choose a unit or a task to open it."
-        aside={<ReservedAndUsedKey />}
-      >
+      <Card title="Memory" note="To scale. Choose a unit or a task to open it." aside={<ReservedAndUsedKey />}>
         <Loaded query={present}>
           {({ units }) => (
             <Loaded query={tasks}>

@@ -4,9 +4,9 @@ import type { StatusView } from "../../../src/protocol/views.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useCommand } from "../api/hooks.js";
-import { wordsOf } from "../tenants/entry.js";
+import { wordsOf } from "../ui/command-text.js";
 import { DialogButton } from "../ui/dialog.js";
-import { Field, Form } from "../ui/fields.js";
+import { CommandField, Field, Form } from "../ui/fields.js";
 import { Failure } from "../ui/loaded.js";
 
 interface RunTaskProps {
@@ -30,15 +30,13 @@ function TaskForm({ status: { tenants }, tenant: given }: RunTaskProps): ReactNo
   });
   return (
     <Form className="stack" onSubmit={() => isPending || mutate()}>
-      <Field
+      <CommandField
         label="Command"
-        className="mono"
         hint="No shell runs it. For pipes and variables, write sh -c '…'."
-        required
         value={command}
         onChange={setCommand}
       />
-      <div className="fields halves">
+      <div className="fields">
         <Field label="Tenant" required suggestions={names} value={tenant} onChange={setTenant} />
         <Field label="Memory" placeholder="the smallest grant" value={memory} onChange={setMemory} />
       </div>

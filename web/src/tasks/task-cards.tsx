@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { join } from "shlex";
 import { formatElapsed, formatSize } from "../../../src/model/quantities.js";
 import type { TaskView } from "../../../src/protocol/views.js";
+import { textOf } from "../ui/command-text.js";
 import { capitalised, clockTime, elapsed, NOTHING, roughSize } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink, TaskLink, TenantLink } from "../ui/links.js";
@@ -12,7 +12,7 @@ import { TaskBadge } from "../ui/tones.js";
 const TASK: Column<TaskView>[] = [
   { title: "Task", cell: ({ id }) => <TaskLink id={id} />, sortBy: ({ id }) => id, className: "id" },
   { title: "Tenant", cell: ({ tenant }) => <TenantLink name={tenant} />, sortBy: ({ tenant }) => tenant },
-  { title: "Command", cell: ({ command }) => <code className="clipped">{join(command)}</code>, fills: true },
+  { title: "Command", cell: ({ command }) => <code className="clipped">{textOf(command)}</code>, fills: true },
 ];
 
 function memory(word: string, measured: (task: TaskView) => number | undefined): Column<TaskView> {
@@ -57,7 +57,7 @@ export function TaskCards({ tasks, now }: { tasks: readonly TaskView[]; now: num
   const ran: Column<TaskView> = { title: "Ran for", cell: (task) => runTime(task, now), numeric: true };
   const queued: Column<TaskView>[] = [
     { title: "Needs", cell: ({ grantedMb }) => formatSize(grantedMb), numeric: true },
-    { title: "Waiting", cell: ({ waitingFor = "" }) => capitalised(waitingFor), className: "why" },
+    { title: "Why it waits", cell: ({ waitingFor = "" }) => capitalised(waitingFor), className: "why" },
     { title: "Waited", cell: ({ submittedAt }) => elapsed(now - submittedAt), numeric: true },
   ];
   const running: Column<TaskView>[] = [

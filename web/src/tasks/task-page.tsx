@@ -1,5 +1,4 @@
 import type { ReactNode } from "react";
-import { join } from "shlex";
 import { formatSize } from "../../../src/model/quantities.js";
 import type { StatusView, TaskView } from "../../../src/protocol/views.js";
 import { call } from "../api/call.js";
@@ -7,6 +6,7 @@ import { useRights } from "../api/caller.js";
 import { useLive } from "../api/hooks.js";
 import { KillEvidence } from "../timeline/kill-evidence.js";
 import { ConfirmButton } from "../ui/command-button.js";
+import { textOf } from "../ui/command-text.js";
 import { dayAndTime, roughSize } from "../ui/format.js";
 import { Facts, Figure, Figures, Page } from "../ui/layout.js";
 import { ServerLink, TenantLink, UnitLink } from "../ui/links.js";
@@ -45,6 +45,7 @@ function Task({ task, now }: { task: TaskView; now: number }): ReactNode {
     Server: server && <ServerLink address={server} />,
     Submitted: dayAndTime(task.submittedAt),
     "Ran for": task.startedAt && runTime(task, now),
+    "Asked for": ending?.kill && formatSize(task.askedMb),
     Ending: !ending?.kill && ending?.reason,
   };
   return (
@@ -52,7 +53,7 @@ function Task({ task, now }: { task: TaskView; now: number }): ReactNode {
       parent={<a href="#/tasks">Tasks</a>}
       title={`Task ${id}`}
       badge={<TaskBadge task={task} />}
-      lead={<code className="command">{join(task.command)}</code>}
+      lead={<code>{textOf(task.command)}</code>}
       actions={stop}
     >
       <NoticeList tone="plain" title="Waiting" lines={waitingFor ? [waitingFor] : []} />

@@ -1,6 +1,5 @@
 // Between the tenant form and an entry of a tenants file.
-import { join, split } from "shlex";
-import { InputError, messageOf } from "../../../src/model/errors.js";
+import { textOf, wordsOf } from "../ui/command-text.js";
 
 /** The keys that the form shows. An entry has others, which pass through untouched. */
 export interface TenantEntry {
@@ -28,19 +27,10 @@ export function fieldsOf({ unit, units, zones = [], service }: TenantEntry): Ten
     memory: unit?.memory ?? "",
     units: String(units ?? ""),
     zones,
-    command: join(service?.command ?? []),
+    command: textOf(service?.command ?? []),
     serviceMemory: service?.memory ?? "",
     keepData: service?.keepData ?? true,
   };
-}
-
-/** Split as a shell would, with nothing expanded. */
-export function wordsOf(command: string): string[] {
-  try {
-    return split(command);
-  } catch (error) {
-    throw new InputError(`the command cannot be read: ${messageOf(error).toLowerCase()}`);
-  }
 }
 
 /** Only what was edited changes, so that all else stays as it is now, whoever set it and whenever. */

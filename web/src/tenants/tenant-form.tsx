@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { ApplyView } from "../../../src/protocol/views.js";
 import { ApiError, hasCode } from "../api/call.js";
 import { useCommand } from "../api/hooks.js";
-import { Check, Checks, Field, Form } from "../ui/fields.js";
+import { Check, Checks, CommandField, Field, Form } from "../ui/fields.js";
 import { Failure } from "../ui/loaded.js";
 import { NoticeList } from "../ui/notice.js";
 import { fieldsOf, type TenantEntry, type TenantFields } from "./entry.js";
@@ -25,20 +25,19 @@ function Fields({ fields, zones, onEdit }: FieldsProps): ReactNode {
   return (
     <>
       <div className="fields">
-        <Field label="CPU" placeholder="like 0.5" {...bind("cpu")} />
+        <Field label="CPU" autoFocus={fields.cpu !== ""} placeholder="like 0.5" {...bind("cpu")} />
         <Field label="Max CPU" placeholder="the same" {...bind("maxCpu")} />
         <Field label="Memory" placeholder="like 512M" {...bind("memory")} />
         <Field label="Units in each zone" inputMode="numeric" {...bind("units")} />
       </div>
       <Checks label="Zones" options={zones} chosen={fields.zones} onChange={(chosen) => onEdit({ zones: chosen })} />
-      <Field
+      <CommandField
         label="Service command"
-        className="mono"
         hint="${HOST}, ${PORT} and ${DATA_DIR} are filled in. With no command, the units only hold room for tasks."
         {...bind("command")}
       />
       {fields.command.trim() !== "" && (
-        <div className="fields halves">
+        <div className="fields">
           <Field label="Service memory" placeholder="the whole unit" {...bind("serviceMemory")} />
           <Check checked={fields.keepData} onChange={(keepData) => onEdit({ keepData })}>
             Its data moves with it
@@ -55,7 +54,7 @@ function Review({ review: { changes, warnings } }: { review: ApplyView }): React
     <>
       <NoticeList
         tone="good"
-        title={lines.length > 0 ? "Applying this will" : undefined}
+        title={lines.length > 0 ? "What will change" : undefined}
         lines={lines.length > 0 ? lines : ["Nothing would change."]}
       />
       <NoticeList tone="warn" lines={warnings} />

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { formatSize } from "../../../src/model/quantities.js";
 import type { MemoryKill, ProcessRow } from "../../../src/model/workload.js";
-import { NOTHING, roughSize } from "../ui/format.js";
+import { roughSize } from "../ui/format.js";
 import { Card, Figure, Figures } from "../ui/layout.js";
 import { type Column, Table } from "../ui/table.js";
 import { MemoryCurve } from "./memory-curve.js";
@@ -39,12 +39,12 @@ export function KillEvidence({ kill }: { kill: MemoryKill }): ReactNode {
           {formatSize(peakMb)}
         </Figure>
         <Figure
-          label="Would have been enough"
-          note={enoughMb === undefined ? "unknown: it was still growing" : "unless it leaks slowly"}
+          label="Enough would be"
+          note={enoughMb === undefined ? "it was still growing" : "unless it leaks slowly"}
         >
-          {enoughMb === undefined ? NOTHING : formatSize(enoughMb)}
+          {enoughMb === undefined ? "Unknown" : formatSize(enoughMb)}
         </Figure>
-        <Figure label="Killed by" note={by === "cgroup" ? "through its cgroup" : "which polls"}>
+        <Figure label="Killed by" note={by === "cgroup" ? "through its cgroup" : "by polling"}>
           {by === "cgroup" ? "The kernel" : "The agent"}
         </Figure>
       </Figures>
@@ -54,7 +54,7 @@ export function KillEvidence({ kill }: { kill: MemoryKill }): ReactNode {
         </Card>
       )}
       {processes.length > 0 && (
-        <Card title="Processes" note="What is counted splits shared pages among their users.">
+        <Card title="Processes" note="The counted size splits shared pages among the processes that use them.">
           <Table label="Processes" rows={processes} columns={COLUMNS} rowKey={({ pid }) => pid} pageSize={10} />
         </Card>
       )}

@@ -126,3 +126,26 @@ export function Form(props: { className: string; onSubmit(): void; children: Rea
     </form>
   );
 }
+
+/** A command may hold a script of several lines, which an `input` would run together. */
+export function CommandField({
+  label,
+  hint,
+  value,
+  onChange,
+}: Pick<FieldProps, "label" | "hint" | "value" | "onChange">): ReactNode {
+  const id = useId();
+  return (
+    <div className="field mono">
+      <label htmlFor={id}>{label}</label>
+      <textarea
+        id={id}
+        spellCheck={false}
+        aria-describedby={`${id}-hint`}
+        value={value}
+        onChange={(event) => onChange(event.target.value)}
+      />
+      <small id={`${id}-hint`}>{hint}</small>
+    </div>
+  );
+}

@@ -17,7 +17,13 @@ export function SavedPlan({ page }: { page: PlanPage }): ReactNode {
         <PlanView picture={page} />
         {notes.map(({ title, lines }) => (
           <Card key={title} title={title}>
-            <p className="card-body lines">{lines.join("\n")}</p>
+            <div className="card-body notes">
+              {lines.map((line) => (
+                <p key={line} className={line.startsWith(" ") ? "point" : ""}>
+                  {line}
+                </p>
+              ))}
+            </div>
           </Card>
         ))}
         {script && (

@@ -74,12 +74,14 @@ export function PlanVerdict({ report, action }: { report: PlanReport; action: Re
             {status === "impossible" ? NOTHING : grouped(lowerBound)}
           </Figure>
           <Figure label="Data to copy" note="over all moves">
-            {roughSize(copiedMb)}
+            {copiedMb > 0 ? roughSize(copiedMb) : "None"}
           </Figure>
-          <Figure label="Widest gap" note="points from the average load">
-            <span className="muted">{widestGap(zones, "Before")}</span> <Icon name="arrow" />
-            <span className="unseen">to</span> {widestGap(zones, "After")}
-          </Figure>
+          {report.goal !== "room" && (
+            <Figure label="Widest gap" note="points from the average load">
+              <span className="muted">{widestGap(zones, "Before")}</span> <Icon name="arrow" />
+              <span className="unseen">to</span> {widestGap(zones, "After")}
+            </Figure>
+          )}
         </Figures>
       )}
     </Verdict>

@@ -17,8 +17,8 @@ function noteOn({ address, status, loadAfter }: ServerLoads, band: Band, { serve
   return side === "inside" ? "" : `${capitalised(side)} the band`;
 }
 
-function columnsFor(band: Band, report: PlanReport): Column<ServerLoads>[] {
-  return [
+function columnsFor(servers: readonly ServerLoads[], band: Band, report: PlanReport): Column<ServerLoads>[] {
+  const columns: Column<ServerLoads>[] = [
     {
       title: "Server",
       cell: ({ address }) => <ServerLink address={address} />,
@@ -45,8 +45,9 @@ function columnsFor(band: Band, report: PlanReport): Column<ServerLoads>[] {
       className: "track",
       fills: true,
     },
-    { title: "Note", cell: (server) => noteOn(server, band, report), className: "note" },
   ];
+  const note: Column<ServerLoads> = { title: "Note", cell: (server) => noteOn(server, band, report) };
+  return servers.some((server) => noteOn(server, band, report)) ? [...columns, note] : columns;
 }
 
 const KEY = (
@@ -79,7 +80,11 @@ export function ZoneLoadsCard({ zone, report }: { zone: ZoneLoads; report: PlanR
   const averages = [...new Set([percent(averageBefore), percent(average)])].join(", then ");
   const note = `Average load ${averages} ± ${counted(tolerancePercent, "point")} · CPU weighs ${percent(weights.cpu)}, memory ${percent(weights.memory)}`;
   return (
-    <Card title={`Loads in zone ${zone.zone}`} note={note} aside={KEY}>
+    <Card
+      title={`Loads in zone ${zone.zone}`}
+      note={report.goal === "room" ? `${note} · The room itself is not counted` : note}
+      aside={KEY}
+    >
       {active.length >= PROFILE_FROM_SERVERS && (
         <div className="profiles">
           <LoadProfile
@@ -93,7 +98,7 @@ export function ZoneLoadsCard({ zone, report }: { zone: ZoneLoads; report: PlanR
       <Table
         label={`Loads in zone ${zone.zone}`}
         rows={rows}
-        columns={columnsFor(band, report)}
+        columns={columnsFor(servers, band, report)}
         rowKey={({ address }) => address}
         pageSize={PAGE_SIZE}
       />
