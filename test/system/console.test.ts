@@ -88,6 +88,8 @@ test("the fleet leads to a server whose bar accounts for every megabyte, to scal
   await button(page, "Load").click();
   expect((await rowsOf(page, "Servers of zone z1"))[0][0]).toBe(address);
   await expectUsable(page);
+  await page.getByRole("searchbox").fill("below");
+  await expect.poll(() => rowsOf(page, "Servers of zone z1")).toHaveLength(2);
   await page.getByRole("searchbox").fill("notes");
   await expect.poll(() => rowsOf(page, "Servers of zone z1")).toEqual([expect.arrayContaining([address])]);
 

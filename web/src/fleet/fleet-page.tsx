@@ -4,6 +4,7 @@ import { counted } from "../../../src/model/text.js";
 import type { ServerView, StatusView } from "../../../src/protocol/views.js";
 import { useLive } from "../api/hooks.js";
 import { MovesInFlight } from "../moves/moves.js";
+import { sideOf } from "../ui/band.js";
 import { SearchBox } from "../ui/fields.js";
 import { grouped, matches, roughSize } from "../ui/format.js";
 import { Figure, Figures, Page } from "../ui/layout.js";
@@ -11,7 +12,10 @@ import { Empty, NoticeList } from "../ui/notice.js";
 import { serverStateOf } from "../ui/tones.js";
 import { ZoneCard } from "./zone-card.js";
 
-function Totals({ status: { servers, zones, tenants, unitCounts } }: { status: StatusView }): ReactNode {
+const CLOSED = "not active";
+
+function Totals({ status, onSearch }: { status: StatusView; onSearch(search: string): void }): ReactNode {
+  const { servers, zones, tenants, unitCounts } = status;
   const total = (amount: (server: ServerView) => number | undefined): number =>
     sumBy(servers, (each) => amount(each) ?? 0);
   const closed = servers.filter((server) => server.status !== "active").length;
@@ -19,7 +23,17 @@ function Totals({ status: { servers, zones, tenants, unitCounts } }: { status: S
     <Figures>
       <Figure
         label="Servers"
-        note={`${closed > 0 ? `${closed} not active` : "all active"}, in ${counted(zones.length, "zone")}`}
+        note={
+          closed > 0 ? (
+            <button
+              type="button"
+              className="link"
+              onClick={() => onSearch(CLOSED)}
+            >{`${grouped(closed)} ${CLOSED}`}</button>
+          ) : (
+            `all active, in ${counted(zones.length, "zone")}`
+          )
+        }
       >
         {grouped(servers.length)}
       </Figure>
@@ -43,15 +57,22 @@ function Totals({ status: { servers, zones, tenants, unitCounts } }: { status: S
 }
 
 /** A tenant's whole name also finds the servers that hold its units. */
-function useFound({ servers, tenants }: StatusView, search: string): readonly ServerView[] {
+function useFound({ servers, tenants, zones }: StatusView, search: string): readonly ServerView[] {
   const tenant = tenants.find(({ name }) => name === search.trim())?.name;
   const hosts = new Set(
     useLive("units", { tenant }, { enabled: tenant !== undefined }).data?.units.map((unit) => unit.server),
   );
+  const bands = new Map(
+    zones.map(({ zone, averageLoad: average, tolerancePercent }) => [zone, { average, tolerancePercent }]),
+  );
+  const standing = ({ zone, load, status }: ServerView): string | undefined => {
+    const band = bands.get(zone);
+    return status === "active" ? band && sideOf(load, status, { edge: "inside", ...band }) : CLOSED;
+  };
   return servers.filter(
     (server) =>
       hosts.has(server.address) ||
-      matches(search, server.address, server.zone, serverStateOf(server), ...server.labels),
+      matches(search, server.address, server.zone, serverStateOf(server), standing(server), ...server.labels),
   );
 }
 
@@ -75,13 +96,15 @@ export function FleetPage({ status }: { status: StatusView }): ReactNode {
       actions={<SearchBox label="Address, label, state or tenant" value={search} onChange={setSearch} />}
     >
       <NoticeList tone="bad" lines={status.alerts} />
-      <Totals status={status} />
+      <Totals status={status} onSearch={setSearch} />
       <MovesInFlight status={status} />
       {status.zones.map((zone) => {
         const inZone = (server: ServerView): boolean => server.zone === zone.zone;
         const shown = found.filter(inZone);
         const all = status.servers.filter(inZone);
-        return shown.length > 0 && <ZoneCard key={zone.zone} zone={zone} servers={all} found={shown} />;
+        return (
+          shown.length > 0 && <ZoneCard key={zone.zone} zone={zone} servers={all} found={shown} onSearch={setSearch} />
+        );
       })}
       {found.length === 0 && (
         <div className="card">

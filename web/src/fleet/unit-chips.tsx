@@ -5,7 +5,7 @@ import type { ServerView, UnitView } from "../../../src/protocol/views.js";
 import { useLive } from "../api/hooks.js";
 import { UNIT_TONES, unitStateOf } from "../ui/tones.js";
 
-const CHIPS_SHOWN = 6;
+const CHIPS_SHOWN = 5;
 
 const ShownUnits = createContext<readonly UnitView[]>([]);
 

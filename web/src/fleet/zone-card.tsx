@@ -67,9 +67,10 @@ interface ZoneCardProps {
   readonly servers: readonly ServerView[];
   /** Those that the search found. */
   readonly found: readonly ServerView[];
+  onSearch(search: string): void;
 }
 
-export function ZoneCard({ zone, servers, found }: ZoneCardProps): ReactNode {
+export function ZoneCard({ zone, servers, found, onSearch }: ZoneCardProps): ReactNode {
   const { averageLoad: average, tolerancePercent, weights } = zone;
   const top = scaleTop(
     servers.map(({ load }) => load),
@@ -89,7 +90,14 @@ export function ZoneCard({ zone, servers, found }: ZoneCardProps): ReactNode {
   );
   return (
     <Card title={`Zone ${zone.zone}`} note={note} aside={balancer}>
-      {active.length >= PROFILE_FROM_SERVERS && <LoadProfile label="Servers by load" loads={active} band={band} />}
+      {active.length >= PROFILE_FROM_SERVERS && (
+        <LoadProfile
+          label="Servers by load"
+          loads={active}
+          band={band}
+          onPick={(side) => onSearch(`${zone.zone} ${side}`)}
+        />
+      )}
       <Table
         label={`Servers of zone ${zone.zone}`}
         rows={found}

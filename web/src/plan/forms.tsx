@@ -5,10 +5,10 @@ import { parseTolerance } from "../../../src/model/plan.js";
 import { parsePositiveMilliCpu, parsePositiveSizeMb, parseWholeNumber } from "../../../src/model/quantities.js";
 import type { StatusView } from "../../../src/protocol/views.js";
 import { Checks, Field, Form, SearchBox } from "../ui/fields.js";
-import { matches } from "../ui/format.js";
+import { grouped, matches } from "../ui/format.js";
 import type { Question } from "./question.js";
 
-const SERVERS_OFFERED = 24;
+const SERVERS_OFFERED = 14;
 const MAX_NEW_UNITS = 1000;
 
 export interface QuestionFormProps {
@@ -69,7 +69,7 @@ export function DrainForm({ status, subject, onAsk }: QuestionFormProps): ReactN
   return (
     <Asking onSubmit={() => onAsk(read)}>
       {status.servers.length > SERVERS_OFFERED && (
-        <SearchBox label={`Find among ${status.servers.length} servers`} value={search} onChange={setSearch} />
+        <SearchBox label={`Find among ${grouped(status.servers.length)} servers`} value={search} onChange={setSearch} />
       )}
       <Checks label="Servers to empty" options={options} chosen={servers} onChange={setServers} />
     </Asking>

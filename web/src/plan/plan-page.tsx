@@ -88,7 +88,8 @@ export function PlanPage({ status, goal, subject }: { status: StatusView; goal: 
             </a>
           ))}
         </nav>
-        <div className="asking">
+        {/* An answer never stays beside a question that has changed. */}
+        <div className="asking" onChange={() => settle(undefined)}>
           <p className="muted">{tab.about}</p>
           <tab.Form status={status} subject={subject} onAsk={ask} />
         </div>

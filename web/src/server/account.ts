@@ -69,7 +69,10 @@ export function unitAccount(unit: UnitView, tasks: readonly TaskView[]): Part {
 
 export function serverAccount(server: ServerView, units: readonly UnitView[], tasks: readonly TaskView[]): Part {
   const { address, budget, memoryMb, reservedMb, usedMb } = server;
-  const own = units.filter((unit) => unit.server === address).map((unit) => unitAccount(unit, tasks));
+  const own = units
+    .filter((unit) => unit.server === address)
+    .map((unit) => unitAccount(unit, tasks))
+    .sort((a, b) => b.sizeMb - a.sizeMb);
   // Units on their way here, old copies not yet discarded, and room that a plan holds.
   const held = plain("held", "held for moves", Math.max(0, reservedMb - sumBy(own, (unit) => unit.sizeMb)));
   const parts = withRemainder(memoryMb, [...own, held], "free", "free");

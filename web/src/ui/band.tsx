@@ -1,7 +1,7 @@
 // Loads against a zone's tolerance band.
 import type { ReactNode } from "react";
 import { EDGE_POINTS } from "../../../src/planner/load.js";
-import { percent, share } from "./format.js";
+import { grouped, percent, share } from "./format.js";
 
 /** Loads are fractions of 1. */
 export interface Band {
@@ -21,7 +21,7 @@ export function scaleTop(loads: readonly number[], average: number, tolerancePer
 }
 
 /** Only an active server is held to the band. */
-export function sideOf(load: number, status: string, { average, tolerancePercent, edge }: Band): Side {
+export function sideOf(load: number, status: string, { average, tolerancePercent, edge }: Omit<Band, "top">): Side {
   if (status !== "active") return "closed";
   const gapPoints = 100 * (load - average);
   if (Math.abs(gapPoints) < tolerancePercent + (edge === "inside" ? EDGE_POINTS : -EDGE_POINTS)) return "inside";
@@ -62,42 +62,56 @@ export function LoadTrack({ band, load, side, before }: TrackProps): ReactNode {
 /** With fewer servers than this, the table says it all. */
 export const PROFILE_FROM_SERVERS = 13;
 
-/** All of a zone's active servers at a glance, from the most loaded to the least. */
-export function LoadProfile({
-  label,
-  loads,
-  band,
-}: {
-  label: string;
-  loads: readonly number[];
-  band: Band;
-}): ReactNode {
+const SIDES = ["above", "inside", "below"] as const;
+
+interface ProfileProps {
+  readonly label: string;
+  readonly loads: readonly number[];
+  readonly band: Band;
+  /** Makes each count a way to its servers. */
+  onPick?(side: Side): void;
+}
+
+/** Each active server's distance from the average, from the most loaded to the least. */
+export function LoadProfile({ label, loads, band, onPick }: ProfileProps): ReactNode {
   const [low, high] = edgesOf(band);
   const sorted = loads.toSorted((a, b) => b - a);
   const sides = sorted.map((load) => sideOf(load, "active", band));
   const width = sorted.length > 150 ? 1 : 0.8;
   const outline = (side: Side): string =>
     sorted
-      .map((load, place) => (sides[place] === side ? `M${place} ${band.top}v${-load}h${width}v${load}z` : ""))
+      .map((load, place) =>
+        sides[place] === side
+          ? `M${place} ${band.top - band.average}V${band.top - load}h${width}V${band.top - band.average}z`
+          : "",
+      )
       .join("");
-  const count = (side: Side): number => sides.filter((each) => each === side).length;
+  const count = (side: Side): string => `${grouped(sides.filter((each) => each === side).length)} ${side}`;
   return (
     <figure className="profile">
       <figcaption className="key">
         <strong>{label}</strong>
-        {(["above", "inside", "below"] as const).map((side) => (
+        {SIDES.map((side) => (
           <span key={side} className={side}>
-            <i className="swatch" /> {count(side)} {side}
+            <i className="swatch" />{" "}
+            {onPick ? (
+              <button type="button" className="link" onClick={() => onPick(side)}>
+                {count(side)}
+              </button>
+            ) : (
+              count(side)
+            )}
           </span>
         ))}
       </figcaption>
       <div className="profile-plot" aria-hidden="true">
         <svg viewBox={`0 0 ${sorted.length} ${band.top}`} preserveAspectRatio="none" aria-hidden="true">
-          {(["above", "inside", "below"] as const).map((side) => (
+          {SIDES.map((side) => (
             <path key={side} className={side} d={outline(side)} />
           ))}
         </svg>
         <i className="band" style={{ bottom: share(low, band.top), height: share(high - low, band.top) }} />
+        {band.average > band.top / 6 && <span className="zero">0%</span>}
         <span style={{ bottom: share(band.average, band.top) }}>{percent(band.average)}</span>
       </div>
     </figure>

@@ -33,9 +33,11 @@ function Actions({ unit }: { unit: UnitView }): ReactNode {
             label={pinned ? "Unpin" : "Pin"}
             run={() => call("controlUnit", { unit: id, action: pinned ? "unpin" : "pin" })}
           />
-          <a className="button primary" href={`#/plan/move/${id}`}>
-            Move…
-          </a>
+          {unit.migratingTo === undefined && (
+            <a className="button primary" href={`#/plan/move/${id}`}>
+              Move…
+            </a>
+          )}
         </>
       )}
     </>
