@@ -321,4 +321,11 @@ test("while the root service is away the page says how old it is, and then carri
   await page.getByText("Live", { exact: true }).waitFor();
   await cluster.client.apply({ tenants: { later: room(1, "64M") } });
   await page.getByRole("link", { name: "later" }).waitFor();
+
+  // What a root answers once it has become a standby.
+  const error = { code: "unavailable", message: "this root service is a standby", leader: "http://127.0.0.2:2880" };
+  await page.route("**/v1/**", (route) => route.fulfill({ status: 503, json: { error } }));
+  const link = page.getByRole("link", { name: "Open the console on the leader" });
+  expect(await link.getAttribute("href")).toBe(`${error.leader}/#/`);
+  await expectUsable(page);
 });
