@@ -61,29 +61,32 @@ export class SimulatedAgent {
       if (isNewRoot) this.settledAt = undefined;
       if (this.obey(assignment) || isNewRoot) this.sendNews();
     }
-    if (this.unansweredSince === undefined) this.settledAt ??= Date.now();
+    if (this.unansweredSince === undefined && epoch === this.epoch) this.settledAt ??= Date.now();
   }
 
   /** True if there is news. */
   private obey({ units, tasks }) {
     const changed = units.filter(({ unitId, generation }) => this.units.get(unitId)?.generation !== generation);
-    for (const order of changed) this.obeyUnit(order);
+    const starting = changed.flatMap((order) => this.obeyUnit(order));
+    if (starting.length > 0) setTimeout(() => this.becomeReady(starting), START_MS);
     const hadTasks = this.tasks.length > 0;
     const ending = { cause: "exit", exitStatus: 0, at: Date.now(), reason: "it exited with status 0", peakMb: 40 };
     this.tasks = tasks.map(({ taskId }) => ({ taskId, pid: 3000, ending }));
     return changed.length > 0 || hadTasks || tasks.length > 0;
   }
 
-  /** It takes no part in moves, which therefore stay in their first phase. */
+  /** Gives the unit if it is now starting. It takes no part in moves, which therefore stay in their first phase. */
   private obeyUnit({ unitId, generation, intent }) {
     const unit = this.units.get(unitId) ?? { unitId, health: { state: "stopped", failedStarts: 0, restarts: 0 } };
     this.units.set(unitId, Object.assign(unit, { generation, hasData: intent !== "receive" }));
-    if (intent !== "run" || unit.health.state !== "stopped") return;
+    if (intent !== "run" || unit.health.state !== "stopped") return [];
     Object.assign(unit.health, { state: "starting", pid: 10_000 + unitId, ports: { main: 20_000 + this.units.size } });
-    setTimeout(() => {
-      unit.health.state = "running";
-      this.sendNews();
-    }, START_MS);
+    return [unit];
+  }
+
+  private becomeReady(units) {
+    for (const { health } of units) health.state = "running";
+    this.sendNews();
   }
 
   private sendNews() {

@@ -4,7 +4,7 @@ import { Fleet, tenantEntry } from "./fleet.js";
 
 export const UNITS_PER_SERVER = 20;
 const UNITS_PER_TENANT = 10;
-const TENANTS_PER_REQUEST = 20;
+const TENANTS_PER_REQUEST = 1000;
 const SETTLE_MS = 5000;
 const QUIET_MS = 10_000;
 const CALLS_PER_SECOND = 200;

@@ -4,7 +4,7 @@ import type { Orders } from "../model/orders.js";
 import type { Plan } from "../model/plan.js";
 import { Refused } from "../model/refused.js";
 import type { AgentStatus } from "../model/reports.js";
-import { lacksAssignment, ordersFor } from "./agents/assignment.js";
+import { ordersFor } from "./agents/assignment.js";
 import { hearStatus } from "./agents/intake.js";
 import { checkLiveness, renewLeases } from "./agents/liveness.js";
 import { OrderQueue } from "./agents/order-queue.js";
@@ -134,16 +134,16 @@ export class Root {
     const { state, planJobs } = this;
     const orders = new Map<string, Orders>();
     const recovering = recoveryOf(state) !== undefined;
-    const addresses = recovering ? [...state.serversToTell] : this.orderQueue.take(state);
+    const assigned = recovering ? new Set<string>() : this.orderQueue.take(state);
     // Assignments that rest on no new change need no save: after a restart, thousands of agents ask for one.
     this.hasUncountedChanges ||= state.journal.hasUnsaved;
-    if (this.hasUncountedChanges && !recovering && addresses.some((address) => lacksAssignment(state, address))) {
+    if (this.hasUncountedChanges && assigned.size > 0) {
       countSave(state);
       state.journal.commit();
       this.hasUncountedChanges = false;
     }
-    for (const address of addresses) {
-      const message = (recovering ? recoveryOrdersFor : ordersFor)(state, address);
+    for (const address of new Set([...assigned, ...state.serversToTell])) {
+      const message = recovering ? recoveryOrdersFor(state, address) : ordersFor(state, address, assigned.has(address));
       if (message) orders.set(address, message);
     }
     state.serversToTell.clear();

@@ -6,7 +6,7 @@ import { Unreachable } from "../protocol/client.js";
 import type { RootState } from "../root/state/state.js";
 import type { RootService } from "./root-service.js";
 
-const SLICE_MS = 4;
+const SLICE_MS = 2;
 /** A list of up to this many items is never split. */
 const ITEMS_PER_STEP = 250;
 

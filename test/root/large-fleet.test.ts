@@ -9,7 +9,7 @@ function rootWithNewServers() {
   const root = new Root([], { now: 0, epoch: 1, randomId: () => String(++ids) });
   const statuses = Array.from({ length: SERVERS }, (_, number) => fleetStatus(number));
   for (const status of statuses) root.hear(0, status);
-  const save = () => [...root.takeOutput().orders];
+  const save = () => [...root.takeOutput().orders].filter(([, orders]) => orders.assignment);
   return { root, statuses, save };
 }
 
@@ -18,21 +18,16 @@ test("a burst of assignments goes out over several saves, in order, each once", 
   const saves = Array.from({ length: 10 }, save);
   expect(saves[0]).toHaveLength(32);
   expect(saves.flat().map(([address]) => address)).toEqual(statuses.map(({ address }) => address));
-  expect(saves.flat().every(([, orders]) => orders.assignment)).toBe(true);
 });
 
-test("a heartbeat is answered ahead of the queue", () => {
-  const { root, statuses, save } = rootWithNewServers();
-  const [[address, { epoch, version }]] = save();
-  root.hear(1, { ...statuses[0], report: undefined, sequence: 2, seen: { epoch, version } });
-  expect(new Map(save()).get(address)).toMatchObject({ answers: { sequence: 2 } });
-});
-
-test("no server waits for more than half a lease, however slow the saves", () => {
-  const { root, save } = rootWithNewServers();
-  const first = save();
-  root.tick(root.state.settings.lease_time / 2);
-  expect(first.length + save().length).toBe(SERVERS);
+test("a server that waits for its assignment has each status answered at once, and once", () => {
+  const { root, statuses } = rootWithNewServers();
+  const last = statuses.at(-1);
+  const toLast = () => root.takeOutput().orders.get(last.address);
+  expect(toLast()).toEqual({ clusterId: "1", epoch: 1, version: 1, answers: { incarnation: 1, sequence: 1 } });
+  expect(toLast()).toBeUndefined();
+  root.hear(1, { ...last, sequence: 2 });
+  expect(toLast()).toMatchObject({ answers: { sequence: 2 } });
 });
 
 test("a fleet that takes longer than a lease to dial a new root is not marked inactive, but for the server that never does", () => {

@@ -105,15 +105,21 @@ export function lacksAssignment(state: RootState, address: string): boolean {
   return connected && seenVersion !== version;
 }
 
-/** Nothing for an agent that has not spoken to this root service yet. */
-export function ordersFor(state: RootState, address: string): Orders | undefined {
-  const { status, version, connected } = state.presenceOf(address);
+/**
+ * Nothing for an agent that has not spoken to this root service yet. One that waits for its assignment is still answered:
+ * it would otherwise repeat its report, and hang up after a lease.
+ */
+export function ordersFor(state: RootState, address: string, withAssignment: boolean): Orders | undefined {
+  const presence = state.presenceOf(address);
+  const { status, version, connected, answered } = presence;
   if (!status || !connected || !state.servers.find(address)) return undefined;
+  if (!withAssignment && answered === status) return undefined;
+  presence.answered = status;
   const head = {
     clusterId: state.cluster.get("cluster").id,
     epoch: currentReign(state).epoch,
     version,
     answers: status,
   };
-  return lacksAssignment(state, address) ? { assignment: assignmentOf(state, address), ...head } : head;
+  return withAssignment ? { assignment: assignmentOf(state, address), ...head } : head;
 }

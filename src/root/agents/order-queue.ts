@@ -2,33 +2,26 @@ import type { RootState } from "../state/state.js";
 import { lacksAssignment } from "./assignment.js";
 
 const LEAST_PER_SAVE = 32;
-/** A longer queue is served in larger parts, so that it takes about this many saves to reach its end. */
-const SAVES_PER_ROUND = 32;
+/** A longer queue is served in larger parts. */
+const SHARE_PER_SAVE = 1 / 32;
 
 /**
  * Servers that wait for a new assignment, first come first served. Each takes a fraction of a millisecond to make, so a
  * save carries only some: thousands at once would hold up every answer. One that waits gathers its changes into one.
  */
 export class OrderQueue {
-  private readonly waitingSince = new Map<string, number>();
+  private readonly waiting = new Set<string>();
 
-  /** The servers to write to after this save. Those that are owed only an answer never wait. */
-  take(state: RootState): string[] {
-    const { waitingSince } = this;
-    const due: string[] = [];
-    for (const address of state.serversToTell) {
-      if (waitingSince.has(address)) continue;
-      if (lacksAssignment(state, address)) waitingSince.set(address, state.now);
-      else due.push(address);
-    }
-    let room = Math.max(LEAST_PER_SAVE, waitingSince.size / SAVES_PER_ROUND);
-    // An agent hangs up on a root service that leaves it unanswered for a whole lease.
-    const overdueBefore = state.now - state.settings.lease_time / 2;
-    for (const [address, since] of waitingSince) {
-      if (room <= 0 && since > overdueBefore) break;
-      room -= 1;
-      waitingSince.delete(address);
-      due.push(address);
+  /** The servers that get their assignment after this save. */
+  take(state: RootState): Set<string> {
+    const { waiting } = this;
+    for (const address of state.serversToTell) if (lacksAssignment(state, address)) waiting.add(address);
+    const room = Math.max(LEAST_PER_SAVE, waiting.size * SHARE_PER_SAVE);
+    const due = new Set<string>();
+    for (const address of waiting) {
+      if (due.size >= room) break;
+      waiting.delete(address);
+      if (lacksAssignment(state, address)) due.add(address);
     }
     return due;
   }

@@ -61,21 +61,21 @@ function declaredUnit(state: RootState, id: number): ClusterUnit {
   return unit;
 }
 
-/** What the unit's home has measured of its data. */
-function dataMbOf(state: RootState, unit: ClusterUnit): number {
-  if (!unit.keepData) return 0;
-  const home = unit.migratingTo === undefined ? unit.server : state.units.get(unit.id).server;
-  return state.presenceOf(home).usage?.units[unit.id]?.dataMb ?? 0;
+function homeOf(state: RootState, unit: ClusterUnit): string {
+  return unit.migratingTo === undefined ? unit.server : state.units.get(unit.id).server;
 }
 
 /** A unit takes the disk that it declares, or that its data fills if that is more. */
-function withMeasuredData(state: RootState, unit: ClusterUnit): ClusterUnit {
-  const dataDiskMb = dataMbOf(state, unit);
-  return dataDiskMb > unit.size.dataDiskMb ? { ...unit, size: { ...unit.size, dataDiskMb } } : unit;
+function withData(unit: ClusterUnit, dataDiskMb: number): ClusterUnit {
+  if (dataDiskMb <= unit.size.dataDiskMb) return unit;
+  const { id, pool, server, pinned, keepData, tenant, runsOn, migratingTo } = unit;
+  const { milliCpu, maxMilliCpu, memoryMb, logDiskMb } = unit.size;
+  const size = { milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb };
+  return { id, pool, server, size, pinned, keepData, tenant, runsOn, migratingTo };
 }
 
 export function clusterUnitOf(state: RootState, unit: UnitRecord): ClusterUnit {
-  return withMeasuredData(state, declaredUnit(state, unit.id));
+  return withData(declaredUnit(state, unit.id), measuredDataMb(state, unit));
 }
 
 export function sizeOf(state: RootState, unit: UnitRecord): Resources {
@@ -130,21 +130,23 @@ export function declaredBooksIn(state: RootState, zone: string): DeclaredBook[] 
   return state.serversInZone.get(zone).map((server) => declaredBookAt(state, server.address));
 }
 
-/** A server's data disk is what is free, and what its own units fill. */
-function withMeasuredDisk(state: RootState, { server, units }: DeclaredBook): ClusterServer {
+/** A server's data disk is what is free, and what its own units fill. A unit's data is measured at its home. */
+function withMeasuredDisk(state: RootState, { server, units }: DeclaredBook): Pick<DeclaredBook, "server" | "units"> {
   const { usage } = state.presenceOf(server.address);
-  if (!usage) return server;
-  const isHome = (unit: ClusterUnit): boolean =>
-    unit.migratingTo === undefined || state.units.get(unit.id).server === server.address;
-  const dataDiskMb = units.reduce((sum, unit) => sum + (isHome(unit) ? dataMbOf(state, unit) : 0), usage.freeDiskMb);
-  return { ...server, capacity: { ...server.capacity, dataDiskMb } };
+  let dataDiskMb = usage?.freeDiskMb ?? UNDECLARED;
+  const measuredUnits = units.map((unit) => {
+    if (!unit.keepData) return unit;
+    const home = homeOf(state, unit);
+    const dataMb = (home === server.address ? usage : state.presenceOf(home).usage)?.units[unit.id]?.dataMb ?? 0;
+    if (home === server.address) dataDiskMb += dataMb;
+    return withData(unit, dataMb);
+  });
+  return { server: { ...server, capacity: { ...server.capacity, dataDiskMb } }, units: measuredUnits };
 }
 
 function measured(state: RootState, book: DeclaredBook): ServerBook {
-  return bookOf(
-    withMeasuredDisk(state, book),
-    book.units.map((unit) => withMeasuredData(state, unit)),
-  );
+  const { server, units } = withMeasuredDisk(state, book);
+  return bookOf(server, units);
 }
 
 export function bookAt(state: RootState, address: string): ServerBook {
@@ -179,12 +181,12 @@ export function placeIn(state: RootState, zone: string, demand: Demand): string 
 
 /** These zones, in no particular order: the planner has its own. */
 export function snapshotForPlanner(state: RootState, zones: readonly string[]): Cluster {
-  const books = zones.flatMap((zone) => declaredBooksIn(state, zone));
+  const books = zones.flatMap((zone) => declaredBooksIn(state, zone)).map((book) => withMeasuredDisk(state, book));
   const units: ClusterUnit[] = [];
   for (const { server, units: touching } of books)
-    for (const unit of touching) if (unit.server === server.address) units.push(withMeasuredData(state, unit));
+    for (const unit of touching) if (unit.server === server.address) units.push(unit);
   return {
-    servers: books.map((book) => withMeasuredDisk(state, book)),
+    servers: books.map((book) => book.server),
     units,
     tolerancePercent: state.settings.server_balance_cpu_mem_tolerance_percent,
   };

@@ -12,6 +12,7 @@ export interface Presence {
   lastHeardAt: number;
   connected: boolean;
   status?: StatusId;
+  answered?: StatusId;
   /** The version of its assignment that it has, and the one that it should have. */
   seenVersion?: number | undefined;
   version: number;

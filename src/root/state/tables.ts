@@ -59,6 +59,7 @@ export class Tables {
   readonly unitsOfPool = this.units.index((unit) => [unit.poolId]);
   readonly unitsOnServer = this.units.index((unit) => [unit.server]);
   readonly unitsOnGatewayPort = this.units.index((unit) => [unit.gatewayPort]);
+  readonly restedUnitsInZone = this.units.index((unit) => (unit.rest ? [unit.zone] : []));
   readonly leftoversOnServer = this.leftovers.index((leftover) => [leftover.server]);
   readonly holdsOnServer = this.holds.index((hold) => [hold.server]);
   readonly holdsOfTenant = this.holds.index((hold) => [hold.tenant]);

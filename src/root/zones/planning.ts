@@ -3,7 +3,7 @@ import type { Cluster } from "../../model/cluster.js";
 import { heartbeatMs } from "../../model/orders.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
 import { needsBalancing } from "../../planner/load.js";
-import { declaredBooksIn, snapshotForPlanner, statusOf } from "../state/ledger.js";
+import { clusterUnitOf, declaredBooksIn, snapshotForPlanner, statusOf } from "../state/ledger.js";
 import { keepsData } from "../state/look-up.js";
 import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -102,9 +102,16 @@ function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
   const cluster = snapshotForPlanner(state, [zone]);
   const servers = serversToDrain(state, zone);
   // A drain does not redo a move that was cancelled or failed since it was asked for; the balancer undoes nothing.
-  const stays = (id: number, server: string): boolean =>
-    isResting(state, state.units.get(id)) && (goal === "balance" || servers.includes(server));
-  const units = cluster.units.map((unit) => (stays(unit.id, unit.server) ? { ...unit, pinned: true } : unit));
+  const staying = state.restedUnitsInZone
+    .get(zone)
+    .filter(
+      (unit) => isResting(state, unit) && (goal === "balance" || servers.includes(clusterUnitOf(state, unit).server)),
+    );
+  const pinned = new Set(staying.map((unit) => unit.id));
+  const units =
+    pinned.size === 0
+      ? cluster.units
+      : cluster.units.map((unit) => (pinned.has(unit.id) ? { ...unit, pinned: true } : unit));
   const request: PlanRequest = goal === "drain" ? { goal, servers } : { goal };
   return { zone, goal, changes: state.watchOf(zone).changes, cluster: { ...cluster, units }, request };
 }

@@ -1,3 +1,4 @@
+import { constants, getPriority, setPriority } from "node:os";
 import { parentPort } from "node:worker_threads";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import type { Plan, PlanProgress, PlanRequest } from "../../model/plan.js";
@@ -28,6 +29,8 @@ parentPort?.on("message", (order: WorkerOrder) => {
     shouldStop: () => Atomics.load(order.stop, 0) !== 0,
   };
   if ("task" in order) return report({ result: solveZone(order.task, hooks) });
+  // A long plan must not take the core that answers calls. Only on Linux does each thread have a priority of its own.
+  if (process.platform === "linux") setPriority(Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
   const cluster = { ...order.cluster, units: unitsAhead.splice(0).flat() };
   report({ result: plan(cluster, order.request, { ...order.limits, ...hooks }) });
 });
