@@ -5,7 +5,7 @@ import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useCommand, useLive } from "../api/hooks.js";
 import { DialogButton } from "../ui/dialog.js";
-import { Field, Form, SearchBox } from "../ui/fields.js";
+import { Field, Form, SearchBox, Submit } from "../ui/fields.js";
 import { matches } from "../ui/format.js";
 import { Card, Page } from "../ui/layout.js";
 import { Failure, Loaded } from "../ui/loaded.js";
@@ -33,11 +33,7 @@ function ParameterForm({ parameter, onSaved }: { parameter: ParameterView; onSav
         onChange={setValue}
       />
       <Failure error={error} />
-      <div className="row end">
-        <button type="submit" className="button primary" aria-disabled={isPending}>
-          Set
-        </button>
-      </div>
+      <Submit busy={isPending}>Set</Submit>
     </Form>
   );
 }

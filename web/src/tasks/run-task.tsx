@@ -6,7 +6,7 @@ import { useRights } from "../api/caller.js";
 import { useCommand } from "../api/hooks.js";
 import { wordsOf } from "../ui/command-text.js";
 import { DialogButton } from "../ui/dialog.js";
-import { CommandField, Field, Form } from "../ui/fields.js";
+import { CommandField, Field, Form, Submit } from "../ui/fields.js";
 import { Failure } from "../ui/loaded.js";
 
 interface RunTaskProps {
@@ -41,11 +41,7 @@ function TaskForm({ status: { tenants }, tenant: given }: RunTaskProps): ReactNo
         <Field label="Memory" placeholder="the smallest grant" value={memory} onChange={setMemory} />
       </div>
       <Failure error={error} />
-      <div className="row end">
-        <button type="submit" className="button primary" aria-disabled={isPending}>
-          Run
-        </button>
-      </div>
+      <Submit busy={isPending}>Run</Submit>
     </Form>
   );
 }

@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { ApplyView } from "../../../src/protocol/views.js";
 import { ApiError, hasCode } from "../api/call.js";
 import { useCommand } from "../api/hooks.js";
-import { Check, Checks, CommandField, Field, Form } from "../ui/fields.js";
+import { Check, Checks, CommandField, Field, Form, Submit } from "../ui/fields.js";
 import { Failure } from "../ui/loaded.js";
 import { NoticeList } from "../ui/notice.js";
 import { fieldsOf, type TenantEntry, type TenantFields } from "./entry.js";
@@ -124,9 +124,7 @@ export function TenantForm({ tenant, zones, onSaved }: TenantFormProps): ReactNo
             Making room. Keep this tab open until it is applied.
           </span>
         )}
-        <button type="submit" className="button primary" aria-disabled={busy}>
-          {ready ? "Apply" : "Review"}
-        </button>
+        <Submit busy={busy}>{ready ? "Apply" : "Review"}</Submit>
       </div>
     </Form>
   );

@@ -149,3 +149,11 @@ export function CommandField({
     </div>
   );
 }
+
+export function Submit({ busy, children }: { busy: boolean; children: ReactNode }): ReactNode {
+  return (
+    <button type="submit" className="button primary submit" aria-disabled={busy}>
+      {children}
+    </button>
+  );
+}

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { share } from "./format.js";
+import { Key } from "./key.js";
 
 interface MeterProps {
   readonly total: number;
@@ -23,14 +24,5 @@ export function Meter({ total, reserved, used = 0, children }: MeterProps): Reac
 }
 
 export function ReservedAndUsedKey(): ReactNode {
-  return (
-    <p className="key">
-      <span>
-        <i className="swatch reserved" /> reserved
-      </span>
-      <span>
-        <i className="swatch used" /> used
-      </span>
-    </p>
-  );
+  return <Key marks={{ reserved: "reserved", used: "used" }} />;
 }

@@ -4,6 +4,7 @@ import type { PlanReport, ServerLoads, ZoneLoads } from "../../../../src/model/p
 import { counted } from "../../../../src/model/text.js";
 import { type Band, LoadProfile, LoadTrack, PROFILE_FROM_SERVERS, scaleTop, sideOf } from "../../ui/band.js";
 import { capitalised, percent } from "../../ui/format.js";
+import { Key } from "../../ui/key.js";
 import { Card } from "../../ui/layout.js";
 import { ServerLink } from "../../ui/links.js";
 import { type Column, Table } from "../../ui/table.js";
@@ -50,19 +51,7 @@ function columnsFor(servers: readonly ServerLoads[], band: Band, report: PlanRep
   return servers.some((server) => noteOn(server, band, report)) ? [...columns, note] : columns;
 }
 
-const KEY = (
-  <p className="key">
-    <span>
-      <i className="swatch ring" /> before
-    </span>
-    <span>
-      <i className="swatch dot" /> after
-    </span>
-    <span>
-      <i className="swatch band" /> band
-    </span>
-  </p>
-);
+const KEY = <Key marks={{ ring: "before", dot: "after", band: "band" }} />;
 
 export function ZoneLoadsCard({ zone, report }: { zone: ZoneLoads; report: PlanReport }): ReactNode {
   const { servers, averageBefore, averageAfter: average, weights } = zone;
