@@ -15,8 +15,8 @@ function rootWithNewServers() {
 
 test("a burst of assignments goes out over several saves, in order, each once", () => {
   const { statuses, save } = rootWithNewServers();
-  const saves = Array.from({ length: 10 }, save);
-  expect(saves[0]).toHaveLength(32);
+  const saves = Array.from({ length: 30 }, save);
+  expect(saves[0]).toHaveLength(8);
   expect(saves.flat().map(([address]) => address)).toEqual(statuses.map(({ address }) => address));
 });
 

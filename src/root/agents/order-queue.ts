@@ -1,9 +1,9 @@
 import type { RootState } from "../state/state.js";
 import { lacksAssignment } from "./assignment.js";
 
-const LEAST_PER_SAVE = 32;
+const LEAST_PER_SAVE = 8;
 /** A longer queue is served in larger parts. */
-const SHARE_PER_SAVE = 1 / 32;
+const SHARE_PER_SAVE = 1 / 128;
 
 /**
  * Servers that wait for a new assignment, first come first served. Each takes a fraction of a millisecond to make, so a
