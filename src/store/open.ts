@@ -1,5 +1,5 @@
 import type { EtcdOptions } from "./etcd/members.js";
-import { openSqliteStore } from "./sqlite-store.js";
+import { openSqliteStore } from "./sqlite/sqlite-store.js";
 import type { Store } from "./store.js";
 
 export interface StorePlace {

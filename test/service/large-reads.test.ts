@@ -10,7 +10,7 @@ import { RootService } from "../../src/service/root-service.js";
 import { inSlices } from "../../src/service/slices.js";
 import { statusView } from "../../src/service/views/status.js";
 import { unitListSteps } from "../../src/service/views/unit-list.js";
-import { openSqliteStore } from "../../src/store/sqlite-store.js";
+import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
 import { fleetStatus, smallTenants } from "../support/fleet.js";
 

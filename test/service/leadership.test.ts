@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Unreachable } from "../../src/protocol/client.js";
 import { unitNumbered } from "../../src/root/state/look-up.js";
 import { RootService } from "../../src/service/root-service.js";
-import { openSqliteStore } from "../../src/store/sqlite-store.js";
+import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
 
 test("a leader in doubt holds answers and orders back, and drops them if it has been deposed", async () => {

@@ -6,7 +6,7 @@ import { PATHS } from "../../src/protocol/paths.js";
 import { setParameters } from "../../src/root/commands/parameters.js";
 import { createApi } from "../../src/service/http/server.js";
 import { RootService } from "../../src/service/root-service.js";
-import { openSqliteStore } from "../../src/store/sqlite-store.js";
+import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
 
 const TOKEN = { authorization: "Bearer secret" };
