@@ -25,7 +25,7 @@ export function formatPath(path: readonly PropertyKey[]): string {
 const EXPECTED: Record<string, string> = { object: "a mapping", record: "a mapping", array: "a list", string: "text" };
 
 /** Words zod's stock complaints for people who wrote a file and never saw its schema. */
-export function plainIssueMessage(issue: z.core.$ZodRawIssue): string | undefined {
+function plainIssueMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "is missing";
   if (issue.code === "invalid_type") return `expected ${EXPECTED[issue.expected] ?? `a ${issue.expected}`}`;
   if (issue.code === "invalid_value") return `expected ${issue.values.map(String).join(" or ")}`;
@@ -103,12 +103,21 @@ export async function documentError(name: string, text: string, problems: readon
   return new InputError(lines.join("\n"));
 }
 
-/** Checks a value that came from no file, such as a caller's argument. `name` is how messages refer to it. */
-export function parseData<T>(name: string, data: unknown, schema: z.ZodType<T>): T {
+function parseValue<T>(data: unknown, schema: z.ZodType<T>, placeOf: (path: Problem["path"]) => string): T {
   const result = schema.safeParse(data, { error: plainIssueMessage });
   if (result.success) return result.data;
   const problems = result.error.issues.slice(0, PROBLEMS_SHOWN);
-  throw new InputError(problems.map(({ path, message }) => `${formatPath([name, ...path])}: ${message}`).join("\n"));
+  throw new InputError(problems.map(({ path, message }) => `${placeOf(path)}: ${message}`).join("\n"));
+}
+
+/** Checks a value that came from no file, such as a caller's argument. `name` is how messages refer to it. */
+export function parseData<T>(name: string, data: unknown, schema: z.ZodType<T>): T {
+  return parseValue(data, schema, (path) => formatPath([name, ...path]));
+}
+
+/** Checks the fields of a request to the API. */
+export function parseRequest<T>(fields: unknown, schema: z.ZodType<T>): T {
+  return parseValue(fields, schema, (path) => formatPath(path) || "the request");
 }
 
 /** Reads JSON or YAML against a schema. `name` is how messages refer to the file. */

@@ -47,5 +47,10 @@ export const PATHS = {
 
 export type RouteName = keyof typeof PATHS;
 
+// Routes that have no method on the client.
+export const BACKUP_PATH = "/v1/backup";
+export const OPENAPI_PATH = "/v1/openapi.json";
+export const SQL_PATH = "/v1/sql";
+
 /** The longest that a read may wait for something to happen. */
 export const MAX_WAIT_MS = 30_000;

@@ -7,6 +7,7 @@ import type { TlsFiles } from "../model/tls.js";
 import { openStore, type StorePlace } from "../store/open.js";
 import type { Survey } from "../store/store.js";
 import { createApi } from "./http/server.js";
+import { logEvents } from "./monitoring/saved-events.js";
 import { Planners } from "./planning/planners.js";
 import { RootService } from "./root-service.js";
 
@@ -59,6 +60,7 @@ export async function startRoot(options: RootOptions): Promise<RunningRoot> {
     const parts = { store, planners, log };
     const service = store.isShared ? new RootService(parts) : await RootService.start(parts);
     started = service;
+    logEvents(service, log);
     const api = await createApi({ service, token, version, log, tls });
     doors.push(() => {
       for (const socket of api.websocketServer.clients) socket.terminate();

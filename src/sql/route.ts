@@ -4,6 +4,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { InputError } from "../model/errors.js";
 import { Unreachable } from "../protocol/client.js";
+import { SQL_PATH } from "../protocol/paths.js";
 import { errorView } from "../protocol/views.js";
 import type { CommandOptions } from "../root/root.js";
 import type { TokenRecord } from "../root/tokens/token-record.js";
@@ -63,7 +64,7 @@ async function runScript(
 export function addSqlRoute(app: FastifyInstance, backend: () => Backend | undefined): void {
   const summary = "Runs SQL statements in turn, up to the first that fails. Values are text, as MySQL prints them.";
   const schema = { operationId: "sql", summary, body: input, response: { 200: output, default: errorView } };
-  app.post("/v1/sql", { schema, bodyLimit: MAX_BODY_BYTES, config: { needs: "readOrTenant" } }, (request) => {
+  app.post(SQL_PATH, { schema, bodyLimit: MAX_BODY_BYTES, config: { needs: "readOrTenant" } }, (request) => {
     const [body, running] = [input.safeParse(request.body), backend()];
     if (!body.success)
       throw new InputError(`the body is { "sql": TEXT }, with at most ${LIMITS.packetBytes} characters`);

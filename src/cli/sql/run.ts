@@ -1,5 +1,6 @@
 import { InputError } from "../../model/errors.js";
 import { post } from "../../protocol/client.js";
+import { SQL_PATH } from "../../protocol/paths.js";
 import type { SqlAnswer } from "../../sql/route.js";
 import { findRoot } from "../connect.js";
 import { EXIT, print, printError, printJson, printWarning } from "../output.js";
@@ -21,7 +22,7 @@ export async function runSql({ execute, json }: { execute?: string; json?: boole
   if (execute === undefined && process.stdin.isTTY)
     throw new InputError("give statements with -e or on standard input; for a prompt, use the mariadb client");
   const sql = execute ?? (await readText("-", MAX_SCRIPT_MB)).text;
-  const answer = (await post(findRoot, "/v1/sql", { sql })) as SqlAnswer;
+  const answer = (await post(findRoot, SQL_PATH, { sql })) as SqlAnswer;
   if (json) printJson(answer);
   for (const result of answer.results) {
     if (!json) print(render(result));

@@ -3,7 +3,6 @@ import { InputError } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
 import { NotLeader, Unreachable } from "../../protocol/client.js";
 import type { ErrorView } from "../../protocol/views.js";
-
 import { DENIAL_STATUSES, Denied } from "../access/denied.js";
 
 export function httpErrorOf(error: Error & Partial<Pick<FastifyError, "statusCode">>): ErrorView & { status: number } {

@@ -25,7 +25,7 @@ export function hasCaller(request: FastifyRequest): boolean {
   return callers.has(request);
 }
 
-export function isTenants(request: FastifyRequest): boolean {
+export function hasTenantToken(request: FastifyRequest): boolean {
   return callers.get(request)?.scope === "tenant";
 }
 

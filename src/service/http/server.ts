@@ -1,35 +1,26 @@
+import { fastifySSE } from "@fastify/sse";
 import swagger from "@fastify/swagger";
 import websocket from "@fastify/websocket";
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { jsonSchemaTransform } from "fastify-type-provider-zod";
 import type { Logger } from "pino";
-import { z } from "zod";
-import { InputError } from "../../model/errors.js";
 import { formatBytes } from "../../model/quantities.js";
 import type { TlsFiles } from "../../model/tls.js";
-import { AGENT_LINK_PATH, MAX_LINK_MESSAGE_BYTES } from "../../protocol/agent-link.js";
-import { formatPath, plainIssueMessage } from "../../protocol/document.js";
-import { PATHS, type RouteName } from "../../protocol/paths.js";
-import { ROUTES, type Route } from "../../protocol/routes.js";
-import { errorView } from "../../protocol/views.js";
+import { MAX_LINK_MESSAGE_BYTES } from "../../protocol/agent-link.js";
+import { OPENAPI_PATH } from "../../protocol/paths.js";
 import { keepOwnTokenRegistered } from "../access/own-token.js";
-import { tenantTokenHandlers } from "../access/tenant-handlers.js";
 import { AgentLinks } from "../agent-links.js";
+import { addEventStream } from "../monitoring/event-stream.js";
+import { addMetricsRoute } from "../monitoring/metrics.js";
 import type { RootService } from "../root-service.js";
-import { jsonStreamOf } from "../slices.js";
-import { addBackupRoute } from "./backup.js";
 import { addConsole } from "./console.js";
 import { httpErrorOf } from "./errors.js";
-import { addGuard, callerOf, isTenants, optionsOf } from "./guard.js";
-import { createHandlers } from "./handlers.js";
-import { BODY_BYTES, HTTP_LIMITS, type HttpLimits, USUAL_BODY_BYTES } from "./limits.js";
-import { ROUTE_NEEDS, SCOPES_FOR } from "./needs.js";
-import { addOperationRoutes } from "./operations.js";
-import type { Handlers } from "./route-handlers.js";
+import { addGuard } from "./guard.js";
+import { HTTP_LIMITS, type HttpLimits, USUAL_BODY_BYTES } from "./limits.js";
+import { addApiRoutes } from "./routes.js";
 import { addStandbyHook } from "./standby.js";
 
 const TIMEOUT_CHECK_MS = 1000;
-const OPENAPI_PATH = "/v1/openapi.json";
 
 export interface ApiParts {
   readonly service: RootService;
@@ -39,55 +30,6 @@ export interface ApiParts {
   readonly log: Logger;
   readonly tls?: TlsFiles | undefined;
   readonly limits?: Partial<HttpLimits>;
-}
-
-function addRoute(app: FastifyInstance, name: RouteName, handlersFor: (request: FastifyRequest) => Handlers): void {
-  const [method, url] = PATHS[name];
-  const { summary, input, output }: Route = ROUTES[name];
-  const fields = Object.entries(input.shape);
-  const params = z.object(Object.fromEntries(fields.filter(([key]) => url.includes(`:${key}`))));
-  const rest = z.strictObject(Object.fromEntries(fields.filter(([key]) => !url.includes(`:${key}`))));
-  const carried = method === "POST" ? { body: rest } : { querystring: rest };
-  const needs = ROUTE_NEEDS[name];
-  const access = needs === "nothing" ? { security: [] } : { description: `Scopes: ${SCOPES_FOR[needs].join(", ")}.` };
-  const compiled = z.compile(input);
-  app.route({
-    method,
-    url,
-    bodyLimit: BODY_BYTES[name],
-    config: { needs },
-    schema: {
-      operationId: name,
-      summary,
-      ...access,
-      params,
-      ...carried,
-      response: { 200: output, default: errorView },
-    },
-    preValidation: async (request) => {
-      request.body ??= {};
-    },
-    // The handler gets the parts as they arrived, so that an idempotency key is tied to what was really sent.
-    handler: async (request, reply) => {
-      const given = {
-        ...((method === "POST" ? request.body : request.query) as object),
-        ...(request.params as object),
-      };
-      const result = compiled.safeParse(given, { error: plainIssueMessage });
-      const origin = { address: request.ip, caller: () => callerOf(request) };
-      if (result.success) {
-        const answer = await handlersFor(request)[name](result.data as never, optionsOf(request), origin);
-        const stream = jsonStreamOf(answer);
-        if (!stream) return answer;
-        reply.type("application/json; charset=utf-8");
-        return stream;
-      }
-      const problems = result.error.issues
-        .slice(0, 10)
-        .map(({ path, message }) => `${formatPath(path) || "the request"}: ${message}`);
-      throw new InputError(problems.join("\n"));
-    },
-  });
 }
 
 function createServer({ tls, limits, log }: ApiParts): FastifyInstance {
@@ -125,7 +67,7 @@ function createServer({ tls, limits, log }: ApiParts): FastifyInstance {
   return app;
 }
 
-/** The JSON API under /v1, and the agents' WebSocket. */
+/** All that the HTTP port serves: the API, the agents' WebSocket, monitoring and the console. */
 export async function createApi(parts: ApiParts): Promise<FastifyInstance> {
   const { service, token, version, log } = parts;
   const app = createServer(parts);
@@ -142,17 +84,11 @@ export async function createApi(parts: ApiParts): Promise<FastifyInstance> {
   await keepOwnTokenRegistered(service, token, log);
   addStandbyHook(app, service, parts.tls?.ca);
   addGuard(app, service);
-  const links = new AgentLinks(service, log);
-  const handlers = createHandlers(service, links);
-  const forTenants = { ...handlers, ...tenantTokenHandlers(service, handlers) };
-  for (const name of Object.keys(PATHS) as RouteName[])
-    addRoute(app, name, (request) => (isTenants(request) ? forTenants : handlers));
-  app.get(AGENT_LINK_PATH, { websocket: true, schema: { hide: true }, config: { needs: "agent" } }, (socket, request) =>
-    links.accept(socket, callerOf(request)),
-  );
+  addApiRoutes(app, service, new AgentLinks(service, log));
   app.get(OPENAPI_PATH, { schema: { hide: true }, config: { needs: "nothing" } }, () => app.swagger());
-  await addOperationRoutes(app, service, log, version);
-  addBackupRoute(app, service);
+  await app.register(fastifySSE);
+  addMetricsRoute(app, service, version);
+  addEventStream(app, service, log);
   await addConsole(app);
   return app;
 }

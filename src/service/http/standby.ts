@@ -5,13 +5,12 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { pick } from "remeda";
 import { connectionCause } from "../../model/tls.js";
 import { Unreachable } from "../../protocol/client.js";
-import { PATHS } from "../../protocol/paths.js";
+import { OPENAPI_PATH, PATHS, SQL_PATH } from "../../protocol/paths.js";
 import { LEADER_HEADER, ROOTS_HEADER, type RootsNotice } from "../../protocol/root-finder.js";
 import { ROUTES } from "../../protocol/routes.js";
 import type { RootService } from "../root-service.js";
 import { httpErrorOf } from "./errors.js";
 
-const SQL_PATH = "/v1/sql";
 const RELAYED_HEADER = "ballast-relayed";
 const PASSED_ON = ["authorization", "content-type", "content-length", "idempotency-key"] as const;
 const PASSED_BACK = ["content-type", "www-authenticate", "retry-after"] as const;
@@ -78,7 +77,7 @@ export function addStandbyHook(app: FastifyInstance, service: RootService, ca: s
       request.method === "GET" &&
       request.headers.accept?.includes("text/html") &&
       !/^\/(v1\/|metrics)/.test(request.url);
-    if (!isPage && (!route.startsWith("/v1/") || route === "/v1/openapi.json")) return;
+    if (!isPage && (!route.startsWith("/v1/") || route === OPENAPI_PATH)) return;
     const isHealth = route === PATHS.health[1];
     const waitMs = isHealth ? ROUTES.health.input.safeParse(request.query).data?.waitMs : 0;
     const refusal = await service.confirmLead(waitMs).then(

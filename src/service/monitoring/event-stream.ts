@@ -6,7 +6,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { InputError } from "../../model/errors.js";
 import { Unreachable } from "../../protocol/client.js";
-import { formatPath, plainIssueMessage } from "../../protocol/document.js";
+import { parseRequest } from "../../protocol/document.js";
 import { errorView } from "../../protocol/views.js";
 import type { EventRecord } from "../../root/state/records.js";
 import { EVENTS_KEPT, type RootState } from "../../root/state/state.js";
@@ -127,11 +127,8 @@ async function follow(service: RootService, reply: FastifyReply, query: Query, s
 function queryOf({ query, headers }: FastifyRequest): Query {
   const resumed = id.optional().safeParse(headers["last-event-id"] || undefined);
   if (!resumed.success) throw new InputError("Last-Event-ID: must be a whole number");
-  const { data, error } = querySchema.safeParse(query, { error: plainIssueMessage });
-  if (data) return { ...data, after: resumed.data ?? data.after };
-  throw new InputError(
-    error.issues.map(({ path, message }) => `${formatPath(path) || "the request"}: ${message}`).join("\n"),
-  );
+  const asked = parseRequest(query, querySchema);
+  return { ...asked, after: resumed.data ?? asked.after };
 }
 
 const SCHEMA = {

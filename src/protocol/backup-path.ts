@@ -1,1 +1,0 @@
-export const BACKUP_PATH = "/v1/backup";
