@@ -37,6 +37,15 @@ test("filters combine, and text with line breaks stays one event", async () => {
   expect([heard.message[0].message, heard.end]).toEqual([message, []]);
 });
 
+test("the stream and the list agree on an event's fields, and on how kinds are written", async () => {
+  const { url, token, record, client } = await rootInProcess();
+  await record(1, { tenant: "acme", tenantId: 1002, kind: "b" });
+  const { events } = await client.events({ kind: "a, b" });
+  expect(events).toHaveLength(1);
+  const heard = listen(() => url, token, "?after=0&kind=a,%20b");
+  await expect.poll(() => heard.message).toEqual(events);
+});
+
 test("a place that history has dropped, skipped or never had is told as a gap", async () => {
   const { url, token, record, service } = await rootInProcess();
   await service.execute((state) => {

@@ -8,12 +8,12 @@ import { InputError } from "../../model/errors.js";
 import { Unreachable } from "../../protocol/client.js";
 import { parseRequest } from "../../protocol/document.js";
 import { errorView } from "../../protocol/views.js";
-import type { EventRecord } from "../../root/state/records.js";
 import { EVENTS_KEPT, type RootState } from "../../root/state/state.js";
 import { gatekeeperOf } from "../access/gatekeeper.js";
 import { httpErrorOf } from "../http/errors.js";
 import { callerOf } from "../http/guard.js";
 import type { RootService } from "../root-service.js";
+import { eventFilter, eventView, lastEventId } from "../views/events.js";
 
 const MAX_STREAMS = 256;
 /** Ids looked at in one turn of the event loop. */
@@ -32,11 +32,7 @@ const id = z
   .transform(Number);
 const querySchema = z.strictObject({
   after: id.optional().describe("Starts after this event; 0 is the start of history. Default: from now on."),
-  kind: z
-    .string()
-    .transform((kinds) => kinds.split(",").map((kind) => kind.trim()))
-    .optional()
-    .describe("One kind, or several with commas."),
+  kind: z.string().optional().describe("One kind, or several with commas."),
   severity: z.enum(SEVERITIES).optional().describe("This severity or a graver one."),
   tenant: z.string().optional(),
   server: z.string().optional(),
@@ -49,18 +45,6 @@ interface Page {
   readonly messages: SSEMessage[];
   /** The last id looked at, whether or not it passed the filters. */
   readonly position: number;
-}
-
-function passes(event: EventRecord, query: Query): boolean {
-  return (
-    (query.kind?.includes(event.kind) ?? true) &&
-    SEVERITIES.indexOf(event.severity) >= SEVERITIES.indexOf(query.severity ?? "info") &&
-    (["tenant", "server", "unit", "task"] as const).every((field) => [undefined, event[field]].includes(query[field]))
-  );
-}
-
-function lastEventId(state: RootState): number {
-  return state.counters.find("event")?.last ?? 0;
 }
 
 function gap(reason: "dropped" | "unknown", after: number, position: number): Page {
@@ -77,11 +61,14 @@ function pageAfter(state: RootState, after: number, query: Query): Page {
   let position = Math.max(after, lastId - EVENTS_KEPT);
   while (position < lastId && !state.events.find(position + 1)) position += 1;
   if (position > after) return gap("dropped", after, position);
+  const passes = eventFilter(query);
+  const severities = SEVERITIES.slice(SEVERITIES.indexOf(query.severity ?? "info"));
   const messages: SSEMessage[] = [];
   for (; position < after + PAGE_IDS; position += 1) {
     const event = state.events.find(position + 1);
     if (!event) break;
-    if (passes(event, query)) messages.push({ id: String(event.id), data: event });
+    if (passes(event) && severities.includes(event.severity))
+      messages.push({ id: String(event.id), data: eventView(event) });
   }
   return { messages, position };
 }
