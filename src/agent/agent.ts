@@ -8,6 +8,7 @@ import type { Ending } from "../model/workload.js";
 import type { RootMessage } from "../protocol/agent-link.js";
 import { Actuator } from "./actuator.js";
 import { AgentCore } from "./core/agent-core.js";
+import { SYSTEM_PREFIX } from "./core/system-run.js";
 import type { AgentEvent } from "./core/vocabulary.js";
 import { Credentials, type CredentialsParts } from "./credentials.js";
 import { beginIncarnation, readMemory, workloadsFolder } from "./disk/agent-folder.js";
@@ -23,6 +24,7 @@ import { HELPER_PREFIX, Launcher } from "./units/launcher.js";
 import { Mover } from "./units/mover.js";
 import { UnitPorts } from "./units/ports.js";
 import { TaskInputs } from "./units/task-inputs.js";
+import type { Workloads } from "./workload/contract.js";
 import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
 
 const TICK_MS = 200;
@@ -109,7 +111,7 @@ export class Agent {
       changed: () => this.tellMachine(),
       log: (text) => log.info(text),
     });
-    const node = { ...this.options.node, enforcement: workloads.enforcement, systemServices: system.statuses() };
+    const node = this.describeNode(workloads, system);
     const core = new AgentCore(
       { ...identity, node, trash: folders.trash, memory, folders: found, workloads: workloads.list() },
       Date.now(),
@@ -156,15 +158,18 @@ export class Agent {
     this.running?.actuator.enqueue(this.running.core.handle(event, Date.now()));
   }
 
+  private describeNode({ enforcement }: Workloads, system: SystemServices): NodeReport {
+    return { ...this.options.node, enforcement, systemServices: system.statuses() };
+  }
+
   private tellMachine(): void {
     if (!this.running) return;
     const { parts, system } = this.running;
-    const node = { ...this.options.node, enforcement: parts.workloads.enforcement, systemServices: system.statuses() };
-    this.tell({ type: "machine", node, trash: parts.folders.trash });
+    this.tell({ type: "machine", node: this.describeNode(parts.workloads, system), trash: parts.folders.trash });
   }
 
   private workloadEnded(id: string, ending: Ending): void {
-    if (id.startsWith("system-")) this.running?.system.ended(id, ending);
+    if (id.startsWith(SYSTEM_PREFIX)) this.running?.system.ended(id, ending);
     else if (id.startsWith(HELPER_PREFIX)) this.running?.parts.launcher.helperEnded(id, ending);
     else void this.running?.actuator.workloadEnded(id, ending).catch(this.fault);
   }

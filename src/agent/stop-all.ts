@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SystemService } from "../model/budget.js";
 import type { StopRule } from "../model/tenant.js";
+import { SYSTEM_PREFIX } from "./core/system-run.js";
 import { roleOf } from "./core/workload-ids.js";
 import { readMemory, workloadsFolder } from "./disk/agent-folder.js";
 import { type SystemServices, startSystemServices } from "./system/services.js";
@@ -40,7 +41,7 @@ export async function stopAll({
 }: StopAllOptions): Promise<number> {
   let system: SystemServices | undefined;
   const listener = {
-    ended: ((id, ending) => id.startsWith("system-") && system?.ended(id, ending)) as SystemServices["ended"],
+    ended: ((id, ending) => id.startsWith(SYSTEM_PREFIX) && system?.ended(id, ending)) as SystemServices["ended"],
     nearLimit: () => undefined,
   };
   const workloads = await openWorkloads(workloadsFolder(folder), listener, options.workloads);
@@ -56,8 +57,8 @@ export async function stopAll({
     // A task's ending is kept for the root service. A service's would only be taken for a crash.
     if (role?.kind !== "task") await workloads.forget(id);
   };
-  await Promise.all(running.filter(({ id }) => !id.startsWith("system-")).map(stop));
-  if (workloads.list().some(({ id }) => id.startsWith("system-")) || services.some((service) => service.commands)) {
+  await Promise.all(running.filter(({ id }) => !id.startsWith(SYSTEM_PREFIX)).map(stop));
+  if (workloads.list().some(({ id }) => id.startsWith(SYSTEM_PREFIX)) || services.some((service) => service.commands)) {
     system = startSystemServices({
       services,
       workloads,

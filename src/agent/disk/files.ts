@@ -6,14 +6,15 @@ import { codeOf, messageOf, OperationError } from "../../model/errors.js";
 
 export const runProgram = promisify(execFile);
 
-export async function syncFolder(folder: string): Promise<void> {
-  const handle = await open(folder, "r");
+/** For a file or a folder. */
+export async function syncToDisk(path: string): Promise<void> {
+  const handle = await open(path, "r");
   await handle.sync().finally(() => handle.close());
 }
 
 export async function renameDurably(from: string, to: string): Promise<void> {
   await rename(from, to);
-  for (const folder of new Set([dirname(to), dirname(from)])) await syncFolder(folder);
+  for (const folder of new Set([dirname(to), dirname(from)])) await syncToDisk(folder);
 }
 
 /** After a power cut, the file is either as it was or whole. Only its owner may read it: orders hold secrets. */

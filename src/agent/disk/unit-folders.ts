@@ -5,7 +5,7 @@ import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { TrashEntry } from "../../model/reports.js";
 import type { Stamp } from "../core/vocabulary.js";
-import { readJson, removeTree, renameDurably, syncFolder, writeJsonDurably } from "./files.js";
+import { readJson, removeTree, renameDurably, syncToDisk, writeJsonDurably } from "./files.js";
 
 /** Other users may pass through to their own data, and list nothing. */
 const PASSAGE = 0o711;
@@ -69,7 +69,7 @@ export class UnitFolders {
     await mkdir(this.folderOf(unitId), { recursive: true, mode: PASSAGE });
     await this.writeStamp(unitId, stamp);
     await mkdir(this.dataOf(unitId), { mode: PRIVATE });
-    await syncFolder(this.unitsFolder);
+    await syncToDisk(this.unitsFolder);
   }
 
   /** Takes the unit's folder away. One that was never whole is not worth keeping. */

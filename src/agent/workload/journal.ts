@@ -1,5 +1,4 @@
 import { appendFileSync, readFileSync } from "node:fs";
-import { open } from "node:fs/promises";
 import type { Ending, MemoryKill } from "../../model/workload.js";
 import type { ProcessId } from "./proc.js";
 
@@ -47,13 +46,7 @@ export function readJournal(path: string): Journal | undefined {
   return journal.bootId === undefined ? undefined : (journal as Journal);
 }
 
-/** Once this returns, the entry survives the agent. It survives the machine after `flush`. */
+/** Once this returns, the entry survives the agent. It survives the machine after `syncToDisk`. */
 export function appendEntry(path: string, entry: Partial<Journal>): void {
   appendFileSync(path, `${JSON.stringify(entry)}\n`, { mode: 0o600 });
-}
-
-/** For a file or a folder. */
-export async function flush(path: string): Promise<void> {
-  const handle = await open(path, "r");
-  await handle.sync().finally(() => handle.close());
 }

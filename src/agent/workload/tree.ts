@@ -2,10 +2,11 @@ import { statSync } from "node:fs";
 import { isBreach, isNearLimit } from "../../memory/breach.js";
 import { enoughMb, withSample } from "../../memory/growth.js";
 import type { Ending, MemoryKill, ProcessRow } from "../../model/workload.js";
+import { syncToDisk } from "../disk/files.js";
 import type { Census, Family } from "./census.js";
 import { isPopulated, killGroup, removeGroup, wasKilledAtLimit } from "./cgroup.js";
 import { verdictOf } from "./ending.js";
-import { appendEntry, flush, type Journal, readJournal } from "./journal.js";
+import { appendEntry, type Journal, readJournal } from "./journal.js";
 import type { Logs } from "./logs.js";
 import { Meter, rowOf } from "./meter.js";
 import { type ProcessStat, readLiving, signalProcess } from "./proc.js";
@@ -171,7 +172,7 @@ export class Tree {
       moving = this.#everyProcess().filter(({ pid }) => !frozen.has(pid));
     }
     this.record({ kill: this.#evidence("polling", limitMb, [...rows.values()], await this.#logTail()) });
-    await flush(this.#path).catch(this.#around.fault);
+    await syncToDisk(this.#path).catch(this.#around.fault);
   }
 
   async #logTail(): Promise<string> {

@@ -6,13 +6,14 @@ import { MAX_INTERVAL_MS } from "../../memory/breach.js";
 import { codeOf, messageOf } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
+import { syncToDisk } from "../disk/files.js";
 import { describeEnforcement } from "./caveats.js";
 import { Census } from "./census.js";
 import { type Cgroups, createGroup, openCgroups, removeGroup, removeStrayGroups } from "./cgroup.js";
 import type { LogChunk, WorkloadListener, WorkloadSpec, WorkloadStatus, Workloads, WorkloadUsage } from "./contract.js";
 import { failedLaunch } from "./ending.js";
 import { type Host, probeHost } from "./host.js";
-import { appendEntry, flush, JOURNAL_SUFFIX, type Journal, type LaunchEntry, readJournal } from "./journal.js";
+import { appendEntry, JOURNAL_SUFFIX, type Journal, type LaunchEntry, readJournal } from "./journal.js";
 import { Logs } from "./logs.js";
 import { Poller } from "./poller.js";
 import { CommandNotFound, preflight } from "./preflight.js";
@@ -193,7 +194,7 @@ class ProcessWorkloads implements Workloads {
       appendEntry(journalPath, entry.journal);
       this.#attach(entry);
       child.on("exit", () => this.#journalChanged(entry.id));
-      await Promise.all([flush(journalPath), flush(this.#journals)]).catch(this.#fault);
+      await Promise.all([syncToDisk(journalPath), syncToDisk(this.#journals)]).catch(this.#fault);
     } finally {
       child.stdin?.destroy();
     }
