@@ -1,5 +1,4 @@
-import { isIPv6 } from "node:net";
-import { availableParallelism, hostname, networkInterfaces } from "node:os";
+import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { Agent, type AgentOptions } from "../../agent/agent.js";
 import {
@@ -12,12 +11,12 @@ import {
 import { stopAll } from "../../agent/stop-all.js";
 import { describeServiceChanges } from "../../agent/system/changes.js";
 import { machineMemoryMb, type NodeConfiguration, readNode } from "../../agent/system/node.js";
-import { isLoopback } from "../../model/address.js";
 import { InputError, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { Unreachable } from "../../protocol/client.js";
+import { isThisMachine } from "../../service/this-machine.js";
 import { findRoot } from "../connect.js";
 import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { agentFolder, dataFolder } from "../data-folder.js";
@@ -42,14 +41,10 @@ export interface AgentFlags {
   readonly json?: boolean;
 }
 
-/** By the URLs alone: a name other than this machine's own is not looked up. */
 export function rootIsOnThisMachine(): boolean {
   if (!process.env.BALLAST_URL) return true;
-  const addresses = Object.values(networkInterfaces()).flatMap((found = []) => found.map(({ address }) => address));
-  const own = [hostname().toLowerCase(), ...addresses.map((address) => (isIPv6(address) ? `[${address}]` : address))];
   const urls = process.env.BALLAST_URL.split(/[\s,]+/).map((url) => (url.includes("://") ? url : `http://${url}`));
-  const hosts = urls.filter((url) => URL.canParse(url)).map((url) => new URL(url).hostname);
-  return hosts.some((host) => isLoopback(host) || own.includes(host));
+  return urls.some((url) => URL.canParse(url) && isThisMachine(new URL(url).hostname));
 }
 
 function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions["node"] {
