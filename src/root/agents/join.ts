@@ -9,6 +9,11 @@ import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { loseTask } from "../tasks/lifecycle.js";
 
+export function servedByAnother(address: string): Refused {
+  const cure = "start this agent on that folder, or wait until the server is inactive";
+  return new Refused("in_use", `${address} is served by an agent with another data folder; ${cure}`);
+}
+
 export function checkIdentity(state: RootState, { address, folderId, clusterId }: AgentStatus): void {
   if (clusterId !== undefined && clusterId !== state.cluster.get("cluster").id) {
     const cure = "point it at its own root service, or give it an empty data folder";
@@ -18,10 +23,7 @@ export function checkIdentity(state: RootState, { address, folderId, clusterId }
     throw new Refused("server_closed", `${address} was removed; \`ballast undrain ${address}\` lets it join again`);
   }
   const server = state.servers.find(address);
-  if (server?.liveness === "alive" && server.folderId !== folderId) {
-    const cure = "start this agent on that folder, or wait until the server is inactive";
-    throw new Refused("in_use", `${address} is served by an agent with another data folder; ${cure}`);
-  }
+  if (server?.liveness === "alive" && server.folderId !== folderId) throw servedByAnother(address);
 }
 
 function ensureZone(state: RootState, name: string): void {

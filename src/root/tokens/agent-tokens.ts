@@ -1,4 +1,5 @@
 import { Refused } from "../../model/refused.js";
+import { servedByAnother } from "../agents/join.js";
 import { recoveryOf } from "../recovery/hearing.js";
 import type { RootState } from "../state/state.js";
 import type { TokenRecord, Verifiers } from "./token-record.js";
@@ -20,10 +21,7 @@ function checkAdmission(state: RootState, inviter: TokenRecord, { address, folde
     throw new Refused("not_allowed", `${address} has joined already, with another data folder; ${cure}`);
   }
   // During a recovery, the store's word that a server is alive may be years old.
-  if (server.liveness === "alive" && !recoveryOf(state)) {
-    const cure = "start this agent on that folder, or wait until the server is inactive";
-    throw new Refused("in_use", `${address} is served by an agent with another data folder; ${cure}`);
-  }
+  if (server.liveness === "alive" && !recoveryOf(state)) throw servedByAnother(address);
 }
 
 /** Gives an agent its own token, in place of any that its address had. */
