@@ -170,7 +170,7 @@ function fileSize(size: Resources, hardLimitPercent = 100, undeclaredDisk = 0): 
 }
 
 /** `resource_hard_limit`, recovered from the servers: the overcommit that they all share, or none. */
-export function hardLimitOf(servers: readonly ClusterServer[]): number {
+function hardLimitOf(servers: readonly ClusterServer[]): number {
   const sample = servers.find((server) => server.capacity.milliCpu > 0)?.capacity;
   const percent = sample ? Math.round((100 * sample.maxMilliCpu) / sample.milliCpu) : 100;
   const shared = servers.every(({ capacity }) => capacity.maxMilliCpu === hardLimited(capacity.milliCpu, percent));

@@ -6,7 +6,7 @@ import { parseDocument } from "./document.js";
 const count = z.int().nonnegative();
 const basisSize = { milliCpu: count, maxMilliCpu: count, memoryMb: count, logDiskMb: count.optional() };
 
-export const planBasisSchema = z.object(
+const planBasisSchema = z.object(
   {
     zones: z.array(z.string()),
     servers: z.array(
@@ -25,7 +25,7 @@ export const planBasisSchema = z.object(
   { error: ({ input }) => (input === undefined ? "is missing; save the plan with --out, not with --json" : undefined) },
 ) satisfies z.ZodType<PlanBasis>;
 
-export const moveSchema = z.object({
+const moveSchema = z.object({
   unit: count,
   from: z.string(),
   to: z.string(),

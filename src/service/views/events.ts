@@ -32,7 +32,7 @@ function ownEventView(event: EventRecord): EventView {
 }
 
 /** It walks by id from where the reader is, and never through the whole history. */
-export function eventsView(state: RootState, query: Query, tenantId?: number): EventView[] {
+function eventsView(state: RootState, query: Query, tenantId?: number): EventView[] {
   const newestId = lastEventId(state);
   const lastId = Math.min(newestId, (query.before ?? Number.POSITIVE_INFINITY) - 1);
   const firstId = Math.max(newestId - EVENTS_KEPT, query.after ?? 0) + 1;

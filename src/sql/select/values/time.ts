@@ -2,7 +2,7 @@
 import { SqlError, unsupported } from "../../errors.js";
 import type { SqlType } from "../../results.js";
 
-export const ZERO_TIME = "0000-00-00 00:00:00.000000";
+const ZERO_TIME = "0000-00-00 00:00:00.000000";
 const MICROS_PER_UNIT: Readonly<Record<string, bigint>> = {
   MICROSECOND: 1n,
   SECOND: 1_000_000n,
