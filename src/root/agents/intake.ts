@@ -1,7 +1,7 @@
 // Takes in an agent's status. Messages may be lost, late or repeated, so each report is whole and names its generations.
 import { isDeepEqual } from "remeda";
 import { isLater } from "../../model/orders.js";
-import type { AgentReport, AgentStatus, AgentUsage, Notice, TaskReport, UnitReport } from "../../model/reports.js";
+import type { AgentReport, AgentStatus, AgentUsage, TaskReport, UnitReport } from "../../model/reports.js";
 import { noteFailing, noteReady } from "../moves/blame.js";
 import { hearMoveReport } from "../moves/progress.js";
 import { currentReign } from "../recovery/reigns.js";
@@ -11,9 +11,10 @@ import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
 import { endTask } from "../tasks/lifecycle.js";
 import { reorder } from "../units/orders.js";
-import { noteMeasuredPeak, noteServicePeak, noteServicePeaks } from "../usage/history.js";
+import { noteMeasuredPeak, noteServicePeaks } from "../usage/history.js";
 import { addServer, checkIdentity, replaceFolder, updateNode } from "./join.js";
 import { markAlive } from "./liveness.js";
+import { recordNotice } from "./notices.js";
 
 function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): void {
   const health = { generation: report.generation, ...report.health };
@@ -67,14 +68,6 @@ function hearTask(state: RootState, address: string, { taskId, pid, ending }: Ta
   const endedByItself = ending.cause === "exit" || ending.cause === "memory";
   if (task.state === "running" || (task.unconfirmed && endedByItself)) endTask(state, task, ending);
   else if (task.unconfirmed) state.tasks.update(taskId, { unconfirmed: false });
-}
-
-function recordNotice(state: RootState, address: string, { kind, unitId, taskId, message, ending }: Notice): void {
-  const unit = state.units.find(unitId);
-  if (unit && ending?.kill) noteServicePeak(state, unit, ending.kill.peakMb, ending.kill.limitMb);
-  const subject = taskId !== undefined ? `task ${taskId}` : unit ? unitLabel(state, unit) : `unit ${unitId}`;
-  const about = { ...(unit && aboutUnit(state, unit)), unit: unitId, server: address, task: taskId };
-  state.record({ kind, severity: "warning", message: `${subject}: ${message}`, ...about, kill: ending?.kill });
 }
 
 function hearReport(state: RootState, address: string, report: AgentReport): void {

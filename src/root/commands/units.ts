@@ -74,7 +74,9 @@ export function setPinned(state: RootState, target: Target, pinned: boolean): { 
 export function restoreFromTrash(state: RootState, entryId: string, unitId: number): { units: number[] } {
   const unit = unitNumbered(state, unitId);
   const label = unitLabel(state, unit);
-  const server = state.servers.all().find(({ trash }) => trash.some((entry) => entry.id === entryId))?.address;
+  // The unit's own server is asked first, so that no other's list can stand in the way.
+  const servers = [state.servers.get(unit.server), ...state.servers.all()];
+  const server = servers.find(({ trash }) => trash.some((entry) => entry.id === entryId))?.address;
   if (server === undefined)
     throw new Refused("unknown_trash_entry", `no trash holds ${entryId}; \`ballast trash\` lists them`);
   if (!serviceOf(state, unit)?.keepData) throw new Refused("not_allowed", `${label} has no service that keeps data`);

@@ -31,7 +31,7 @@ export function capReached(
 export function hearMoveReport(state: RootState, move: MigrationRecord, server: string, report: UnitReport): void {
   const step = report.move?.step;
   const [atSource, atDestination] = [server === move.from, server === move.to];
-  if (step === "failed") {
+  if (step === "failed" && (atSource || atDestination)) {
     if (atDestination && move.phase === "preparing") noteFailedArrival(state, move, report.move?.error ?? "");
     abort(state, move, "failed", `${server}: ${report.move?.error}`);
   } else if (move.phase === "preparing" && atDestination && step === "prepared") {
