@@ -1,4 +1,5 @@
 import { sortBy } from "remeda";
+import { splitAddress } from "../../model/address.js";
 import { sortByAddress } from "../../model/address-order.js";
 import { BYTES_PER_MB, formatElapsed } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
@@ -15,6 +16,7 @@ import { isOutdated, rolloutBlocker } from "../../root/units/rollout.js";
 import { balancerIdleReason, isDrainAlive } from "../../root/zones/planning.js";
 import type { RootService } from "../root-service.js";
 import { atOnce, readInSlices, type Steps, visitInSteps } from "../slices.js";
+import { isThisMachine } from "../this-machine.js";
 import { migrationView, planView } from "./moves.js";
 import { conditionOf, unitView } from "./units.js";
 
@@ -51,12 +53,17 @@ function drainOf(state: RootState, server: ServerRecord): Pick<ServerView, "drai
   return { drain: "stuck", detail: why ?? "its moves failed; see `ballast events`" };
 }
 
+/** A standby's machine budgets for a root service too, but only this process's memory is known here. */
+function hostsThisRoot({ address, node }: ServerRecord): boolean {
+  const isBudgeted = node.budget?.services.some(({ name }) => name === "root") ?? false;
+  return isBudgeted && isThisMachine(splitAddress(address).host);
+}
+
 function serverView(state: RootState, server: ServerRecord, weights: Weights): ServerView {
   const { address, node, silentSince } = server;
   const book = declaredBookAt(state, address);
   const { usage, status: heard, lastHeardAt } = state.presenceOf(address);
   const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
-  const hostsRoot = node.budget?.services.some(({ name }) => name === "root");
   const { drain, detail } = drainOf(state, server);
   return {
     address,
@@ -82,7 +89,7 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
     budget: node.budget,
     systemServices: node.systemServices,
     systemUsedMb: {
-      ...(hostsRoot && { root: Math.round(process.memoryUsage.rss() / BYTES_PER_MB) }),
+      ...(hostsThisRoot(server) && { root: Math.round(process.memoryUsage.rss() / BYTES_PER_MB) }),
       ...usage?.systemMb,
     },
   };
