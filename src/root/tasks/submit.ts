@@ -10,6 +10,7 @@ import { roomForTaskMb } from "./room.js";
 import { requestRulesOf } from "./rules.js";
 
 const MAX_QUEUED_TASKS_PER_TENANT = 5000;
+const PROGRAM_NAME_KEPT = 200;
 
 export interface TaskInput {
   readonly tenant?: string | undefined;
@@ -87,5 +88,7 @@ export function submitTask(state: RootState, input: TaskInput): number {
     state: "queued",
     submittedAt: state.now,
   });
+  const message = `task ${id} of ${tenant.name} was submitted: ${command[0]?.slice(0, PROGRAM_NAME_KEPT)}`;
+  state.record({ kind: "submit_task", message, tenant: tenant.name, task: id });
   return id;
 }

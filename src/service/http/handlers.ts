@@ -13,9 +13,8 @@ import { cancelMigration, migrate } from "../../root/moves/manual.js";
 import { giveUp } from "../../root/moves/replace.js";
 import { recover } from "../../root/recovery/recover.js";
 import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
-import type { TaskRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
-import { stopTask, TASK_STOP } from "../../root/tasks/lifecycle.js";
+import { killTask } from "../../root/tasks/lifecycle.js";
 import { submitTask } from "../../root/tasks/submit.js";
 import { applySavedPlan } from "../../root/zones/operator-plans.js";
 import { tokenHandlers } from "../access/token-handlers.js";
@@ -36,17 +35,10 @@ import { unitListSteps } from "../views/unit-list.js";
 import { trashView } from "../views/units.js";
 import type { Handlers } from "./route-handlers.js";
 
-const PROGRAM_NAME_KEPT = 200;
-
 function control(state: RootState, target: Target, action: RouteInput<"controlUnit">["action"]): { units: number[] } {
   if (action === "restart") return restart(state, target);
   if (action === "pin" || action === "unpin") return setPinned(state, target, action === "pin");
   return setStopped(state, target, action === "stop");
-}
-
-function noteTask(state: RootState, { id, tenant, placement }: TaskRecord, kind: string, deed: string): void {
-  const about = { tenant, task: id, unit: placement?.unitId, server: placement?.server };
-  state.record({ kind, message: `task ${id} of ${tenant} was ${deed}`, ...about });
 }
 
 /** Nothing for a task that has not been placed. */
@@ -153,11 +145,7 @@ function taskHandlers(
 ): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "taskInput" | "logs"> {
   return {
     submitTask: async ({ memory, ...input }, options) => {
-      const id = await service.execute((state) => {
-        const task = state.tasks.get(submitTask(state, { ...input, memoryMb: memory }));
-        noteTask(state, task, "submit_task", `submitted: ${task.command[0]?.slice(0, PROGRAM_NAME_KEPT)}`);
-        return task.id;
-      }, options);
+      const id = await service.execute((state) => submitTask(state, { ...input, memoryMb: memory }), options);
       return service.read((state) => taskView(state, id));
     },
     tasks: (query) => service.read((state) => tasksView(state, query)),
@@ -170,13 +158,8 @@ function taskHandlers(
         ),
         waitMs,
       ),
-    killTask: async ({ id, signal = TASK_STOP.signal }, options) => {
-      const rule = { ...TASK_STOP, signal };
-      await service.execute((state) => {
-        const task = taskNumbered(state, id);
-        if (task.state === "running") noteTask(state, task, "kill_task", `sent ${signal}`);
-        stopTask(state, task, rule, `an operator sent ${signal}`);
-      }, options);
+    killTask: async ({ id, signal }, options) => {
+      await service.execute((state) => killTask(state, id, signal), options);
       return service.read((state) => taskView(state, id));
     },
     taskInput: async ({ id, ...chunk }) => {
