@@ -59,7 +59,7 @@ export class SimulatedAgent {
       Object.assign(this, { clusterId, epoch, version, leaseMs: assignment.leaseMs });
       this.seen = { epoch, version, reign: assignment.memo.reign, saves: assignment.memo.saves };
       if (isNewRoot) this.settledAt = undefined;
-      if (this.obey(assignment) || isNewRoot) this.sendNews();
+      if (this.obey(assignment)) this.sendNews();
     }
     if (this.unansweredSince === undefined && epoch === this.epoch) this.settledAt ??= Date.now();
   }

@@ -107,7 +107,7 @@ const PLANTED: [promise: number, bug: string, plant: () => void][] = [
   [
     6,
     "a notice is dropped before it is stored",
-    () => plant(Outbox.prototype, "answered", (real) => real(Number.POSITIVE_INFINITY)),
+    () => plant(Outbox.prototype, "answered", (real, _, epoch) => real(Number.POSITIVE_INFINITY, epoch)),
   ],
   [
     6,

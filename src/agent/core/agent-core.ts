@@ -187,13 +187,12 @@ export class AgentCore {
     const age = known?.epoch === epoch ? known.version - version : -1;
     if (age < 0 && assignment) {
       const { units: _units, tasks: _tasks, ...settings } = assignment;
-      if (known && known.epoch !== epoch) this.outbox.repeatReport();
       this.known = { clusterId, epoch, version, settings };
       this.accept(assignment, world);
       this.save();
     }
     this.lastAnsweredAt = world.now;
-    this.outbox.answered(answers.sequence);
+    this.outbox.answered(answers.sequence, epoch);
     if ((age >= 0 || assignment) && answers.sequence >= (this.confirmFrom ?? 0)) this.confirmFrom = undefined;
   }
 

@@ -16,6 +16,8 @@ export class Outbox {
   private pending: Pending[] = [];
   private lastReport = "";
   private unansweredSince: number | undefined;
+  /** The epoch of the root service that has the latest report. */
+  private reportedTo: number | undefined;
 
   /** `forget` is called for each workload whose notice is no longer needed. */
   constructor(private readonly forget: (workloadId: string) => void) {}
@@ -34,8 +36,11 @@ export class Outbox {
     this.drop((_, position) => position < surplus);
   }
 
-  answered(sequence: number): void {
-    if (sequence >= (this.unansweredSince ?? 0)) this.unansweredSince = undefined;
+  answered(sequence: number, epoch: number): void {
+    if (sequence >= (this.unansweredSince ?? Number.POSITIVE_INFINITY))
+      [this.unansweredSince, this.reportedTo] = [undefined, epoch];
+    // A new root service may have been waiting for what the last one was told.
+    else if (this.unansweredSince === undefined && epoch > (this.reportedTo ?? 0)) this.repeatReport();
     this.drop(({ since }) => since <= sequence);
   }
 
