@@ -1,9 +1,10 @@
 import { Refused } from "../model/refused.js";
 import { drain } from "../root/commands/servers.js";
 import type { CommandOptions } from "../root/root.js";
-import { snapshotForPlanner } from "../root/state/ledger.js";
+import { snapshotInSteps } from "../root/state/ledger.js";
 import { serverAt } from "../root/state/look-up.js";
 import type { RootService } from "./root-service.js";
+import { inSlices } from "./slices.js";
 
 export interface DrainInput {
   readonly servers: readonly string[];
@@ -14,11 +15,12 @@ export interface DrainInput {
 }
 
 async function obstacleTo(service: RootService, servers: readonly string[]): Promise<string | undefined> {
-  const cluster = await service.read((state) => {
+  const snapshot = await service.read((state) => {
     const zones = servers.flatMap((address) => state.servers.find(address)?.node.zone ?? []);
-    return zones.length === servers.length ? snapshotForPlanner(state, [...new Set(zones)]) : undefined;
+    return zones.length === servers.length ? snapshotInSteps(state, [...new Set(zones)]) : undefined;
   });
-  if (!cluster) return undefined;
+  if (!snapshot) return undefined;
+  const cluster = await inSlices(snapshot);
   // Units on their way are judged where they will land, since the drain waits for them.
   const units = cluster.units.map((unit) =>
     unit.migratingTo === undefined ? unit : { ...unit, server: unit.migratingTo, migratingTo: undefined },

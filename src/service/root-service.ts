@@ -14,6 +14,7 @@ import type { PlanJob } from "../root/zones/planning.js";
 import type { Store } from "../store/store.js";
 import { Leadership } from "./leadership.js";
 import type { Planners } from "./planning/planners.js";
+import { inSlices } from "./slices.js";
 
 const TICK_MS = 100;
 
@@ -247,8 +248,9 @@ export class RootService {
   }
 
   private async runPlanner(root: Root, job: PlanJob): Promise<void> {
-    const plan = await this.parts.planners
-      .plan(job.cluster, job.request, { signal: this.term.signal })
+    const { signal } = this.term;
+    const plan = await inSlices(job.snapshot)
+      .then((cluster) => this.parts.planners.plan(cluster, job.request, { signal }))
       .catch((error) => {
         if (root === this.leadership.root && !this.closed) this.parts.log.error({ err: error }, "the planner failed");
         return { status: "partial" as const, moves: [], reason: `the planner failed: ${messageOf(error)}` };

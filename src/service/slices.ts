@@ -2,6 +2,7 @@
 import { Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { chunk } from "remeda";
+import type { Steps } from "../model/steps.js";
 import { Unreachable } from "../protocol/client.js";
 import type { RootState } from "../root/state/state.js";
 import type { RootService } from "./root-service.js";
@@ -9,9 +10,6 @@ import type { RootService } from "./root-service.js";
 const SLICE_MS = 2;
 /** A list of up to this many items is never split. */
 const ITEMS_PER_STEP = 250;
-
-/** Work that may be paused at each `yield`. */
-export type Steps<Result> = Generator<void, Result>;
 
 let lastTurn: Promise<unknown> = Promise.resolve();
 
@@ -25,13 +23,6 @@ export function* visitInSteps<Item>(items: readonly Item[], visit: (item: Item) 
   for (let first = 0; first < items.length; first += ITEMS_PER_STEP) {
     if (first > 0) yield;
     items.slice(first, first + ITEMS_PER_STEP).forEach(visit);
-  }
-}
-
-export function atOnce<Result>(steps: Steps<Result>): Result {
-  for (;;) {
-    const step = steps.next();
-    if (step.done) return step.value;
   }
 }
 

@@ -2,6 +2,7 @@ import type { Change } from "../../src/model/change.js";
 import { InputError } from "../../src/model/errors.js";
 import { Refused } from "../../src/model/refused.js";
 import type { AgentStatus } from "../../src/model/reports.js";
+import { atOnce } from "../../src/model/steps.js";
 import { plan } from "../../src/planner/plan.js";
 import { type Output, Root } from "../../src/root/root.js";
 import type { RootState } from "../../src/root/state/state.js";
@@ -157,7 +158,9 @@ export class RootHost {
     for (const job of planJobs) {
       world.clock.after(world.clock.between(5, 1500), () => {
         if (this.root !== root) return;
-        this.feed(() => root.planned(world.clock.now, job, plan(job.cluster, job.request, { effort: PLANNER_EFFORT })));
+        this.feed(() =>
+          root.planned(world.clock.now, job, plan(atOnce(job.snapshot), job.request, { effort: PLANNER_EFFORT })),
+        );
       });
     }
   }

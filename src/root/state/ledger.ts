@@ -9,6 +9,7 @@ import {
   type ServerStatus,
 } from "../../model/cluster.js";
 import { addResources, NO_RESOURCES, type Resources } from "../../model/resources.js";
+import { atOnce, type Steps } from "../../model/steps.js";
 import { bookOf } from "../../planner/books.js";
 import { type Demand, failedRules, type ServerBook } from "../../planner/fit.js";
 import { ZoneIndex } from "../../planner/zone-index.js";
@@ -17,6 +18,7 @@ import { keepsData, serviceMbOf, tenantOf } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
 
+const SERVERS_PER_STEP = 20;
 const UNDECLARED = Number.POSITIVE_INFINITY;
 
 export function statusOf(server: ServerRecord): ServerStatus {
@@ -62,7 +64,7 @@ function declaredUnit(state: RootState, id: number): ClusterUnit {
 }
 
 function homeOf(state: RootState, unit: ClusterUnit): string {
-  return unit.migratingTo === undefined ? unit.server : state.units.get(unit.id).server;
+  return unit.migratingTo === undefined ? unit.server : (state.units.find(unit.id)?.server ?? unit.server);
 }
 
 /** A unit takes the disk that it declares, or that its data fills if that is more. */
@@ -179,22 +181,28 @@ export function placeIn(state: RootState, zone: string, demand: Demand): string 
   );
 }
 
-/** These zones, in no particular order: the planner has its own. */
-export function snapshotForPlanner(state: RootState, zones: readonly string[]): Cluster {
-  const books = zones.flatMap((zone) => declaredBooksIn(state, zone)).map((book) => withMeasuredDisk(state, book));
-  const units: ClusterUnit[] = [];
-  for (const { server, units: touching } of books)
+/** The books are those of one moment, and never change. Only the measurements of the disks are read as it goes. */
+function* measureAll(state: RootState, books: readonly DeclaredBook[], tolerancePercent: number): Steps<Cluster> {
+  const [servers, units]: [ClusterServer[], ClusterUnit[]] = [[], []];
+  for (const book of books) {
+    const { server, units: touching } = withMeasuredDisk(state, book);
     for (const unit of touching) if (unit.server === server.address) units.push(unit);
-  return {
-    servers: books.map((book) => book.server),
-    units,
-    tolerancePercent: state.settings.server_balance_cpu_mem_tolerance_percent,
-  };
+    if (servers.push(server) % SERVERS_PER_STEP === 0) yield;
+  }
+  return { servers, units, tolerancePercent };
+}
+
+/** These zones as they are now, in no particular order. Other work may run at each `yield`. */
+export function snapshotInSteps(state: RootState, zones: readonly string[]): Steps<Cluster> {
+  const books = zones.flatMap((zone) => declaredBooksIn(state, zone));
+  return measureAll(state, books, state.settings.server_balance_cpu_mem_tolerance_percent);
 }
 
 /** One zone, or all of them, in order of address and of id. */
 export function snapshot(state: RootState, zone?: string): Cluster {
-  const cluster = snapshotForPlanner(state, zone === undefined ? state.zones.all().map(({ name }) => name) : [zone]);
+  const cluster = atOnce(
+    snapshotInSteps(state, zone === undefined ? state.zones.all().map(({ name }) => name) : [zone]),
+  );
   const servers = sortByAddress(cluster.servers, (server) => server.address);
   return { ...cluster, servers, units: cluster.units.toSorted((a, b) => a.id - b.id) };
 }

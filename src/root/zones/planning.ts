@@ -2,8 +2,9 @@
 import type { Cluster } from "../../model/cluster.js";
 import { heartbeatMs } from "../../model/orders.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
+import type { Steps } from "../../model/steps.js";
 import { needsBalancing } from "../../planner/load.js";
-import { clusterUnitOf, declaredBooksIn, snapshotForPlanner, statusOf } from "../state/ledger.js";
+import { clusterUnitOf, declaredBooksIn, snapshotInSteps, statusOf } from "../state/ledger.js";
 import { keepsData } from "../state/look-up.js";
 import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -21,7 +22,8 @@ export interface PlanJob {
   readonly zone: string;
   readonly goal: Goal;
   readonly changes: number;
-  readonly cluster: Cluster;
+  /** The zone as it was when the job was made. */
+  readonly snapshot: Steps<Cluster>;
   readonly request: PlanRequest;
 }
 
@@ -98,8 +100,13 @@ function neededGoal(state: RootState, zone: string): Goal | undefined {
   return idle === undefined ? "balance" : undefined;
 }
 
+function* withPinned(snapshot: Steps<Cluster>, pinned: ReadonlySet<number>): Steps<Cluster> {
+  const cluster = yield* snapshot;
+  if (pinned.size === 0) return cluster;
+  return { ...cluster, units: cluster.units.map((unit) => (pinned.has(unit.id) ? { ...unit, pinned: true } : unit)) };
+}
+
 function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
-  const cluster = snapshotForPlanner(state, [zone]);
   const servers = serversToDrain(state, zone);
   // A drain does not redo a move that was cancelled or failed since it was asked for; the balancer undoes nothing.
   const staying = state.restedUnitsInZone
@@ -107,13 +114,9 @@ function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
     .filter(
       (unit) => isResting(state, unit) && (goal === "balance" || servers.includes(clusterUnitOf(state, unit).server)),
     );
-  const pinned = new Set(staying.map((unit) => unit.id));
-  const units =
-    pinned.size === 0
-      ? cluster.units
-      : cluster.units.map((unit) => (pinned.has(unit.id) ? { ...unit, pinned: true } : unit));
+  const snapshot = withPinned(snapshotInSteps(state, [zone]), new Set(staying.map((unit) => unit.id)));
   const request: PlanRequest = goal === "drain" ? { goal, servers } : { goal };
-  return { zone, goal, changes: state.watchOf(zone).changes, cluster: { ...cluster, units }, request };
+  return { zone, goal, changes: state.watchOf(zone).changes, snapshot, request };
 }
 
 export function takePlanJobs(state: RootState): PlanJob[] {

@@ -1,8 +1,8 @@
 import { chunk } from "remeda";
+import type { Steps } from "../../model/steps.js";
 import { type ClusterFile, toClusterFile } from "../../protocol/cluster-file.js";
 import { snapshot } from "../../root/state/ledger.js";
 import type { RootState } from "../../root/state/state.js";
-import type { Steps } from "../slices.js";
 
 const UNITS_PER_STEP = 1000;
 

@@ -1,11 +1,12 @@
 import { unique } from "remeda";
+import type { Steps } from "../../model/steps.js";
 import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
 import type { UnitView } from "../../protocol/views.js";
 import { unitsTouching } from "../../root/state/ledger.js";
 import { tenantNamed, tenantOf, unitNumbered, unitsOfTenant } from "../../root/state/look-up.js";
 import type { UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
-import { type Steps, visitInSteps } from "../slices.js";
+import { visitInSteps } from "../slices.js";
 import { conditionOf, unitView } from "./units.js";
 
 type Query = RouteInput<"units">;
