@@ -4,9 +4,9 @@ import { Worker } from "node:worker_threads";
 import pLimit from "p-limit";
 import type { Change } from "../../model/change.js";
 import { OperationError } from "../../model/errors.js";
+import type { Claim, Store, Survey } from "../store.js";
 import type { Row, SqliteFile } from "./file.js";
 import type { Answer, Order } from "./worker.js";
-import type { Claim, Store, Survey } from "../store.js";
 
 const WORKER_FILE = new URL("../../../dist/store/sqlite/worker.js", import.meta.url);
 
