@@ -1,4 +1,5 @@
 // A real root service under a fleet of simulated agents. `--only` takes parts and stores, like --only placements,sqlite
+import { chosenBy, show } from "./figures.js";
 import { measurePlacements } from "./fleet/placements.js";
 import { measureSize, UNITS_PER_SERVER } from "./fleet/size.js";
 import { measureCommits, STORES, type StoreName, withStore } from "./fleet/stores.js";
@@ -11,21 +12,6 @@ const LOADS = {
 };
 const [FEW_SERVERS, MANY_SERVERS] = [500, 5000];
 const MAX_GROWTH = 15;
-
-type Target = { atLeast: number } | { under: number } | { atMost: number };
-
-function verdict(value: number, target: Target) {
-  if ("atLeast" in target) return [`at least ${target.atLeast}`, value >= target.atLeast];
-  return "under" in target
-    ? [`under ${target.under}`, value < target.under]
-    : [`at most ${target.atMost}`, value <= target.atMost];
-}
-
-function show(what: string, value: number, target?: Target) {
-  const [goal, isMet] = target ? verdict(value, target) : [];
-  const figure = value.toFixed(value < 20 && !Number.isInteger(value) ? 2 : 0);
-  console.log(`  ${what.padEnd(62)} ${figure.padStart(7)}${goal ? `   ${goal}: ${isMet ? "met" : "MISSED"}` : ""}`);
-}
 
 async function placements(store: StoreName) {
   console.log(`${store}: 20,000 placements in one zone of 1,000 servers`);
@@ -45,11 +31,13 @@ async function placements(store: StoreName) {
 
 async function size(store: StoreName) {
   console.log(`${store}: one zone of ${MANY_SERVERS} servers and ${MANY_SERVERS * UNITS_PER_SERVER} running services`);
-  const { quiet, restart, planning, peakMb, inactive } = await withStore(store, (urls) =>
+  const { quiet, scrapes, restart, planning, peakMb, inactive } = await withStore(store, (urls) =>
     measureSize(urls, MANY_SERVERS, true),
   );
   show("quiet: memory, in MB", quiet.memoryMb, { under: 1000 });
   show("quiet: cores", quiet.cores, { under: 0.5 });
+  show(`a scrape of ${scrapes.series} series: median, in ms`, scrapes.medianMs);
+  show("during scrapes: 99th percentile of small calls, in ms", scrapes.callsP99Ms, { under: 100 });
   show("after SIGKILL: seconds until it answers", restart.answersMs / 1000, { under: 10 });
   show("after SIGKILL: seconds until every agent has its orders", restart.settledMs / 1000, { under: 10 });
   show(`planning: 99th percentile of ${planning.calls} small calls, in ms`, planning.p99Ms, { under: 100 });
@@ -69,14 +57,6 @@ async function size(store: StoreName) {
 const PARTS = { placements, size };
 
 export async function run({ only }: { only?: string }) {
-  const named = only?.split(",") ?? [];
-  const known = [...Object.keys(PARTS), ...STORES];
-  const unknown = named.filter((name) => !known.includes(name));
-  if (unknown.length > 0) {
-    console.error(`error: --only has no ${unknown.join(", ")}; it takes ${known.join(", ")}`);
-    process.exit(2);
-  }
-  const chosen = (all: readonly string[]) =>
-    all.some((name) => named.includes(name)) ? all.filter((name) => named.includes(name)) : all;
-  for (const part of chosen(Object.keys(PARTS))) for (const store of chosen(STORES)) await PARTS[part](store);
+  const [parts, stores] = chosenBy(only, Object.keys(PARTS), STORES);
+  for (const part of parts) for (const store of stores) await PARTS[part](store);
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../enforcement/cluster.js";
+import { percentile } from "../figures.js";
 import { Fleet, tenantEntry } from "./fleet.js";
 
 export const UNITS_PER_SERVER = 20;
@@ -7,6 +8,7 @@ const UNITS_PER_TENANT = 10;
 const TENANTS_PER_REQUEST = 1000;
 const SETTLE_MS = 5000;
 const QUIET_MS = 10_000;
+const SCRAPES = 10;
 const CALLS_PER_SECOND = 200;
 const STATUS_EVERY_MS = 1000;
 const LONGEST_WATCH_MS = 30_000;
@@ -29,6 +31,20 @@ async function measureQuiet(fleet: Fleet) {
   for (; performance.now() < beganAt + QUIET_MS; await sleep(250))
     memoryMb = Math.max(memoryMb, fleet.rootMemoryMb("VmRSS"));
   return { memoryMb, cores: (fleet.rootCpuMs() - cpuBeforeMs) / (performance.now() - beganAt) };
+}
+
+async function measureScrapes(fleet: Fleet) {
+  const timed = async (path: string) => {
+    const beganAt = performance.now();
+    await fleet.api.send(path);
+    return performance.now() - beganAt;
+  };
+  const [scrapes, calls] = [[], []];
+  const caller = setInterval(() => calls.push(timed("/v1/parameters")), 10);
+  while (scrapes.length < SCRAPES) scrapes.push(await timed("/metrics"));
+  clearInterval(caller);
+  const series = String(await fleet.api.send("/metrics")).match(/^[a-z]/gm).length;
+  return { series, medianMs: percentile(scrapes, 0.5), callsP99Ms: percentile(await Promise.all(calls), 0.99) };
 }
 
 async function measureRestart(fleet: Fleet) {
@@ -93,9 +109,9 @@ async function measurePlanning(fleet: Fleet, servers: number, tenantCount: numbe
   const calls = await stopCalls();
   const failed = calls.find(({ error }) => error);
   if (failed) throw failed.error;
-  const times = calls.flatMap(({ at, tookMs }) => (at >= from && at <= to ? [tookMs] : [])).sort((a, b) => a - b);
-  const [medianMs, p99Ms] = [0.5, 0.99].map((share) => times[Math.ceil(share * times.length) - 1]);
-  return { planningMs: to - from, calls: times.length, medianMs, p99Ms, longestMs: times.at(-1) };
+  const times = calls.flatMap(({ at, tookMs }) => (at >= from && at <= to ? [tookMs] : []));
+  const [medianMs, p99Ms, longestMs] = [0.5, 0.99, 1].map((share) => percentile(times, share));
+  return { planningMs: to - from, calls: times.length, medianMs, p99Ms, longestMs };
 }
 
 /** One zone, with a running service in every unit. */
@@ -105,9 +121,17 @@ export function measureSize(etcdUrls: string[] | undefined, servers: number, wit
     await fleet.addServers(servers);
     await fill(fleet, tenantCount);
     const quiet = await measureQuiet(fleet);
+    const scrapes = await measureScrapes(fleet);
     const restart = await measureRestart(fleet);
     if (withPlanning) await sleep(SETTLE_MS);
     const planning = withPlanning ? await measurePlanning(fleet, servers, tenantCount) : undefined;
-    return { quiet, restart, planning, peakMb: fleet.rootMemoryMb("VmHWM"), inactive: await fleet.timesInactive() };
+    return {
+      quiet,
+      scrapes,
+      restart,
+      planning,
+      peakMb: fleet.rootMemoryMb("VmHWM"),
+      inactive: await fleet.timesInactive(),
+    };
   });
 }
