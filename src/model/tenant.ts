@@ -24,6 +24,12 @@ export interface ServiceSpec {
   readonly ports: readonly string[];
 }
 
+/** What is filled in where `${NAME}` stands in a service's arguments. */
+export function variableNamesOf({ ports }: ServiceSpec): string[] {
+  const always = ["HOST", "PORT", "DATA_DIR", "MEMORY_MB", "HEAP_MB", "TENANT", "UNIT_ID", "UNIT_INDEX"];
+  return [...always, ...ports.map((name) => `PORT_${name.toUpperCase()}`)];
+}
+
 /** One entry of a tenants file. What is absent of its shape stays as it is on a tenant that was made in SQL. */
 export interface TenantSpec {
   readonly name: string;

@@ -15,6 +15,7 @@ import { requestRulesOf, smallestGrantMb } from "../tasks/rules.js";
 import { requireIdle, requireLeaveToTrash } from "../units/placement.js";
 import { requireRoomInside } from "../units/resize.js";
 import { isOutdated, undeploy, wantedDeployment } from "../units/rollout.js";
+import { argumentWarnings } from "./argument-warnings.js";
 import { askedShape, changeShape, createShape, mergeShape, shapeOf } from "./tenant-shape.js";
 import { createTenant } from "./tenants.js";
 
@@ -97,6 +98,8 @@ function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec
 }
 
 function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: string) => void): void {
+  const spec = state.services.find(tenant.serviceId)?.spec;
+  for (const warning of spec ? argumentWarnings(spec) : []) warn(`${tenant.name}: ${warning}`);
   const settings = state.settingsOf(tenant);
   const smallestMb = smallestGrantMb(requestRulesOf(settings));
   for (const unit of unitsOfTenant(state, tenant.id)) {

@@ -1,0 +1,34 @@
+import { expect, test } from "vitest";
+import { grantVariables, serviceVariables } from "../../src/agent/units/environment.js";
+import { variableNamesOf } from "../../src/model/tenant.js";
+import { applying, tenantSpec } from "../simulator/operator.js";
+import { Scene } from "./scene.js";
+
+function warningsFor(commands) {
+  const spec = tenantSpec("db", { memoryMb: 512 });
+  const service = { ...spec.service, env: { SECRET: "x" }, ports: ["admin"], ...commands };
+  return new Scene(1).run(applying({ ...spec, service })).warnings;
+}
+
+test.each([
+  [
+    { command: ["serve", "$PORT"] },
+    'db: in service.command, $PORT is passed as it stands, since no shell reads the command; write "${PORT}"',
+  ],
+  [{ ready: ["ping", "--port=$PORT_ADMIN"] }, 'write "${PORT_ADMIN}"'],
+  [{ init: ["make", "${DATADIR}"] }, "fills in no DATADIR; did you mean DATA_DIR"],
+  [{ command: ["serve", "${SECRET}"] }, "env is never filled into arguments"],
+  [{ command: ["serve", "“yes”"] }, "curly quotes"],
+])("apply warns of an argument that was written for a shell: %j", (commands, warning) => {
+  expect(warningsFor(commands)).toEqual([expect.stringContaining(warning)]);
+});
+
+test("variables that are filled in, scripts and other dollars draw no warning", () => {
+  const command = ["serve", "${PORT}", "--admin=${PORT_ADMIN}", "$1", "^a$", "costs $HOME"];
+  expect(warningsFor({ command, init: ["/bin/sh", "-ec", "$SECRET"] })).toEqual([]);
+});
+
+test("the names that apply knows are those that an agent fills in", () => {
+  const given = { ...serviceVariables("host", { main: 1, admin: 2 }, "data"), ...grantVariables({}) };
+  expect(variableNamesOf({ ports: ["admin"] }).sort()).toEqual(Object.keys(given).sort());
+});
