@@ -26,6 +26,8 @@ export function connectionCause(error: unknown, url: string): string {
   if (code === "CERT_NOT_YET_VALID") return "its certificate is not valid yet; check this machine's clock";
   if (/wrong version number|packet length too long/.test(message))
     return `it does not speak TLS; use http://${host}, or start it with --tls`;
+  if (code.startsWith("HPE_"))
+    return "what listens there does not speak HTTP; by default the API is on port 2880, and SQL on 2881";
   // A TLS server hangs up on a plain request, and so does a server that dies.
   if (protocol === "http:" && message === "socket hang up")
     return `it closed the connection; if it runs with --tls, use https://${host}`;

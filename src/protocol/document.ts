@@ -8,6 +8,7 @@ const PROBLEMS_SHOWN = 10;
 const MAX_YAML_CHARACTERS = 32 * 1024 * 1024;
 /** Finding a line means parsing the file as YAML, which is slow; in a larger file the entry alone is named. */
 const MAX_LOCATED_CHARACTERS = 1024 * 1024;
+const MAX_HINTED_CHARACTERS = 1000;
 
 export interface Problem {
   readonly path: readonly PropertyKey[];
@@ -38,6 +39,14 @@ interface ParsedYaml {
   lineOf(path: readonly PropertyKey[]): number;
 }
 
+/** For slips that the parser's own words do not explain. It may trip some lines after a stray one. */
+function syntaxHint(lines: readonly string[], line: number): string {
+  const variable = /(?:^|[[{,])\s*[\w=./:-]*(\$\{\w+\})/.exec(lines[line - 1]?.slice(0, MAX_HINTED_CHARACTERS) ?? "");
+  if (variable) return `; inside [ ] or { }, put a word with ${variable[1]} in quotes`;
+  const stray = lines.findIndex((text, index) => (index === line - 1 ? /^\s*(```|\/\/)/ : /^(```|\/\/)/).test(text));
+  return stray < 0 ? "" : `; remove line ${stray + 1}, which is neither YAML nor JSON`;
+}
+
 async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
   if (text.length > MAX_YAML_CHARACTERS) throw new InputError(`${name}: above 32M, a file must be well-formed JSON`);
   const yaml = await import("yaml");
@@ -51,8 +60,9 @@ async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
   if (error) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
     const cause = error.code === "MULTIPLE_DOCS" ? "the file holds more than one YAML document" : error.message;
-    const shown = (text.split(/\r\n?|\n/, line).at(-1) ?? "").slice(0, 100).replaceAll("\u00a0", "<no-break space>");
-    throw new InputError(`${name}:${line}:${col}: ${cause}, in: ${shown.trim()}`);
+    const lines = text.split(/\r\n?|\n/);
+    const shown = (lines[line - 1] ?? "").slice(0, 100).replaceAll("\u00a0", "<no-break space>");
+    throw new InputError(`${name}:${line}:${col}: ${cause}, in: ${shown.trim()}${syntaxHint(lines, line)}`);
   }
   // In a command or an environment, 007 and 1.10 must not turn into 7 and 1.1.
   yaml.visit(document, {

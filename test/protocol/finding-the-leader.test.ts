@@ -1,6 +1,7 @@
 // The client and the agent's link, against stand-ins for roots that can be frozen or made to lie.
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
+import { createServer as createTcpServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
@@ -117,4 +118,15 @@ test("an agent finds the leader through a standby, hears of a new root, and leav
   for (const socket of roots.links[0].clients) socket.send(JSON.stringify({ type: "roots", urls: roots.urls }));
   await expect.poll(linked).toEqual([0, 0, 1]);
   expect(troubles).toEqual([]);
+});
+
+test("a URL that names the SQL port is told so", async () => {
+  const server = createTcpServer((socket) => socket.on("error", () => {}).write("J\0\0\0\n5.7.25")).listen(
+    0,
+    "127.0.0.1",
+  );
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  const client = createClient(() => ({ urls: [`http://127.0.0.1:${server.address().port}`], token: "secret" }));
+  await expect(client.status()).rejects.toThrow("does not speak HTTP");
 });

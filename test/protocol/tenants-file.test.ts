@@ -85,3 +85,14 @@ test.each([
 ])("a bad file is refused with its place and cause: %#", async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
 });
+
+test.each([
+  [withService("command: [redis-server, --port, ${PORT}]"), "put a word with ${PORT} in quotes"],
+  [withService("command: [serve,\n        --dir=${DATA_DIR}/db]"), "put a word with ${DATA_DIR} in quotes"],
+  [`\`\`\`yaml\n${withService("command: [a]")}\`\`\`\n`, "remove line 1, which is neither YAML nor JSON"],
+  [`${withService("command: [a]")}\`\`\`\n`, "remove line 6, which is neither YAML nor JSON"],
+  [`// our tenants\n${withService("command: [a]")}`, "remove line 1, which is neither YAML nor JSON"],
+  [withService("// the cache\n      command: [a]"), "remove line 5, which is neither YAML nor JSON"],
+])("a slip of syntax is answered with its cure: %#", async (text, cure) => {
+  await expect(read(text)).rejects.toThrow(cure);
+});
