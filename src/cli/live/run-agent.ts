@@ -48,7 +48,8 @@ export function rootIsOnThisMachine(): boolean {
 }
 
 function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions["node"] {
-  const budgeted = flags.memory === undefined || flags.conf !== undefined;
+  // A --memory that the budget cannot hold overrules it, unless there are system services to run.
+  const budgeted = flags.memory === undefined || flags.conf !== undefined || flags.memory <= budget.availableMb;
   if (budgeted && budget.availableMb < 0) {
     printProgress(renderBudget(budget));
     throw new OperationError(

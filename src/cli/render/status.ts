@@ -101,7 +101,9 @@ export function renderStatus(status: StatusView): string {
         servers.filter((server) => server.zone === zone.zone),
       ),
     ),
-    units.length > 0 ? renderUnits(units) : "There are no units yet. Create tenants with `ballast apply FILE`.",
+    units.length > 0
+      ? renderUnits(units)
+      : alerts.length === 0 && "There are no units yet. Create tenants with `ballast apply FILE`.",
     migrations.length > 0 && renderMigrations(migrations),
     renderWork(status),
     units.some((unit) => unit.gatewayPort !== undefined) && "GATEWAY ports answer wherever `ballast gateway` runs.",
@@ -115,17 +117,20 @@ export function renderServer(server: ServerView, units: readonly UnitView[]): st
   const rows = units.map(({ id, tenant, memoryMb, serviceMb, tasksMb, usedMb }) => {
     return [id, tenant ?? undefined, memoryMb, serviceMb, tasksMb, Math.max(0, memoryMb - serviceMb - tasksMb), usedMb];
   });
+  const unofferedMb = (server.budget?.availableMb ?? 0) - server.memoryMb;
   const free = `capacity ${server.memoryMb} MB = reserved ${server.reservedMb} + free ${server.memoryMb - server.reservedMb}`;
   return sections(
     renderServers([server]),
     server.budget
       ? renderBudget(server.budget, server.systemUsedMb)
-      : "Its capacity was given with --memory, so it has no budget.",
+      : "It reports no budget, since its --memory is more than its machine's budget leaves.",
     managed.length > 0 &&
       table(
         ["SERVICE", ">PID", "STATE"],
         managed.map(({ name, pid, state, detail }) => [name, pid, withDetail(state, detail)]),
       ),
+    unofferedMb > 0 &&
+      `available ${server.memoryMb + unofferedMb} MB = capacity ${server.memoryMb}, by --memory, + ${unofferedMb} that this server does not offer`,
     `${free}; free disk ${measured(server.freeDiskMb) ?? "unknown"}`,
     units.length > 0 && table([">UNIT", "TENANT", ">MB", ">SERVICE", ">TASKS", ">FREE", ">USED"], rows),
     renderEnforcement([server]),

@@ -57,7 +57,7 @@ function Enforcement({ server: { enforcement, budget } }: { server: ServerView }
   return (
     <div className="card-foot">
       <p>
-        {!budget && "Its capacity was given with --memory, so it has no budget of physical memory. "}
+        {!budget && "It reports no budget, since its --memory is more than its machine's budget leaves. "}
         Heap is what a JVM is offered; its use is not measured apart. Limits are enforced by{" "}
         {enforcement.mode === "cgroup" ? "the kernel, through cgroups" : "polling"}.
       </p>
