@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -74,6 +74,29 @@ test("it restarts what dies, and adopts what a killed one left", async () => {
   await second.ended;
   expect([...left, ...services].filter(isRunning)).toEqual([]);
 }, 300_000);
+
+test("a server is accounted for from physical memory, and a lost store is explained and recovered", async () => {
+  const { env, agentPort, up } = await localCluster();
+  const first = await up("--servers", "1", "--memory", "64M");
+  const { stdout } = await ballast(["status", `127.0.0.1:${agentPort}`], { env });
+  const [, availableMb, unofferedMb] = /available (\d+) MB = capacity 64, by --memory, \+ (\d+) /
+    .exec(stdout)!
+    .map(Number);
+  expect(availableMb).toBe(64 + unofferedMb);
+  first.child.kill("SIGTERM");
+  await first.ended;
+
+  rmSync(join(env.BALLAST_DATA, "root"), { recursive: true });
+  const second = startBallast(["up"], { env });
+  onTestFinished(async () => {
+    second.child.kill("SIGTERM");
+    await second.ended;
+  });
+  await expect.poll(() => second.output.stderr).toContain("ballast recover --dry-run");
+  expect((await ballast(["status"], { env })).stdout).not.toContain("Create tenants");
+  expect(await ballast(["recover"], { env })).toMatchObject({ code: 0 });
+  await expect.poll(() => second.output.stdout).toContain("Ctrl-C stops it all");
+});
 
 test.each([
   ["--port", "the root service did not start"],

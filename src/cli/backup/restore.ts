@@ -61,6 +61,7 @@ export async function runRestore(file: string, flags: RestoreFlags): Promise<voi
     const lines = [
       `Restored ${describeContents(summary)}, as of ${age} ago, to ${where}.`,
       ...(replaced ? [`What was there is saved in ${replaced}.`] : []),
+      "This is no undo: units and tenants that its agents have gained or lost since then stay as they are now.",
       "Start the root service. It changes nothing until it has heard its agents; `ballast status` shows how far it is.",
     ];
     printResult(flags, { ...summary, replaced }, () => lines.join("\n"));

@@ -15,7 +15,7 @@ import { renderWelcome } from "./welcome.js";
 const LOOK_EVERY_MS = 100;
 const RESTART_GAP_MS = 1000;
 /** A root service that is recovering holds its agents back, and only its alerts say so. */
-const EXPLAIN_AFTER_MS = 10_000;
+const EXPLAIN_AFTER_MS = 2000;
 const JOIN_PATIENCE_MS = 120_000;
 /** The welcome is worth more with endpoints in it, but not worth waiting long for. */
 const SERVICES_PATIENCE_MS = 20_000;
@@ -60,7 +60,9 @@ async function bringUp(session: Session, example: boolean): Promise<void> {
     cluster.agents.every(({ name }) =>
       servers.some(({ address, heardAt = 0 }) => address === name && heardAt >= began),
     );
-  const early = await awaitStatus(session, cluster.members, joined, EXPLAIN_AFTER_MS);
+  await awaitStatus(session, cluster.members, joined, EXPLAIN_AFTER_MS);
+  const explained = (status: StatusView): boolean => joined(status) || status.alerts.length > 0;
+  const early = await awaitStatus(session, cluster.members, explained, JOIN_PATIENCE_MS);
   if (!joined(early)) early.alerts.forEach(printWarning);
   const { tenants } = await awaitStatus(session, cluster.members, joined, JOIN_PATIENCE_MS);
   await cluster.rememberFlags();
