@@ -310,6 +310,17 @@ test("a read-only token sees no controls, a tenant's token sees its tenant, and 
   await page.getByText("Your sign-in has expired or was revoked.").waitFor();
 });
 
+test("an alert heads every page as it was written, and a lost store is not called a new cluster", async () => {
+  const page = await signedIn("/tenants");
+  const alerts = ["acme waits; see `ballast recover`"];
+  const json = { ...(await cluster.client.status()), servers: [], zones: [], alerts };
+  await page.route("**/v1/status*", (route) => route.fulfill({ json }));
+  await expect.poll(() => page.getByRole("alert").allInnerTexts()).toEqual(["acme waits; see ballast recover"]);
+  await visit(page, "/");
+  await page.getByRole("heading", { name: "Fleet" }).waitFor();
+  expect(await page.locator("main").innerText()).toMatch(/^acme waits; see ballast recover\s+Fleet$/);
+});
+
 test("while the root service is away the page says how old it is, and then carries on", async () => {
   const page = await signedIn("/");
   await rowsOf(page, "Servers of zone z1");

@@ -4,6 +4,7 @@ import type { Caller } from "../api/caller.js";
 import { useStatus } from "../api/hooks.js";
 import { Brand } from "../ui/icon.js";
 import { Loaded } from "../ui/loaded.js";
+import { NoticeList } from "../ui/notice.js";
 import { CrashGuard } from "./crash.js";
 import { Freshness, StaleNotice } from "./freshness.js";
 import { Routes } from "./routes.js";
@@ -30,6 +31,7 @@ export function Shell({ caller }: { caller: Caller }): ReactNode {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [path]);
+  const statusQuery = useStatus();
   const sections = SECTIONS.filter(({ forTenant }) => forTenant || caller.scope !== "tenant");
   return (
     <>
@@ -63,8 +65,9 @@ export function Shell({ caller }: { caller: Caller }): ReactNode {
       </header>
       <main ref={main} tabIndex={-1} className="page">
         <StaleNotice />
+        <NoticeList tone="bad" lines={statusQuery.data?.alerts ?? []} />
         <CrashGuard key={path}>
-          <Loaded query={useStatus()}>{(status) => <Routes status={status} caller={caller} />}</Loaded>
+          <Loaded query={statusQuery}>{(status) => <Routes status={status} caller={caller} />}</Loaded>
         </CrashGuard>
       </main>
     </>

@@ -8,7 +8,7 @@ import { sideOf } from "../ui/band.js";
 import { SearchBox } from "../ui/fields.js";
 import { grouped, matches, roughSize } from "../ui/format.js";
 import { Figure, Figures, Page } from "../ui/layout.js";
-import { Empty, NoticeList } from "../ui/notice.js";
+import { Empty } from "../ui/notice.js";
 import { serverStateOf } from "../ui/tones.js";
 import { ZoneCard } from "./zone-card.js";
 
@@ -82,11 +82,14 @@ export function FleetPage({ status }: { status: StatusView }): ReactNode {
   if (status.servers.length === 0) {
     return (
       <Page title="Fleet">
-        <div className="card">
-          <Empty title="The cluster has no servers yet">
-            Start one with <code>ballast agent --address IP:PORT</code>, and it will appear here.
-          </Empty>
-        </div>
+        {/* A store that has been lost has no servers either, and then adding one is the wrong advice. */}
+        {status.alerts.length === 0 && (
+          <div className="card">
+            <Empty title="The cluster has no servers yet">
+              Start one with <code>ballast agent --address IP:PORT</code>, and it will appear here.
+            </Empty>
+          </div>
+        )}
       </Page>
     );
   }
@@ -95,7 +98,6 @@ export function FleetPage({ status }: { status: StatusView }): ReactNode {
       title="Fleet"
       actions={<SearchBox label="Address, label, state or tenant" value={search} onChange={setSearch} />}
     >
-      <NoticeList tone="bad" lines={status.alerts} />
       <Totals status={status} onSearch={setSearch} />
       <MovesInFlight status={status} />
       {status.zones.map((zone) => {

@@ -3,7 +3,7 @@ import { addressSortKey } from "../../../src/model/address.js";
 import { counted } from "../../../src/model/text.js";
 import type { ServerView, ZoneView } from "../../../src/protocol/views.js";
 import { type Band, LoadProfile, LoadTrack, PROFILE_FROM_SERVERS, scaleTop, sideOf } from "../ui/band.js";
-import { grouped, percent, roughSize } from "../ui/format.js";
+import { capitalised, grouped, percent, roughSize } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink } from "../ui/links.js";
 import { Meter, ReservedAndUsedKey } from "../ui/meter.js";
@@ -84,7 +84,7 @@ export function ZoneCard({ zone, servers, found, onSearch }: ZoneCardProps): Rea
     <p className="balancer">
       <span className="muted">Balancer</span>
       <span>
-        <Message text={zone.balancer} />
+        <Message text={capitalised(zone.balancer)} />
       </span>
     </p>
   );

@@ -3,7 +3,7 @@ import { groupBy } from "remeda";
 import type { RouteRequest } from "../../../src/protocol/routes.js";
 import type { EventView } from "../../../src/protocol/views.js";
 import { useLive } from "../api/hooks.js";
-import { clockTime, day } from "../ui/format.js";
+import { capitalised, clockTime, day } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink, TaskLink, TenantLink, UnitLink } from "../ui/links.js";
 import { Loaded } from "../ui/loaded.js";
@@ -20,7 +20,7 @@ function Event({ event }: { event: EventView }): ReactNode {
       <i className="marker" role="img" aria-label={severity} />
       <div>
         <p className="lines">
-          <Message text={message} />
+          <Message text={capitalised(message, [tenant, by])} />
         </p>
         <p className="about">
           <span>

@@ -42,9 +42,10 @@ export function elapsed(durationMs: number): string {
   return formatElapsed(Math.max(1000, Math.round(durationMs / 1000) * 1000));
 }
 
-/** The root service's messages are phrases. */
-export function capitalised(phrase: string): string {
-  return phrase.replace(/^[a-z](?=[a-z]*(?:[ ,:]|$))/, (letter) => letter.toUpperCase());
+/** Starts a phrase with a capital, unless its first word is a name: one of `names`, or one before a colon. */
+export function capitalised(phrase: string, names: readonly (string | null | undefined)[] = []): string {
+  if (names.includes(phrase.split(/[ ,]/, 1)[0])) return phrase;
+  return phrase.replace(/^[a-z](?=[a-z]*(?:[ ,]|$))/, (letter) => letter.toUpperCase());
 }
 
 export function matches(search: string, ...texts: readonly (string | number | null | undefined)[]): boolean {

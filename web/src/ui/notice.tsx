@@ -1,5 +1,4 @@
 import type { ReactNode } from "react";
-import { capitalised } from "./format.js";
 import { Icon } from "./icon.js";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "plain";
@@ -10,9 +9,9 @@ export function Badge({ tone, children }: { tone: Tone; children: ReactNode }): 
   return <span className={`badge ${tone}`}>{children}</span>;
 }
 
-/** A message of the root service's, which marks commands with backquotes. It stays text. */
+/** A message of the root service's, which marks commands with backquotes. It may begin with a name, so it gets no capital. */
 export function Message({ text }: { text: string }): ReactNode {
-  return capitalised(text)
+  return text
     .split(/`([^`]+)`/)
     .map((part, position) => (position % 2 === 1 ? <code key={String(position)}>{part}</code> : part));
 }

@@ -1,0 +1,12 @@
+import { expect, test } from "vitest";
+import { capitalised } from "../../web/src/ui/format.js";
+
+test.each([
+  ["moved unit 1001 of acme", "Moved unit 1001 of acme"],
+  ["acme has no room", "acme has no room"],
+  ["admin:console-9 signed in", "admin:console-9 signed in"],
+  ["collector: it exited", "collector: it exited"],
+  ["db:2882 joined zone z1", "db:2882 joined zone z1"],
+])("a capital never changes a name: %s", (phrase, shown) => {
+  expect(capitalised(phrase, ["acme", undefined])).toBe(shown);
+});
