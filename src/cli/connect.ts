@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { codeOf, InputError, OperationError } from "../model/errors.js";
 import { type Client, createClient, type RootAccess, Unreachable } from "../protocol/client.js";
 import { dataFolder, tokenFile, urlFile } from "./data-folder.js";
@@ -6,7 +7,7 @@ import { trustedCa, warnOfPlainHttp } from "./tls/read.js";
 
 function readLine(path: string): string | undefined {
   try {
-    return readFileSync(path, "utf8").trim();
+    return legacyHookDecode(readFileSync(path), "utf-8").trim();
   } catch (error) {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw new OperationError(`cannot read ${path}; run as its owner, or set BALLAST_URL and BALLAST_TOKEN`);
@@ -18,6 +19,15 @@ export function checkedToken(token: string, source: string): string {
   throw new InputError(`${source}: a token is up to 1024 ASCII characters, with no spaces`);
 }
 
+/** The token that a data folder keeps, if it has the file. */
+export function readAdminToken(folder: string): string | undefined {
+  const path = tokenFile(folder);
+  const token = readLine(path);
+  if (token === "")
+    throw new InputError(`${path} is empty; put an admin token in it, or remove it and restart the root service`);
+  return token && checkedToken(token, path);
+}
+
 function checkedUrl(text: string): string {
   const withScheme = text.includes("://") ? text : `${process.env.BALLAST_CA ? "https" : "http"}://${text}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
@@ -26,8 +36,8 @@ function checkedUrl(text: string): string {
 }
 
 export function localAccess(folder: string, given?: string): RootAccess {
-  const [url, token] = [readLine(urlFile(folder)), given ?? readLine(tokenFile(folder))];
-  if (url && token) return { urls: [url], token: checkedToken(token, tokenFile(folder)), ca: trustedCa(folder) };
+  const [url, token] = [readLine(urlFile(folder)), given ?? readAdminToken(folder)];
+  if (url && token) return { urls: [url], token, ca: trustedCa(folder) };
   throw new Unreachable(
     `no cluster runs on ${folder}; start one with \`ballast up\`, or set BALLAST_DATA or BALLAST_URL`,
   );
@@ -38,7 +48,7 @@ export function findRoot(ownToken?: string): RootAccess {
   const { BALLAST_URL: urls, BALLAST_TOKEN: given } = process.env;
   const token = ownToken ?? (given ? checkedToken(given.trim(), "BALLAST_TOKEN") : undefined);
   if (!urls) return localAccess(dataFolder(), token);
-  const found = token ?? readLine(tokenFile(dataFolder()));
+  const found = token ?? readAdminToken(dataFolder());
   if (!found)
     throw new InputError(
       "BALLAST_URL is set, and BALLAST_TOKEN is not; the token is in the root service's admin.token",

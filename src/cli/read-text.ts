@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { InputError, messageOf } from "../model/errors.js";
+import { codeOf, InputError, messageOf } from "../model/errors.js";
 import { BYTES_PER_MB, formatSize } from "../model/quantities.js";
 
 export interface TextFile {
@@ -12,7 +12,13 @@ export interface TextFile {
 
 /** `no such file or directory`, without the code and the system call that Node adds. */
 export function systemCause(error: unknown): string {
+  if (codeOf(error) === "EISDIR") return "it is a folder, and a file is needed";
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+}
+
+/** Zeros at the very start do not count: a log that was truncated under its writer begins with them. */
+export function isBinary(text: string): boolean {
+  return /[^\0]\0/.test(text.slice(0, 4096));
 }
 
 /** Reads a file that the user named; `-` is standard input. */
@@ -29,5 +35,8 @@ export async function readText(path: string, limitMb: number): Promise<TextFile>
   } catch (error) {
     throw new InputError(`${name}: ${systemCause(error)}`);
   }
-  return { name, text: legacyHookDecode(Buffer.concat(chunks), "utf-8") };
+  const text = legacyHookDecode(Buffer.concat(chunks), "utf-8");
+  if (isBinary(text))
+    throw new InputError(`${name}: it is not UTF-8 text; unpack a compressed file, and save a spreadsheet as CSV`);
+  return { name, text };
 }

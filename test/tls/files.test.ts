@@ -75,6 +75,7 @@ test("each fault of a root's folder is named", async () => {
     ["cert.pem", "", "cert.pem holds no certificate in PEM form"],
     ["cert.pem", new X509Certificate(read(folder, "cert.pem")).raw, "cert.pem holds no certificate in PEM form"],
     ["cert.pem", read(folder, "cert.pem").slice(0, 200), "damaged or cut short"],
+    ["cert.pem", read(folder, "ca.pem") + read(folder, "cert.pem"), "cert.pem is out of order"],
     ["key.pem", read(folder, "cert.pem"), "key.pem holds no private key"],
     ["key.pem", read(other, "key.pem"), "key.pem is not the key of"],
     ["key.pem", readKey(join(folder, "key.pem")).export(locked), "has a passphrase"],
@@ -86,6 +87,7 @@ test("each fault of a root's folder is named", async () => {
     expect(() => readTlsFolder(folder)).toThrow(message);
     fs.writeFileSync(join(folder, name), sound);
   }
+  expect(() => readTlsFolder(join(folder, "cert.pem"))).toThrow("is a file; name the folder");
   expect(() => readTlsFolder(dirname(folder))).toThrow("is the authority's folder");
   expect(() => readTlsFolder(join(folder, "none"))).toThrow("cert.pem: no such file or directory");
 });

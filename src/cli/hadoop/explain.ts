@@ -8,19 +8,21 @@ import { scanLog } from "../../hadoop/logs/scan.js";
 import { codeOf, InputError, messageOf } from "../../model/errors.js";
 import { counted } from "../../model/text.js";
 import { printResult, printWarning } from "../output.js";
-import { systemCause } from "../read-text.js";
+import { isBinary, systemCause } from "../read-text.js";
 import { exitByFindings, renderFindings } from "./findings.js";
 
 /** Small enough that its text is never a "large object", which V8 is slow to free. */
 const CHUNK_BYTES = 32 * 1024;
 
-async function* textOf(path: string, name: string): AsyncGenerator<string> {
+async function* textOf(path: string, name: string, seen: { start: string }): AsyncGenerator<string> {
   const file = path === "-" ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   try {
     for await (const chunk of path.endsWith(".gz") ? pipeline(file, createGunzip(), () => {}) : file) {
       decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? "utf-8");
-      yield decoder.decode(chunk, { stream: true });
+      const text = decoder.decode(chunk, { stream: true });
+      seen.start ||= text;
+      yield text;
     }
   } catch (error) {
     throw new InputError(`${name}: ${codeOf(error)?.startsWith("Z_") ? messageOf(error) : systemCause(error)}`);
@@ -32,7 +34,12 @@ export async function showExplanation(path: string, options: { json?: boolean })
   setFlagsFromString("--semi-space-growth-factor=1");
   const pasted = /memory|exit code/i.test(path) && /\s/.test(path) && !existsSync(path);
   const name = pasted ? "the message" : path === "-" ? "standard input" : path;
-  const { lines, groups, leftOut } = await scanLog(pasted ? [path] : textOf(path, name));
+  const seen = { start: pasted ? path : "" };
+  const { lines, groups, leftOut } = await scanLog(pasted ? [path] : textOf(path, name, seen));
+  // Finding nothing is good news only if a log was read. Binary files that hold text, as YARN's aggregated logs do, pass.
+  if (seen.start === "") throw new InputError(`${name}: it is empty`);
+  if (groups.length === 0 && isBinary(seen.start))
+    throw new InputError(`${name}: it is not UTF-8 text; unpack it first, or end a gzipped file's name in .gz`);
   const findings = explainIncidents(groups, name);
   printResult(options, { lines, findings, leftOut }, () =>
     findings.length > 0

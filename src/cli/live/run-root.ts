@@ -9,7 +9,7 @@ import { startRoot } from "../../service/start.js";
 import { type SqlPort, startSqlPort } from "../../sql/port.js";
 import { addSqlRoute } from "../../sql/route.js";
 import type { Survey } from "../../store/store.js";
-import { checkedToken } from "../connect.js";
+import { checkedToken, readAdminToken } from "../connect.js";
 import { createLog, lockFolder, untilStopSignal } from "../daemon.js";
 import { dataFolder, tokenFile, urlFile } from "../data-folder.js";
 import { DEFAULT_SQL_PORT, type SqlFlags } from "../sql/flags.js";
@@ -31,11 +31,12 @@ function replaceFile(path: string, line: string, mode: number): void {
 }
 
 function adminToken(folder: string): string {
-  const path = tokenFile(folder);
+  const kept = readAdminToken(folder);
+  if (kept) return kept;
   const given = process.env.BALLAST_TOKEN?.trim();
-  if (!existsSync(path))
-    replaceFile(path, given ? checkedToken(given, "BALLAST_TOKEN") : randomBytes(24).toString("hex"), 0o600);
-  return checkedToken(readFileSync(path, "utf8").trim(), path);
+  const token = given ? checkedToken(given, "BALLAST_TOKEN") : randomBytes(24).toString("hex");
+  replaceFile(tokenFile(folder), token, 0o600);
+  return token;
 }
 
 /** Other roots hand this one's address to clients, so it must be one that they can reach. */

@@ -24,11 +24,15 @@ interface TlsFolder {
 /** Reads and checks a root's folder. ca.pem may be missing, for a certificate that the system already trusts. */
 export function readTlsFolder(folder: string): TlsFolder {
   const [caPath, certPath, keyPath] = [join(folder, "ca.pem"), join(folder, "cert.pem"), join(folder, "key.pem")];
+  if (existsSync(folder) && !statSync(folder).isDirectory())
+    throw new InputError(`${folder} is a file; name the folder that holds cert.pem, key.pem and ca.pem`);
   if (!existsSync(certPath) && existsSync(join(folder, "authority.pem")))
     throw new InputError(`${folder} is the authority's folder; name the folder in it that is this root's`);
   const chain = readCertificates(certPath);
   const [certificate] = chain;
   const key = readKey(keyPath);
+  if (chain.findIndex((link) => link.checkPrivateKey(key)) > 0)
+    throw new InputError(`${certPath} is out of order; put this root's certificate first, and then its issuers'`);
   if (!certificate.checkPrivateKey(key))
     throw new InputError(`${keyPath} is not the key of ${certPath}; copy both from the same root's folder`);
   const expiresAt = Math.min(...chain.map(expiryOf));
