@@ -10,7 +10,8 @@ tenants:
       memory: 400M # Ballast adds -Xmx320m: heap_percent, 80, of this
       keepData: false
       ports: [admin] # given as PORT_ADMIN
-      command: [java, Service.java]
+      # JVMs of one user on a machine would otherwise contend for a file in /tmp, and print a warning.
+      command: [java, "-XX:+PerfDisableSharedMem", Service.java]
       ready: [bash, -c, 'exec 3<>"/dev/tcp/$HOST/$PORT"']
       # The program travels in this file so that the example needs no other. Yours would be [java, -jar, /opt/app.jar].
       init: [sh, -c, printenv SOURCE > Service.java]
