@@ -55,7 +55,7 @@ export function lockFolder(folder: string, holder: "root" | "agent" | "up" | "ga
     closeSync(descriptor);
     if (error) throw new OperationError(`\`ballast ${holder}\` needs Linux, with flock from util-linux`);
     throw new OperationError(
-      `another \`ballast ${holder}\` (pid ${readFileSync(path, "utf8")}) is running on ${folder}`,
+      `another \`ballast ${holder}\` (pid ${readFileSync(path, "utf8")}) is running on ${folder}; stop it first`,
     );
   }
   ftruncateSync(descriptor);

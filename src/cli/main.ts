@@ -4,10 +4,17 @@ import { Refused } from "../model/refused.js";
 import { EXIT, printError } from "./output.js";
 import { createProgram } from "./program.js";
 
+/** The client does not know that its URL came from a data folder, whose cluster has been stopped. */
+function withCure(message: string): string {
+  const isStopped =
+    !process.env.BALLAST_URL && /^cannot reach the root service .*nothing is listening there$/.test(message);
+  return isStopped ? `${message}; start it with \`ballast up\` or \`ballast root\`` : message;
+}
+
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.badInput;
   const expected = error instanceof InputError || error instanceof OperationError || codeOf(error) !== undefined;
-  printError(expected ? messageOf(error) : `internal error, please report it: ${messageOf(error)}`);
+  printError(expected ? withCure(messageOf(error)) : `internal error, please report it: ${messageOf(error)}`);
   if (process.env.BALLAST_DEBUG) console.error(error);
   return error instanceof InputError ? EXIT.badInput : EXIT.failed;
 }

@@ -4,6 +4,23 @@ import { MANIFEST } from "./version.js";
 
 const COMMANDS_FOLDER = new URL("./commands/", import.meta.url);
 
+/** The order of `ballast --help`. */
+const GROUPS: Record<string, string> = {
+  "Start:": "up root agent gateway console doctor",
+  "Look:": "status events logs advise sql",
+  "Tenants:": "apply stop start restart drop trash",
+  "Tasks:": "run tasks kill",
+  "Moves:": "plan migrate migrations pin unpin export",
+  "Servers:": "drain maintain undrain remove give-up",
+  "Administer:": "set token tls roots backup restore recover",
+  "Hadoop and MapR:": "budget yarn",
+  "Your shell and editor:": "completion schema",
+};
+const PLACES = Object.entries(GROUPS).flatMap(([group, names]) => names.split(" ").map((name) => ({ name, group })));
+
+const FINDING_THE_CLUSTER =
+  "Commands find a local cluster by BALLAST_DATA, and a remote one by BALLAST_URL,\nBALLAST_TOKEN and BALLAST_CA.";
+
 /** Each file in commands/ is named for its command. Only the one asked for is loaded, to start quickly. */
 async function loadCommands(wanted: string | undefined): Promise<Command[]> {
   const files = readdirSync(COMMANDS_FOLDER).filter((file) => file.endsWith(".js"));
@@ -18,14 +35,25 @@ async function loadCommands(wanted: string | undefined): Promise<Command[]> {
 
 function throwInsteadOfExiting(command: Command): void {
   command.exitOverride().showHelpAfterError("(add --help for the options and an example)");
+  command.configureOutput({
+    outputError: (text, write) =>
+      write(/unknown option '--(data|url|token|host|port)['=]/.test(text) ? `${text}${FINDING_THE_CLUSTER}\n` : text),
+  });
   command.commands.forEach(throwInsteadOfExiting);
 }
 
 /** The tree of commands: only the `wanted` one if there is such a command, and otherwise all. */
 export async function createProgram(wanted?: string): Promise<Command> {
   const program = new Command("ballast").description(MANIFEST.description).version(MANIFEST.version);
-  program.enablePositionalOptions().addHelpText("after", "\nExample:\n  ballast up --example");
-  for (const command of await loadCommands(wanted)) program.addCommand(command);
+  // Without each command's arguments, most summaries fit on a line.
+  program.configureHelp({ subcommandTerm: (command) => command.name() });
+  program
+    .enablePositionalOptions()
+    .addHelpText("after", `\n${FINDING_THE_CLUSTER}\n\nExample:\n  ballast up --example`);
+  const placeOf = (command: Command): number => PLACES.findIndex(({ name }) => name === command.name());
+  for (const command of (await loadCommands(wanted)).sort((one, other) => placeOf(one) - placeOf(other)))
+    program.addCommand(command.helpGroup(PLACES[placeOf(command)]?.group ?? "Other:"));
+  program.commandsGroup("Help:").helpCommand(true);
   throwInsteadOfExiting(program);
   return program;
 }

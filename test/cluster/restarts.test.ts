@@ -24,7 +24,7 @@ test("after kill -9 of the root service nothing acknowledged is lost, and no wor
   killing.abort();
   await writers;
   expect((await cluster.ballast(["status"])).stderr).toMatch(
-    /^error: cannot reach the root service at .*: nothing is listening there\n$/,
+    /^error: cannot reach the root service at .*: nothing is listening there; start it with `ballast up` or `ballast root`\n$/,
   );
   await cluster.startRoot();
   await expect.poll(async () => (await cluster.client.status()).servers[0].heardAt).toBeDefined();

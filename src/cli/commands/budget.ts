@@ -6,7 +6,7 @@ import { JSON_OPTION, newCommand } from "../options.js";
 export function command(): Command {
   return newCommand(
     "budget",
-    "show how a node's memory is split among its services, and what is left",
+    "Show how a node's memory is split among its services, and what is left.",
     "ballast budget",
     "ballast budget --memory 64G --services cldb,mfs,webserver,nfs,zk",
     "ballast budget /opt/mapr --memory 128G",

@@ -15,7 +15,7 @@ function parseTrial(text: string): [key: string, value: string] {
 function checkCommand(): Command {
   return newCommand(
     "check",
-    "show what each kind of container is granted, what will fail, and what to change",
+    "Show what each kind of container is granted, what will fail, and what to change.",
     "ballast yarn check /etc/hadoop/conf /etc/spark/conf --memory 64G",
     "ballast yarn check /etc/hadoop/conf --set mapreduce.map.memory.mb=2048",
   )
@@ -47,7 +47,7 @@ function checkCommand(): Command {
 function explainCommand(): Command {
   return newCommand(
     "explain",
-    "find container kills and refused requests in a log or a pasted message",
+    "Find container kills and refused requests in a log or a pasted message.",
     "ballast yarn explain nodemanager.log",
     "yarn logs -applicationId application_1700000000000_0001 | ballast yarn explain -",
   )
@@ -61,7 +61,7 @@ function explainCommand(): Command {
 function sizeCommand(): Command {
   return newCommand(
     "size",
-    "propose YARN and MapReduce settings for a node, as XML",
+    "Propose YARN and MapReduce settings for a node, as XML.",
     "ballast yarn size --memory 64G --cpu 16 --services datanode,hbregion --out proposal",
   )
     .addOption(memoryOption("the node's RAM").makeOptionMandatory())
@@ -78,7 +78,7 @@ function sizeCommand(): Command {
 export function command(): Command {
   return newCommand(
     "yarn",
-    "explain a Hadoop or MapR node's YARN memory",
+    "Explain a Hadoop or MapR node's YARN memory.",
     "ballast yarn check /etc/hadoop/conf --memory 64G",
   )
     .addCommand(checkCommand())

@@ -8,7 +8,15 @@ import { parsed, parsedList, wholeNumber } from "../options.js";
 
 export const DEFAULT_PORT = 2880;
 
-export const idOf = (place: string): ((text: string) => number) => wholeNumber(place, 1, Number.MAX_SAFE_INTEGER);
+function parseId(text: string): number {
+  const id = /^\s*\d+\s*$/.test(text) ? Number(text) : 0;
+  if (id >= 1 && Number.isSafeInteger(id)) return id;
+  throw new InputError(
+    `"${text}" is not an id; give the number that \`ballast status\`, \`tasks\`, \`migrations\` or \`events\` shows`,
+  );
+}
+
+export const idOf = (place: string): ((text: string) => number) => parsed(place, parseId);
 export const portOf = (flag: string): ((text: string) => number) => wholeNumber(flag, 0, 65_535);
 export const sizeOf = (flag: string): ((text: string) => number) => parsed(flag, parsePositiveSizeMb);
 export const oneAddress = parsed("ADDRESS", parseAddress);

@@ -26,8 +26,8 @@ export function renderAdvice(advice: readonly AdviceView[], needed: { minHistory
   const rows = advice.map((item) => {
     const { tenant, kind, command, count, historyMs, reservedMb, peakMb } = item;
     const what = kind === "service" ? `service, ${counted(count, "unit")}` : `task ${shortCommand(command)}`;
-    const history =
-      kind === "service" ? formatElapsed(historyMs) : `${counted(count, "run")} in ${formatElapsed(historyMs)}`;
+    const runs = count === 1 ? "1 run" : `${count} runs in ${formatElapsed(historyMs)}`;
+    const history = kind === "service" ? formatElapsed(historyMs) : runs;
     return [
       tenant,
       what,

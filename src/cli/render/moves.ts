@@ -4,9 +4,9 @@ import type { MigrationView, PlanView } from "../../protocol/views.js";
 import { table } from "./table.js";
 
 export function describeProgress({ phase, detail, copy }: MigrationView): string {
-  if (!copy) return detail === undefined ? phase : `${phase} (${detail})`;
+  if (!copy?.totalBytes) return detail === undefined ? phase : `${phase} (${detail})`;
   const amount = `${formatBytes(copy.doneBytes)} of ${formatBytes(copy.totalBytes)} at ${formatBytes(copy.bytesPerSecond)}/s`;
-  const left = copy.secondsLeft === undefined ? "" : `, ${formatElapsed(1000 * copy.secondsLeft)} left`;
+  const left = copy.secondsLeft ? `, ${formatElapsed(1000 * copy.secondsLeft)} left` : "";
   return `${phase}, round ${copy.round}: ${amount}${left}`;
 }
 
