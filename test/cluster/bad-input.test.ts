@@ -16,7 +16,7 @@ test.each([
   ["run --tenant batch --memory 100 -- true", 2, "--memory: 100 has no unit; write 100M"],
   ["run --tenant bacth -- true", 2, "there is no tenant bacth; did you mean batch?"],
   ["run --tenant batch --memory 1G -- true", 1, "raise unit.memory"],
-  ["migrate one 127.0.0.1:1", 2, 'UNIT: "one" is not a whole number'],
+  ["migrate one 127.0.0.1:1", 2, 'UNIT: "one" is not an id'],
   ["migrate 1001 127.0.0.1", 2, "write it as ip:port"],
   ["migrate 9 127.0.0.1:1", 2, "there is no unit 9"],
   ["migrate --cancel 1001", 1, "is not migrating"],

@@ -3,7 +3,7 @@ import { groupBy } from "remeda";
 import type { RouteRequest } from "../../../src/protocol/routes.js";
 import type { EventView } from "../../../src/protocol/views.js";
 import { useLive } from "../api/hooks.js";
-import { capitalised, clockTime, day } from "../ui/format.js";
+import { clockTime, day, eventSentence } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink, TaskLink, TenantLink, UnitLink } from "../ui/links.js";
 import { Loaded } from "../ui/loaded.js";
@@ -13,14 +13,14 @@ import { RefusalDetail } from "../ui/refusal.js";
 const RECENT_EVENTS = 8;
 
 function Event({ event }: { event: EventView }): ReactNode {
-  const { id, at, kind, severity, message, by, tenant, unit, task, server, kill, refusal } = event;
+  const { id, at, kind, severity, by, tenant, unit, task, server, kill, refusal } = event;
   return (
     <li className={severity}>
       <time dateTime={new Date(at).toISOString()}>{clockTime(at)}</time>
       <i className="marker" role="img" aria-label={severity} />
       <div>
         <p className="lines">
-          <Message text={capitalised(message, [tenant, by])} />
+          <Message text={eventSentence(event)} />
         </p>
         <p className="about">
           <span>

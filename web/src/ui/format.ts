@@ -1,4 +1,5 @@
 import { BYTES_PER_MB, formatBytes, formatElapsed, formatSize } from "../../../src/model/quantities.js";
+import type { EventView } from "../../../src/protocol/views.js";
 
 export const NOTHING = "–";
 
@@ -42,10 +43,15 @@ export function elapsed(durationMs: number): string {
   return formatElapsed(Math.max(1000, Math.round(durationMs / 1000) * 1000));
 }
 
-/** Starts a phrase with a capital, unless its first word is a name: one of `names`, or one before a colon. */
-export function capitalised(phrase: string, names: readonly (string | null | undefined)[] = []): string {
-  if (names.includes(phrase.split(/[ ,]/, 1)[0])) return phrase;
-  return phrase.replace(/^[a-z](?=[a-z]*(?:[ ,]|$))/, (letter) => letter.toUpperCase());
+/** For a phrase that begins with a word of Ballast's own. */
+export function capitalised(phrase: string): string {
+  return phrase.replace(/^[a-z](?=[a-z]*(?:[ ,]|: |$))/, (letter) => letter.toUpperCase());
+}
+
+/** An event's message may begin with a name: its tenant's, its token's, or a system service's before a colon. */
+export function eventSentence({ message, tenant, by }: Pick<EventView, "message" | "tenant" | "by">): string {
+  const [first = ""] = message.split(/[ ,]/, 1);
+  return first === tenant || first === by || first.endsWith(":") ? message : capitalised(message);
 }
 
 export function matches(search: string, ...texts: readonly (string | number | null | undefined)[]): boolean {
