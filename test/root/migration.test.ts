@@ -2,7 +2,9 @@ import { describe, expect, test } from "vitest";
 import { isOver } from "../../src/model/migration.js";
 import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
 import { giveUp } from "../../src/root/moves/replace.js";
+import { assumeDataExists } from "../../src/root/recovery/units.js";
 import { submitTask } from "../../src/root/tasks/submit.js";
+import { applying, tenantSpec } from "../simulator/operator.js";
 import { Scene } from "./scene.js";
 
 const UNIT = 1001;
@@ -135,4 +137,14 @@ test("a move that cannot be made is refused with its code, and the refusal is st
   expect(scene.run((state) => migrate(state, 1001, scene.address(1)))).toBeUndefined();
   scene.wait(1);
   expect([scene.messages("refused").length, scene.moves.length]).toEqual([4, 0]);
+});
+
+test("a move that copies nothing fails once a recovery has put the unit's data on record", () => {
+  const scene = new Scene(2);
+  scene.run(applying(tenantSpec("db")));
+  scene.run((state) => migrate(state, UNIT, scene.address(2)));
+  expect(scene.moves).toMatchObject([{ phase: "preparing", copiesData: false }]);
+  scene.run((state) => assumeDataExists(state, []));
+  scene.until(() => isOver(scene.moves[0].phase));
+  expect([scene.moves[0].phase, scene.unit(UNIT).server]).toEqual(["failed", scene.address(1)]);
 });

@@ -2,7 +2,7 @@
 import { formatDuration } from "../../model/quantities.js";
 import type { UnitReport } from "../../model/reports.js";
 import { statusOf } from "../state/ledger.js";
-import { currentHealth, isAlive } from "../state/look-up.js";
+import { currentHealth, holdsData, isAlive } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
@@ -102,9 +102,12 @@ function isBackUp(state: RootState, unit: UnitRecord): boolean {
   return health !== undefined && (!["starting", "stopping"].includes(health.state) || health.failedStarts > 0);
 }
 
-function troubleBeforeCommit(state: RootState, move: MigrationRecord): string | undefined {
+function troubleBeforeCommit(state: RootState, move: MigrationRecord, unit: UnitRecord): string | undefined {
   const silent = [move.from, move.to].find((address) => !isAlive(state, address));
   if (silent !== undefined) return `${silent} went silent`;
+  // Only a recovery puts data on record under a move that has settled on copying none.
+  if (move.phase !== "queued" && !move.copiesData && holdsData(state, unit))
+    return `it copies no data, and there may now be some on ${move.from}`;
   const status = statusOf(state.servers.get(move.to));
   return status === "active" || move.cause === "return" ? undefined : `${move.to} is now ${status}`;
 }
@@ -118,7 +121,7 @@ function step(state: RootState, move: MigrationRecord): void {
   } else if (move.phase === "undoing") {
     if (isCleared(state, move, move.to) && isBackUp(state, unit)) finish(state, move);
   } else {
-    const trouble = troubleBeforeCommit(state, move);
+    const trouble = troubleBeforeCommit(state, move, unit);
     if (trouble !== undefined) abort(state, move, "failed", trouble);
     else if (move.phase === "queued" && !capReached(state, move)) leaveQueue(state, move);
     else if (move.phase === "waiting") awaitTasks(state, move, unit);
