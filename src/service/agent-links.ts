@@ -10,6 +10,7 @@ import { Unreachable } from "../protocol/client.js";
 import { checkSpeaksFor } from "../root/tokens/agent-tokens.js";
 import type { TokenRecord } from "../root/tokens/token-record.js";
 import { gatekeeperOf } from "./access/gatekeeper.js";
+import { Inbox } from "./inbox.js";
 import type { RootService } from "./root-service.js";
 
 const ERRAND_TIMEOUT_MS = 7000;
@@ -24,6 +25,7 @@ function send(socket: WebSocket | undefined, message: RootMessage): void {
 export class AgentLinks {
   private readonly sockets = new Map<string, WebSocket>();
   private readonly awaited = new Map<number, { readonly from: WebSocket; take(answer: Answer): void }>();
+  private readonly inbox = new Inbox();
   private lastErrandId = 0;
 
   constructor(
@@ -38,7 +40,7 @@ export class AgentLinks {
       "close",
       gatekeeperOf(this.service).watch(caller, () => socket.terminate()),
     );
-    socket.on("message", (data) => {
+    this.inbox.listen(socket, (data) => {
       try {
         const message = agentMessageSchema.parse(JSON.parse(String(data)));
         if (message.type === "status") this.hear(socket, caller, message.status);
