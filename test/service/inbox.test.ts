@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { range } from "remeda";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
 import { Inbox } from "../../src/service/inbox.js";
 
@@ -16,12 +16,34 @@ async function connected() {
   return { client, socket };
 }
 
+function fakeClock() {
+  const clock = { now: 0 };
+  const spy = vi.spyOn(performance, "now").mockImplementation(() => clock.now);
+  onTestFinished(() => spy.mockRestore());
+  return clock;
+}
+
+test("messages that have waited long go ahead of other work", async () => {
+  const { socket } = await connected();
+  const clock = fakeClock();
+  const seen: string[] = [];
+  new Inbox().listen(socket, (data) => {
+    seen.push(String(data));
+    clock.now += 100;
+  });
+  for (const word of ["a", "b", "c"]) socket.emit("message", word);
+  clock.now += 1000;
+  await new Promise(setImmediate);
+  expect(seen).toEqual(["a", "b", "c"]);
+});
+
 test("a flood of slow messages arrives whole and in order, and other work runs in between", async () => {
   const { client, socket } = await connected();
+  const clock = fakeClock();
   const seen: (number | "other")[] = [];
   new Inbox().listen(socket, (data) => {
     if (seen.push(Number(data)) === 1) setImmediate(() => seen.push("other"));
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    clock.now += 1;
   });
   for (const number of range(0, 200)) client.send(String(number).padEnd(2000));
   await expect.poll(() => seen.length).toBe(201);
