@@ -61,14 +61,12 @@ export class Root {
     state.cluster.onCommit((before, after) => {
       if (!before?.recovery || after?.recovery) return;
       state.hearings.clear();
-      renewLeases(state);
-      for (const tenant of state.tenants.values()) state.tenantsToReview.add(tenant.id);
+      this.takeCharge();
     });
     this.handle(start.now, () => {
       if (!state.cluster.find("cluster")) state.cluster.put({ id: state.randomId(), createdAt: state.now });
       beginReign(state, start.epoch);
-      renewLeases(state);
-      for (const tenant of state.tenants.values()) state.tenantsToReview.add(tenant.id);
+      this.takeCharge();
     });
   }
 
@@ -149,6 +147,12 @@ export class Root {
     state.serversToTell.clear();
     this.planJobs = [];
     return { changes: state.journal.takeChanges(), orders, planJobs };
+  }
+
+  /** After a start or a recovery, no server has had the chance to be heard, and any tenant may have work waiting. */
+  private takeCharge(): void {
+    renewLeases(this.state);
+    for (const tenant of this.state.tenants.values()) this.state.tenantsToReview.add(tenant.id);
   }
 
   /** Half a lease gives agents that the store does not know the time to call. */

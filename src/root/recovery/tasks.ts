@@ -1,19 +1,15 @@
 // A task runs once, so one that may have run since the store's time is never started.
 import type { TaskOrder } from "../../model/orders.js";
-import type { Ending } from "../../model/workload.js";
 import { tenantOf } from "../state/look-up.js";
 import type { TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { endTask, loseTask } from "../tasks/lifecycle.js";
+import { endTask, loseTask, lostEnding } from "../tasks/lifecycle.js";
 import type { Note } from "./findings.js";
 import type { Witness } from "./hearing.js";
 
-const UNKNOWN_STATUS = 255;
-
 function endUnknown(state: RootState, task: TaskRecord, note: Note): void {
-  const reason = "was lost: no agent has it, and the store is too old to say whether it ran or how it ended";
-  const ending: Ending = { cause: "lost", exitStatus: UNKNOWN_STATUS, at: state.now, reason };
-  endTask(state, task, ending);
+  const why = "no agent has it, and the store is too old to say whether it ran or how it ended";
+  endTask(state, task, lostEnding(state, why));
   note({ message: `task ${task.id} of ${task.tenant} is not run again, since it may have run`, tenant: task.tenant });
 }
 

@@ -33,9 +33,13 @@ export function endQueuedTask(state: RootState, task: TaskRecord, why: string): 
   endTask(state, task, { cause: "launch", exitStatus: INTERRUPTED, at: state.now, reason: `never started: ${why}` });
 }
 
+export function lostEnding(state: RootState, why: string): Ending {
+  return { cause: "lost", exitStatus: UNKNOWN_STATUS, at: state.now, reason: `was lost: ${why}` };
+}
+
 /** Gives up on a running task. Should its server return, it is told to kill what is left. */
 export function loseTask(state: RootState, task: TaskRecord, why: string): void {
-  endTask(state, task, { cause: "lost", exitStatus: UNKNOWN_STATUS, at: state.now, reason: `was lost: ${why}` }, true);
+  endTask(state, task, lostEnding(state, why), true);
 }
 
 export function stopTask(state: RootState, task: TaskRecord, rule: StopRule, reason: string): void {
