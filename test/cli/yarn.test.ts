@@ -1,13 +1,9 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { folderWith, site } from "../hadoop/support.js";
-import { ballast, scratchFile, scratchFolder } from "../support/cli.js";
-
-const KILL =
-  "is running beyond virtual memory limits. Current usage: 90 MB of 1 GB physical memory used; 2.8 GB of 2.1 GB virtual memory used.";
+import { ballast, scratchFolder } from "../support/cli.js";
 
 async function yarn(args: string[], options = {}) {
   const { stdout, code } = await ballast(["yarn", ...args, "--json"], options);
@@ -64,34 +60,11 @@ test("what size prints, and what it writes, pass check", async () => {
   expect((await ballast(["yarn", "size", ...hardware, "--out", written])).code).toBe(2);
 });
 
-test("explain reads a file, a gzip file, PowerShell's UTF-16, standard input and the message itself", async () => {
-  const sources = [
-    scratchFile("a.log", KILL),
-    scratchFile("a.log.gz", gzipSync(KILL)),
-    scratchFile("b.log", Buffer.from(`\ufeff${KILL}`, "utf16le")),
-    "-",
-    KILL,
-  ];
-  for (const source of sources) {
-    expect(await yarn(["explain", source], { input: KILL })).toMatchObject({
-      code: 1,
-      findings: [{ code: "virtual-memory-kill" }],
-    });
-  }
-});
-
-test("explain reads a log far larger than its heap", async () => {
-  const log = scratchFile("large.log", `${"2024-01-01 INFO all is well\n".repeat(3_000_000)}${KILL}`);
-  const { findings } = await yarn(["explain", log], { env: { NODE_OPTIONS: "--max-old-space-size=32" } });
-  expect(findings).toMatchObject([{ at: { line: 3_000_001 } }]);
-});
-
 test.each([
   [["check", "EMPTY"], "holds no configuration"],
   [["check", "STOCK", "--hadoop", "1.2"], "--hadoop"],
   [["check", "STOCK", "--set", "mapreduce.map.memory=1"], "did you mean mapreduce.map.memory.mb?"],
   [["check", "STOCK", "--set", "nothing"], "KEY=VALUE"],
-  [["explain", "/nonexistent.log"], "/nonexistent.log: no such file"],
   [["size", "--memory", "8G"], "--cpu"],
 ])("%j is bad input", async (args, message) => {
   const folders = { EMPTY: folderWith({}), STOCK: folderWith({ "yarn-site.xml": site({}) }) };

@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { parseHadoopVersion } from "../../hadoop/version.js";
 import { InputError } from "../../model/errors.js";
 import type { CheckOptions } from "../hadoop/check.js";
+import { explainCommand } from "../hadoop/explain-command.js";
 import { HTML_OPTION, memoryOption, servicesOption } from "../hadoop/options.js";
 import type { SizeOptions } from "../hadoop/size.js";
 import { JSON_OPTION, newCommand, parsed, parsedList, wholeNumber } from "../options.js";
@@ -41,20 +42,6 @@ function checkCommand(): Command {
     .option(...JSON_OPTION)
     .action(async (folders: string[], options: CheckOptions) =>
       (await import("../hadoop/check.js")).showCheck(folders, options),
-    );
-}
-
-function explainCommand(): Command {
-  return newCommand(
-    "explain",
-    "Find container kills and refused requests in a log or a pasted message.",
-    "ballast yarn explain nodemanager.log",
-    "yarn logs -applicationId application_1700000000000_0001 | ballast yarn explain -",
-  )
-    .argument("<log>", "a file, which may end in .gz; - for standard input; or the message itself, in quotes")
-    .option(...JSON_OPTION)
-    .action(async (log: string, options: { json?: boolean }) =>
-      (await import("../hadoop/explain.js")).showExplanation(log, options),
     );
 }
 
