@@ -61,6 +61,8 @@ export interface Workloads {
   /** Kills every process of the tree. */
   kill(id: string): void;
   usage(id: string): WorkloadUsage | undefined;
+  /** The living processes of its tree, as the machine numbers them. */
+  pids(id: string): number[];
   /** Drops the record of a workload that has ended. Its log stays. */
   forget(id: string): Promise<void>;
   /** A negative offset counts back from the end. Gives no data at the end, or for an unknown log. */

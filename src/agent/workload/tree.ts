@@ -72,6 +72,10 @@ export class Tree {
     else this.#pendingSignals.push(signal);
   }
 
+  pids(): number[] {
+    return this.#everyProcess().map(({ pid }) => pid);
+  }
+
   /** The polls that follow do the killing. */
   kill(): void {
     if (!this.journal.killOrdered) this.record({ killOrdered: true });

@@ -149,6 +149,10 @@ class ProcessWorkloads implements Workloads {
     return meter && { usedMb: meter.usedMb, peakMb: meter.peakMb };
   }
 
+  pids(id: string): number[] {
+    return this.#entries.get(id)?.tree?.pids() ?? [];
+  }
+
   async forget(id: string): Promise<void> {
     if (!this.#entries.get(id)?.journal.ending) return;
     this.#entries.delete(id);
