@@ -8,6 +8,7 @@ import type { ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
 import { reorder } from "../units/orders.js";
+import { wasLastServing } from "../units/rollout.js";
 
 function change(state: RootState, address: string, patch: Partial<ServerRecord>, kind: string, message: string): void {
   state.servers.update(address, { ...patch, modifiedAt: state.now });
@@ -53,7 +54,7 @@ export function undrain(state: RootState, addresses: readonly string[]): void {
 function isDown(state: RootState, unit: UnitRecord): boolean {
   if (!isAlive(state, unit.server) || state.servers.get(unit.server).maintenance) return true;
   if (state.activeMigrationOfUnit.count(unit.id) > 0) return true;
-  return unit.deployment !== undefined && unit.health?.state !== "running";
+  return unit.deployment !== undefined && !wasLastServing(state, unit);
 }
 
 /** Stops the server's services in place, and keeps it from being called lost. */

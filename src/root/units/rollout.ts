@@ -86,29 +86,96 @@ export function undeploy(state: RootState, unit: UnitRecord, reason: string): vo
   });
 }
 
+/** By its last report. On a silent server, that may no longer be so. */
+export function wasLastServing(state: RootState, unit: UnitRecord): boolean {
+  if (unit.stopped || unit.restore !== undefined || state.servers.get(unit.server).maintenance) return false;
+  return unit.health?.state === "running" && unit.readyRevision === unit.revision;
+}
+
+function isMoving(state: RootState, unit: UnitRecord): boolean {
+  return state.activeMigrationOfUnit.count(unit.id) > 0;
+}
+
+/** A unit that an operator has stopped is out of the roll-out's reckoning. */
+function unitsMeantToRun(state: RootState, tenant: TenantRecord): UnitRecord[] {
+  return unitsOfTenant(state, tenant.id).filter((unit) => unit.deployment && !unit.stopped);
+}
+
 /** The unit that the roll-out is waiting on, if any. */
 export function rolloutBlocker(state: RootState, tenant: TenantRecord): UnitRecord | undefined {
-  return unitsOfTenant(state, tenant.id).find((unit) => {
-    if (!unit.deployment || unit.stopped) return false;
-    if (state.activeMigrationOfUnit.count(unit.id) > 0) return true;
-    return !isOutdated(state, tenant, unit) && currentHealth(unit)?.state !== "running";
+  return unitsMeantToRun(state, tenant).find((unit) => {
+    if (isMoving(state, unit)) return true;
+    if (isOutdated(state, tenant, unit)) return false;
+    return !wasLastServing(state, unit) || (isAlive(state, unit.server) && !currentHealth(unit));
   });
+}
+
+/** The unit whose turn it is, the tenant's others, and those of them that can serve meanwhile. */
+function nextTurn(
+  state: RootState,
+  tenant: TenantRecord,
+): { next: UnitRecord | undefined; others: UnitRecord[]; standIns: UnitRecord[] } {
+  const units = unitsMeantToRun(state, tenant);
+  const serving = units.filter((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
+  const next = serving.find((unit) => isOutdated(state, tenant, unit));
+  return { next, others: units.filter((unit) => unit !== next), standIns: serving.filter((unit) => unit !== next) };
+}
+
+function troubleOf(state: RootState, unit: UnitRecord): string | undefined {
+  if (state.servers.get(unit.server).maintenance)
+    return `unit ${unit.id} is on ${unit.server}, which is in maintenance`;
+  if (!isAlive(state, unit.server)) return `unit ${unit.id} is on ${unit.server}, which is silent`;
+  const health = currentHealth(unit);
+  if (health?.state === "dataMissing") return `the data of unit ${unit.id} is missing`;
+  return (health?.failedStarts ?? 0) > 0 ? `unit ${unit.id} does not start` : undefined;
+}
+
+/** Why a roll-out with units still to restart cannot go on by itself. */
+export function rolloutHalt(state: RootState, tenant: TenantRecord): string | undefined {
+  const blocker = rolloutBlocker(state, tenant);
+  if (blocker) return troubleOf(state, blocker);
+  const { next, others, standIns } = nextTurn(state, tenant);
+  if (next && standIns.length > 0) return undefined;
+  const absent = others.find((unit) => !isAlive(state, unit.server));
+  const trouble = absent && troubleOf(state, absent);
+  return next && trouble ? `unit ${next.id} is the last that serves, since ${trouble}` : trouble;
+}
+
+/**
+ * A server counts as alive for a whole lease after it has died, so only a report that has just arrived will do. New orders
+ * that change nothing call for one, and its arrival brings the roll-out here again.
+ */
+function confirmStandIn(state: RootState, standIns: readonly UnitRecord[]): boolean {
+  const isConfirmed = (unit: UnitRecord): boolean => {
+    const { connected, lastHeardAt } = state.presenceOf(unit.server);
+    return connected && lastHeardAt === state.now && currentHealth(unit) !== undefined;
+  };
+  if (standIns.some(isConfirmed)) return true;
+  if (standIns[0] && standIns.every(currentHealth)) reorder(state, standIns[0].id);
+  return false;
+}
+
+/** Those that serve nobody need not wait their turn. That is also what lets the old file undo a failed roll-out. */
+function updatesAtOnce(state: RootState, tenant: TenantRecord, outdated: readonly UnitRecord[]): UnitRecord[] {
+  const hasWorked = (unit: UnitRecord): boolean => unit.readyRevision === unit.revision;
+  // Until the new settings have worked, a unit that crashes or is rebooted comes back with those that have.
+  const inDoubt = unitsMeantToRun(state, tenant).some((unit) => !isOutdated(state, tenant, unit) && !hasWorked(unit));
+  return outdated.filter((unit) => unit.stopped || !hasWorked(unit) || (!inDoubt && !wasLastServing(state, unit)));
 }
 
 export function rollOut(state: RootState, tenant: TenantRecord): void {
   const outdated = unitsOfTenant(state, tenant.id).filter(
-    (unit) => isOutdated(state, tenant, unit) && state.activeMigrationOfUnit.count(unit.id) === 0,
+    (unit) => isOutdated(state, tenant, unit) && !isMoving(state, unit),
   );
   const update = (unit: UnitRecord): void => {
     const deployment = wantedDeployment(state, tenant, unit);
     if (deployment) deploy(state, tenant, unit, deployment);
   };
-  // A unit that serves nobody need not wait its turn. That is also what lets the old file undo a failed roll-out.
-  const isDown = (unit: UnitRecord): boolean =>
-    unit.stopped || unit.readyRevision !== unit.revision || unit.health?.state === "failing";
-  outdated.filter(isDown).forEach(update);
-  const next = outdated.find((unit) => !isDown(unit) && isAlive(state, unit.server));
-  if (next && !rolloutBlocker(state, tenant)) update(next);
+  if (outdated.length > 0) updatesAtOnce(state, tenant, outdated).forEach(update);
+  if (outdated.length > 0 && !rolloutBlocker(state, tenant)) {
+    const { next, others, standIns } = nextTurn(state, tenant);
+    if (next && (others.length === 0 || confirmStandIn(state, standIns))) update(next);
+  }
   forgetUnusedServices(state, tenant);
 }
 

@@ -13,7 +13,7 @@ import { declaredBookAt, declaredBooksIn, statusOf } from "../../root/state/ledg
 import { keepsData, tenantOf, unitsOfTenant } from "../../root/state/look-up.js";
 import type { ServerRecord, TenantRecord, UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
-import { isOutdated, rolloutBlocker } from "../../root/units/rollout.js";
+import { isOutdated, rolloutBlocker, rolloutHalt } from "../../root/units/rollout.js";
 import { balancerIdleReason, isDrainAlive } from "../../root/zones/planning.js";
 import type { RootService } from "../root-service.js";
 import { readInSlices, visitInSteps } from "../slices.js";
@@ -99,9 +99,7 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
 function rolloutOf(state: RootState, tenant: TenantRecord, units: readonly UnitRecord[]): TenantView["rollout"] {
   const outdatedUnits = units.filter((unit) => isOutdated(state, tenant, unit)).length;
   if (outdatedUnits === 0) return undefined;
-  const blocker = rolloutBlocker(state, tenant);
-  const failing = blocker?.health?.generation === blocker?.generation && (blocker?.health?.failedStarts ?? 0) > 0;
-  return { outdatedUnits, waitingOn: blocker?.id, halted: failing ? `unit ${blocker?.id} does not start` : undefined };
+  return { outdatedUnits, waitingOn: rolloutBlocker(state, tenant)?.id, halted: rolloutHalt(state, tenant) };
 }
 
 export function tenantView(state: RootState, tenant: TenantRecord): TenantView {
