@@ -1,10 +1,11 @@
 import { messageOf } from "../model/errors.js";
 import type { AgentStatus } from "../model/reports.js";
 import type { Ending } from "../model/workload.js";
-import type { AgentAction, AgentMemory } from "./core/vocabulary.js";
+import type { AgentAction, AgentMemory, Finding } from "./core/vocabulary.js";
 import { roleOf } from "./core/workload-ids.js";
 import { writeMemory } from "./disk/agent-folder.js";
 import { type JobParts, runJob } from "./units/jobs.js";
+import { watchReadiness } from "./units/readiness.js";
 
 /** What a shell gives for a command that could not be run. */
 const CANNOT_RUN = 126;
@@ -34,7 +35,7 @@ export class Actuator {
   async workloadEnded(workloadId: string, ending: Ending): Promise<void> {
     const { launcher, tell } = this.parts;
     this.probes.get(workloadId)?.abort();
-    tell({ type: "ended", workloadId, ending: await launcher.withLastWords(workloadId, ending).catch(() => ending) });
+    tell({ type: "ended", workloadId, ending: await launcher.lastWords.addTo(workloadId, ending).catch(() => ending) });
   }
 
   /** Drops the work in hand. The next agent finds on disk how far it got. */
@@ -80,13 +81,14 @@ export class Actuator {
   }
 
   private async probe({ workloadId, order }: Extract<AgentAction, { type: "probe" }>): Promise<void> {
-    const { launcher, workloads, tell } = this.parts;
+    const { workloads, tell } = this.parts;
     if (!workloads.list().some(({ id, ending }) => id === workloadId && !ending)) return;
     const controller = new AbortController();
     this.probes.set(workloadId, controller);
+    const { signal } = controller;
+    const found = (finding: Finding): unknown => signal.aborted || tell({ type: "probed", workloadId, finding });
     try {
-      await launcher.untilReady(order, controller.signal);
-      if (!controller.signal.aborted) tell({ type: "ready", workloadId });
+      await watchReadiness({ parts: this.parts, workloadId, order, signal, found });
     } catch (error) {
       if (!controller.signal.aborted) throw error;
     } finally {

@@ -33,7 +33,7 @@ function ownHeapMb(command: readonly string[], env: Readonly<Record<string, stri
 }
 
 /** Gives any JVM that the command starts its heap, unless the command sizes that itself. */
-export function withHeap(launch: Launch, heapMb: number): Launch {
+export function withHeap(launch: Launch, heapMb: number, _memoryMb: number): Launch {
   const { command, env } = launch;
   const texts = [...command, env.JAVA_TOOL_OPTIONS, env.JDK_JAVA_OPTIONS];
   if (ownHeapMb(command, env) !== undefined || texts.some((text) => text?.includes("-XX:MaxRAM"))) return launch;

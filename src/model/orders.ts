@@ -1,3 +1,4 @@
+import type { StoredEnv } from "./env.js";
 import type { Memo } from "./memo.js";
 import type { ServiceSpec, StopRule } from "./tenant.js";
 
@@ -88,13 +89,12 @@ export interface MoveOrder {
   readonly dataMb: number;
 }
 
-export interface TaskOrder {
+export interface TaskOrder extends StoredEnv {
   readonly taskId: number;
   readonly unitId: number;
   readonly tenant: string;
   readonly unitIndex: number;
   readonly command: readonly string[];
-  readonly env: Readonly<Record<string, string>>;
   readonly user?: string | undefined;
   readonly memoryMb: number;
   readonly heapMb: number;

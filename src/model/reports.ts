@@ -38,12 +38,16 @@ export interface NodeReport {
   readonly version: string;
 }
 
-/** `failing`: waiting to try again. `gone`: discarded, with nothing left running. */
+/**
+ * `failing`: waiting to try again. `unreachable`: it runs, and listens, but not on HOST:PORT.
+ * `gone`: discarded, with nothing left running.
+ */
 export const SERVICE_STATES = [
   "creating",
   "starting",
   "running",
   "failing",
+  "unreachable",
   "stopping",
   "stopped",
   "dataMissing",
@@ -83,7 +87,13 @@ export interface TaskReport {
   readonly ending?: Ending | undefined;
 }
 
-export const NOTICE_KINDS = ["service_failed", "memory_kill", "memory_warning", "restore_failed"] as const;
+export const NOTICE_KINDS = [
+  "service_failed",
+  "service_unreachable",
+  "memory_kill",
+  "memory_warning",
+  "restore_failed",
+] as const;
 
 /** Something for the event history. The key lets the root service record it once. */
 export interface Notice {

@@ -1,3 +1,4 @@
+import { previewEnv, type StoredEnv, type Variables, writtenEnv } from "./env.js";
 import { InputError } from "./errors.js";
 import type { Resources } from "./resources.js";
 
@@ -7,12 +8,11 @@ export interface StopRule {
 }
 
 /** The long-lived process that runs in each of a tenant's units. */
-export interface ServiceSpec {
+export interface ServiceSpec extends StoredEnv {
   readonly command: readonly string[];
   /** Absent: the whole unit. */
   readonly memoryMb?: number | undefined;
   readonly keepData: boolean;
-  readonly env: Readonly<Record<string, string>>;
   readonly user?: string | undefined;
   /** Run once, on an empty DATA_DIR. */
   readonly init?: readonly string[] | undefined;
@@ -24,10 +24,23 @@ export interface ServiceSpec {
   readonly ports: readonly string[];
 }
 
+const GRANT_NAMES = ["MEMORY_MB", "HEAP_MB", "TENANT", "UNIT_ID", "UNIT_INDEX"];
+
 /** What is filled in where `${NAME}` stands in a service's arguments. */
-export function variableNamesOf({ ports }: ServiceSpec): string[] {
-  const always = ["HOST", "PORT", "DATA_DIR", "MEMORY_MB", "HEAP_MB", "TENANT", "UNIT_ID", "UNIT_INDEX"];
-  return [...always, ...ports.map((name) => `PORT_${name.toUpperCase()}`)];
+export function variableNamesOf({ ports }: Pick<ServiceSpec, "ports">): string[] {
+  return ["HOST", "PORT", "DATA_DIR", ...GRANT_NAMES, ...ports.map((name) => `PORT_${name.toUpperCase()}`)];
+}
+
+export function taskVariableNamesOf(beside: ServiceSpec | undefined): string[] {
+  return [...(beside ? variableNamesOf(beside) : GRANT_NAMES), "TASK_ID"];
+}
+
+export function writtenServiceEnv(service: ServiceSpec): Variables {
+  return writtenEnv(service, variableNamesOf(service));
+}
+
+export function previewServiceEnv(service: ServiceSpec, beneath: Variables = {}): Variables {
+  return previewEnv(writtenServiceEnv(service), variableNamesOf(service), beneath);
 }
 
 /** One entry of a tenants file. What is absent of its shape stays as it is on a tenant that was made in SQL. */

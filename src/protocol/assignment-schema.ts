@@ -8,6 +8,7 @@ import { list, resourcesSchema } from "./model-schemas.js";
 const count = z.int().nonnegative();
 const words = list(z.string());
 const texts = z.record(z.string(), z.string());
+const env = { env: texts, envReferences: z.literal(true).optional() };
 const stop = z.object({ signal: z.string(), timeoutMs: z.number() });
 const cpu = z.object({ milliCpu: count, maxMilliCpu: count });
 const grant = { unitId: count, tenant: z.string(), unitIndex: count, memoryMb: count, heapMb: count, cpu };
@@ -17,7 +18,7 @@ const service = z.object({
   command: words,
   memoryMb: count.optional(),
   keepData: z.boolean(),
-  env: texts,
+  ...env,
   user: z.string().optional(),
   init: words.optional(),
   ready: words.optional(),
@@ -53,7 +54,7 @@ const taskOrder = z.object({
   ...grant,
   taskId: count,
   command: words,
-  env: texts,
+  ...env,
   user: z.string().optional(),
   besideService: z.boolean(),
   hasInput: z.boolean(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { BadReference, MAX_WORD_LENGTH, previewEnv, storedEnv } from "../model/env.js";
 import { InputError } from "../model/errors.js";
 import { checkSetting, PARAMETERS } from "../model/parameters.js";
 import {
@@ -18,13 +19,13 @@ import {
   parseSignal,
   type ServiceSpec,
   type TenantSpec,
+  variableNamesOf,
+  writtenServiceEnv,
 } from "../model/tenant.js";
 import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
 import { CORES, DURATION, SIZE, wholeNumberShape } from "./value-shapes.js";
 
 export const MAX_TENANTS_FILE_MB = 16;
-/** Linux takes no longer argument or variable. */
-const MAX_ARGUMENT_LENGTH = 131_071;
 const DEFAULT_READY_TIMEOUT = "2m";
 const DEFAULT_STOP_TIMEOUT = "30s";
 const GIVEN_BY_BALLAST = /^(HOST|PORT|DATA_DIR|MEMORY_MB|HEAP_MB|UNIT_ID|UNIT_INDEX|TASK_ID)$/;
@@ -36,7 +37,7 @@ const text = z
   })
   .transform(String)
   .refine((value) => !value.includes("\0"), "holds a NUL character")
-  .refine((value) => value.length <= MAX_ARGUMENT_LENGTH, `is longer than ${MAX_ARGUMENT_LENGTH} characters`);
+  .refine((value) => value.length <= MAX_WORD_LENGTH, `is longer than ${MAX_WORD_LENGTH} characters`);
 
 const nameSchema = text.refine((name) => NAME_PATTERN.test(name), NAME_RULE);
 const userSchema = text.refine((name) => /^[\w.][\w.$-]{0,31}$/.test(name), "is not the name of a Unix user");
@@ -103,7 +104,7 @@ const serviceSchema = typedMapping({
   command: commandSchema.describe("A list of words. ${HOST}, ${PORT}, ${DATA_DIR} and ${MEMORY_MB} are filled in."),
   memory: memorySize.optional().describe("Its limit. The rest of the unit is for tasks. Default: the whole unit."),
   keepData: typedBoolean.optional().describe("DATA_DIR moves with the unit; false is disposable. Default: true."),
-  env: envSchema.optional().describe("Variables, which stay out of status and events."),
+  env: envSchema.optional().describe("Variables. ${PATH}, ${HOST} and one another are filled in; $${ is a plain ${."),
   user: userSchema.optional().describe("Its Unix user. Default: the tenant's."),
   init: commandSchema.optional().describe("A command, run once on an empty DATA_DIR."),
   ready: commandSchema.optional().describe("A command that exits 0 once the service can be used."),
@@ -118,11 +119,18 @@ const serviceSchema = typedMapping({
     .refine((names) => names.length <= 32, "has more than 32 ports")
     .optional()
     .describe("Names of further ports: admin is given as PORT_ADMIN."),
-}).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }): ServiceSpec => {
+}).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }, context): ServiceSpec => {
+  const givenNames = variableNamesOf({ ports });
+  try {
+    previewEnv(env, givenNames);
+  } catch (error) {
+    if (!(error instanceof BadReference)) throw error;
+    context.addIssue({ code: "custom", path: ["env", error.variable], message: error.problem });
+  }
   return {
     memoryMb: memory,
     keepData,
-    env,
+    ...storedEnv(env, givenNames),
     readyTimeoutMs: readyTimeout ?? parseDurationMs(DEFAULT_READY_TIMEOUT),
     stop: { signal: stop?.signal ?? "SIGTERM", timeoutMs: stop?.timeout ?? parseDurationMs(DEFAULT_STOP_TIMEOUT) },
     ports,
@@ -210,7 +218,7 @@ function serviceEntry(service: ServiceSpec): object {
     command,
     memory: memoryMb && formatSize(memoryMb),
     keepData,
-    env: Object.keys(env).length > 0 ? env : undefined,
+    env: Object.keys(env).length > 0 ? writtenServiceEnv(service) : undefined,
     user,
     init,
     ready,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { grantVariables, serviceVariables } from "../../src/agent/units/environment.js";
+import { grantVariables, serviceVariables } from "../../src/agent/units/variables.js";
 import { variableNamesOf } from "../../src/model/tenant.js";
 import { applying, tenantSpec } from "../simulator/operator.js";
 import { Scene } from "./scene.js";

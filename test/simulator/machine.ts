@@ -183,7 +183,8 @@ export class Machine {
       this.later(
         agent,
         clock.between(30, 600),
-        () => becomesReady() && this.tell({ type: "ready", workloadId: action.workloadId }),
+        () =>
+          becomesReady() && this.tell({ type: "probed", workloadId: action.workloadId, finding: { kind: "ready" } }),
       );
     } else if (action.type === "launchTask") {
       this.spawn(action.workloadId, action.order);

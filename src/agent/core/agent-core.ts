@@ -72,7 +72,6 @@ export class AgentCore {
     for (const unit of this.units.values()) unit.step(world);
     for (const task of this.tasks.values()) this.stepTask(world, task);
     this.sendStatus(now);
-    if (event.type === "ready") this.save();
     return this.actions.splice(0);
   }
 
@@ -168,8 +167,11 @@ export class AgentCore {
       launch.exists = true;
       launch.pid = event.pid;
       unit.service.ports = event.ports ?? unit.service.ports;
-    } else if (unit && launch && event.type === "ready") unit.service.ready();
-    else if (unit && launch && event.type === "ended") unit.ended(world, event.ending);
+    } else if (unit && launch && event.type === "probed") {
+      const wasReady = launch.ready;
+      unit.service.probed(event.finding, world.now);
+      if (launch.ready !== wasReady) this.save();
+    } else if (unit && launch && event.type === "ended") unit.ended(world, event.ending);
   }
 
   private hearOrders(

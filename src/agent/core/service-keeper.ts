@@ -2,12 +2,14 @@ import type { HostOrder } from "../../model/orders.js";
 import { formatDuration } from "../../model/quantities.js";
 import type { StopRule } from "../../model/tenant.js";
 import type { Ending } from "../../model/workload.js";
-import type { Ports, Surroundings } from "./vocabulary.js";
+import { Readiness } from "./readiness.js";
+import type { Finding, Ports, Surroundings } from "./vocabulary.js";
 
 const FIRST_BACK_OFF_MS = 500;
 const LONGEST_BACK_OFF_MS = 60_000;
 /** A service that lasted this long starts its back-off from the beginning. */
 const STEADY_MS = 60_000;
+const MUST_STAY = "but a service must keep running; if it puts itself in the background, run it in the foreground";
 
 export interface Launch {
   readonly workloadId: string;
@@ -17,7 +19,8 @@ export interface Launch {
   exists: boolean;
   pid?: number | undefined;
   ready: boolean;
-  probing?: boolean;
+  /** Set once it is being probed. */
+  readiness?: Readiness;
   /** Set once it has been asked to stop, after which its ending is no failure. */
   signalled?: boolean;
   stopping?: { readonly deadline: number; force: boolean } | undefined;
@@ -63,6 +66,11 @@ export class ServiceKeeper {
     this.lastFailure = undefined;
   }
 
+  probed(finding: Finding, now: number): void {
+    this.launch?.readiness?.hear(finding, now);
+    if (finding.kind === "ready") this.ready();
+  }
+
   ended(world: Surroundings, ending: Ending, meantToRun: boolean): void {
     if (!this.launch) return;
     const { workloadId, startedAt, ready, signalled, verdict } = this.launch;
@@ -73,9 +81,13 @@ export class ServiceKeeper {
     }
     this.restarts += 1;
     if (ready && ending.at - startedAt >= STEADY_MS) this.failures = 0;
+    const leftAtOnce = ending.cause === "exit" && ending.exitStatus === 0 && ending.at - startedAt < STEADY_MS;
     // A reboot is no fault of the service or of the server's set-up.
     this.fail(world, workloadId, {
-      reason: ending.cause === "memory" ? ending.reason : (verdict ?? ending.reason),
+      reason:
+        ending.cause === "memory"
+          ? ending.reason
+          : (verdict ?? (leftAtOnce ? `${ending.reason}, ${MUST_STAY}` : ending.reason)),
       wasReady: ready || ending.cause === "lost",
       ending,
     });
@@ -105,12 +117,25 @@ export class ServiceKeeper {
       if (this.stop(world, order.service.stop, launch.stopping.force)) launch.stopping = undefined;
       return;
     }
-    if (launch.ready) return;
-    if (!launch.probing) world.act({ type: "probe", workloadId: launch.workloadId, order });
-    launch.probing = true;
-    if (world.now < Math.max(launch.startedAt, watchedSince) + order.service.readyTimeoutMs) return;
-    launch.verdict = `it was not ready within ${formatDuration(order.service.readyTimeoutMs)}`;
-    this.stop(world, order.service.stop, true);
+    // One that counted as ready without PORT may yet listen elsewhere, so an adopted one is looked at again.
+    if (!launch.ready || !order.service.ready) this.awaitReadiness(world, launch, order, watchedSince);
+  }
+
+  private awaitReadiness(world: Surroundings, launch: Launch, order: HostOrder, watchedSince: number): void {
+    const { workloadId, startedAt } = launch;
+    const { readyTimeoutMs, stop } = order.service;
+    if (!launch.readiness) world.act({ type: "probe", workloadId, order });
+    launch.readiness ??= new Readiness();
+    const { readiness } = launch;
+    const isOverdue = !launch.ready && world.now >= Math.max(startedAt, watchedSince) + readyTimeoutMs;
+    if (readiness.turnsUnreachable(world.now, isOverdue)) {
+      launch.ready = false;
+      const key = `unreachable-${world.uniqueSuffix()}`;
+      world.notify({ key, kind: "service_unreachable", unitId: this.unitId, message: readiness.detail ?? "" });
+    }
+    if (!isOverdue || readiness.unreachable) return;
+    launch.verdict = `it was not ready within ${formatDuration(readyTimeoutMs)}: ${readiness.complaint(order.service)}`;
+    this.stop(world, stop, true);
   }
 
   private kill(world: Surroundings, launch: Launch): void {

@@ -149,7 +149,8 @@ export class UnitKeeper {
   report(): UnitReport[] {
     const { order, service, unitId } = this;
     if (!order) return [];
-    const { ports, failedStarts, restarts, lastFailure: detail } = service;
+    const { ports, failedStarts, restarts, lastFailure } = service;
+    const detail = service.launch?.readiness?.detail ?? lastFailure;
     const health = { state: this.stateUnder(order), detail, pid: service.launch?.pid, ports, failedStarts, restarts };
     if (order.intent === "discard") return [{ unitId, generation: order.generation, health, hasData: false }];
     const hasData = holdsOrderedData(this.stamp, order);
@@ -161,6 +162,7 @@ export class UnitKeeper {
     const { launch, lastFailure } = this.service;
     if (order.intent === "discard") return this.isGone ? "gone" : "stopping";
     if (launch?.stopping || (launch && this.mustStop(order))) return "stopping";
+    if (launch?.readiness?.unreachable) return "unreachable";
     if (launch) return launch.ready ? "running" : "starting";
     const lacksData = !holdsOrderedData(this.stamp, order);
     if (this.isRestoring(order)) return "creating";

@@ -45,6 +45,9 @@ export interface JobResult {
   readonly stamp: Stamp | undefined;
 }
 
+/** What one look at a service showed. `elsewhere`: it listens, but not on HOST:PORT. */
+export type Finding = { readonly kind: "ready" } | { readonly kind: "unready" | "elsewhere"; readonly detail: string };
+
 export type AgentEvent =
   | { readonly type: "tick" }
   | { readonly type: "connected" }
@@ -61,7 +64,7 @@ export type AgentEvent =
     }
   /** Some of a task's standard input has arrived, or all of it. */
   | { readonly type: "input"; readonly taskId: number; readonly whole: boolean }
-  | { readonly type: "ready"; readonly workloadId: string }
+  | { readonly type: "probed"; readonly workloadId: string; readonly finding: Finding }
   | { readonly type: "nearLimit"; readonly workloadId: string; readonly usedMb: number; readonly limitMb: number }
   | { readonly type: "ended"; readonly workloadId: string; readonly ending: Ending };
 
@@ -75,7 +78,7 @@ export type AgentAction =
   | { readonly type: "abortJob"; readonly unitId: number }
   /** The move's sender will not be used again. */
   | { readonly type: "endSending"; readonly unitId: number }
-  /** Keeps asking until the service is ready or has ended. */
+  /** Keeps looking until the service is ready for good, or has ended. */
   | { readonly type: "probe"; readonly workloadId: string; readonly order: HostOrder }
   | {
       readonly type: "launchTask";

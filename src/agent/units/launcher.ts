@@ -1,25 +1,20 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { mkdir, readdir } from "node:fs/promises";
-import { connect } from "node:net";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type HostOrder, logName, type TaskOrder } from "../../model/orders.js";
-import { type Ending, LOG_STREAMS } from "../../model/workload.js";
+import type { Ending } from "../../model/workload.js";
 import type { Ports } from "../core/vocabulary.js";
 import { removeTree } from "../disk/files.js";
 import type { UnitFolders } from "../disk/unit-folders.js";
 import type { WorkloadSpec, WorkloadStatus, Workloads } from "../workload/contract.js";
-import { giveTo, grantVariables, invocationOf, serviceVariables } from "./environment.js";
+import { giveTo, invocationOf } from "./environment.js";
+import { LastWords } from "./last-words.js";
 import type { UnitPorts } from "./ports.js";
 import type { TaskInputs } from "./task-inputs.js";
+import { grantVariables, serviceVariables } from "./variables.js";
 
 export const HELPER_PREFIX = "helper-";
 const TASK_LOGS_KEPT = 500;
-/** A service with no `ready` command that has opened no port counts as ready after this long. */
-const QUIET_READY_MS = 3000;
-const PROBE_TIMEOUT_MS = 10_000;
-const LAST_WORDS_BYTES = 400;
 
 export interface LauncherParts {
   readonly host: string;
@@ -30,55 +25,36 @@ export interface LauncherParts {
   readonly inputs: TaskInputs;
 }
 
-async function accepts(host: string, port: number | undefined): Promise<boolean> {
-  const socket = connect({ host, port: port ?? 0 });
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
-}
-
 /** Turns orders into workloads: services, tasks, and the short commands that set a service up and probe it. */
 export class Launcher {
   private readonly helpers = new Map<string, (ending: Ending) => void>();
-  /** Where each stream of a log ended when its workload began. */
-  private readonly logMarks = new Map<string, { log: string; offsets: number[] }>();
+  readonly lastWords: LastWords;
 
-  constructor(private readonly parts: LauncherParts) {}
+  constructor(private readonly parts: LauncherParts) {
+    this.lastWords = new LastWords(parts.workloads);
+  }
 
   async launchService(workloadId: string, order: HostOrder): Promise<{ pid: number | undefined; ports: Ports }> {
     const { workloads, folders, ports: unitPorts } = this.parts;
     const ports = await unitPorts.forLaunch(order);
     await giveTo(order.service.user, folders.dataOf(order.unitId));
     const spec = await this.specFor(workloadId, order, order.service.command, ports);
-    await this.markLog(spec);
+    await this.lastWords.mark(spec);
     return { pid: (await workloads.launch(spec)).pid, ports };
   }
 
   /** Rejects with the reason if `init` fails. */
   async runInit(order: HostOrder, init: readonly string[], signal: AbortSignal): Promise<void> {
     const spec = await this.specFor(HELPER_PREFIX + randomUUID(), order, init, await this.parts.ports.forLaunch(order));
-    await this.markLog(spec);
-    const { exitStatus, reason } = await this.withLastWords(spec.id, await this.runHelper(spec, signal));
+    const { exitStatus, reason } = await this.runHelper(spec, signal);
     if (exitStatus !== 0) throw new Error(`init ${reason}`);
   }
 
-  /** Resolves once the service is ready, and rejects once `signal` says that it has ended. */
-  async untilReady(order: HostOrder, signal: AbortSignal): Promise<void> {
-    const { host, workloads, ports: unitPorts } = this.parts;
-    const ports = await unitPorts.current(order);
-    const began = Date.now();
-    const isReady = async (): Promise<boolean> => {
-      if (!order.service.ready) return (await accepts(host, ports.main)) || Date.now() - began > QUIET_READY_MS;
-      const id = HELPER_PREFIX + randomUUID();
-      const spec = { ...(await this.specFor(id, order, order.service.ready, ports)), log: id };
-      const ending = await this.runHelper(spec, signal, PROBE_TIMEOUT_MS).finally(() => workloads.removeLog(id));
-      return ending.exitStatus === 0;
-    };
-    // Quick at first, because a move's pause lasts until the answer is yes.
-    while (!(await isReady())) await sleep(Math.min(1000, 10 + (Date.now() - began) / 10), undefined, { signal });
+  /** Runs the `ready` command once. A failure's reason has its output. */
+  async runProbe(order: HostOrder, ready: readonly string[], signal: AbortSignal, timeoutMs: number): Promise<Ending> {
+    const id = HELPER_PREFIX + randomUUID();
+    const spec = { ...(await this.specFor(id, order, ready, await this.parts.ports.current(order))), log: id };
+    return this.runHelper(spec, signal, timeoutMs).finally(() => this.parts.workloads.removeLog(id));
   }
 
   async launchTask(workloadId: string, order: TaskOrder, beside: HostOrder | undefined): Promise<WorkloadStatus> {
@@ -89,12 +65,9 @@ export class Launcher {
     await giveTo(order.user, cwd);
     const ofService = beside && serviceVariables(host, await ports.current(beside), folders.dataOf(order.unitId));
     const given = { ...ofService, ...grantVariables(order), TASK_ID: String(order.taskId) };
-    const invocation = await invocationOf({
-      ...order,
-      user: order.user,
-      env: { ...beside?.service.env, ...order.env },
-      given,
-    });
+    const { memoryMb, heapMb, user } = order;
+    const envs = beside ? [beside.service, order] : [order];
+    const invocation = await invocationOf({ command: order.command, envs, given, memoryMb, heapMb }, user);
     const unit = { id: order.unitId, ...order.cpu };
     const input = order.hasInput ? this.parts.inputs.fileOf(order.taskId) : undefined;
     if (input !== undefined) await giveTo(order.user, input);
@@ -128,27 +101,6 @@ export class Launcher {
     this.helpers.get(workloadId)?.(ending);
   }
 
-  /** Adds the last line that a failed service wrote, which is usually the cause. */
-  async withLastWords(workloadId: string, ending: Ending): Promise<Ending> {
-    const mark = this.logMarks.get(workloadId);
-    this.logMarks.delete(workloadId);
-    if (!mark || ending.cause !== "exit" || ending.exitStatus === 0) return ending;
-    const lines = await Promise.all(
-      LOG_STREAMS.map(async (stream, position) => {
-        const { offset, data } = await this.parts.workloads.readLog(
-          mark.log,
-          stream,
-          -LAST_WORDS_BYTES,
-          LAST_WORDS_BYTES,
-        );
-        const fresh = data.subarray(Math.max(0, (mark.offsets[position] ?? 0) - offset));
-        return fresh.toString().trim().split("\n").at(-1);
-      }),
-    );
-    const words = lines.findLast(Boolean);
-    return words ? { ...ending, reason: `${ending.reason}: ${words}` } : ending;
-  }
-
   private get tasksFolder(): string {
     return join(this.parts.folder, "tasks");
   }
@@ -157,21 +109,17 @@ export class Launcher {
     return join(this.tasksFolder, String(taskId));
   }
 
-  private async markLog({ id, log }: WorkloadSpec): Promise<void> {
-    const ends = await Promise.all(LOG_STREAMS.map((stream) => this.parts.workloads.readLog(log, stream, -1, 1)));
-    this.logMarks.set(id, { log, offsets: ends.map(({ offset, data }) => offset + data.length) });
-  }
-
   private async specFor(id: string, order: HostOrder, command: readonly string[], ports: Ports): Promise<WorkloadSpec> {
     const { unitId, service, memoryMb, heapMb, cpu } = order;
     const cwd = this.parts.folders.dataOf(unitId);
     const given = { ...serviceVariables(this.parts.host, ports, cwd), ...grantVariables(order) };
-    const invocation = await invocationOf({ command, env: service.env, user: service.user, given, heapMb });
+    const invocation = await invocationOf({ command, envs: [service], given, memoryMb, heapMb }, service.user);
     return { ...invocation, id, log: logName(order), cwd, limitMb: memoryMb, unit: { id: unitId, ...cpu } };
   }
 
   private async runHelper(spec: WorkloadSpec, signal: AbortSignal, timeoutMs?: number): Promise<Ending> {
     const { workloads } = this.parts;
+    await this.lastWords.mark(spec);
     signal.throwIfAborted();
     const kill = (): void => workloads.kill(spec.id);
     const timer = timeoutMs === undefined ? undefined : setTimeout(kill, timeoutMs);
@@ -184,6 +132,6 @@ export class Launcher {
     signal.removeEventListener("abort", kill);
     this.helpers.delete(spec.id);
     await workloads.forget(spec.id);
-    return ending;
+    return this.lastWords.addTo(spec.id, ending);
   }
 }

@@ -8,7 +8,8 @@ import type { UnitFolders } from "../disk/unit-folders.js";
 import type { Receiver, Sender } from "../transfer/contract.js";
 import { createSender } from "../transfer/sender.js";
 import { findExecutable } from "../workload/executables.js";
-import { accountOf, inheritedVariables } from "./environment.js";
+import { accountOf } from "./environment.js";
+import { searchPathOf } from "./variables.js";
 
 /** Room to spare beyond the data itself, which grows while it is copied. */
 const DISK_HEADROOM = 1.05;
@@ -104,7 +105,7 @@ export class Mover {
 
   private async checkFitness({ unitId, service }: HostOrder, { copiesData, dataMb }: MoveOrder): Promise<void> {
     if (service.user !== undefined) await accountOf(service.user);
-    const path = service.env.PATH ?? inheritedVariables().PATH;
+    const path = searchPathOf(service);
     for (const [program = ""] of [service.command, service.ready, copiesData ? undefined : service.init].filter(
       (words) => words !== undefined,
     )) {

@@ -74,13 +74,12 @@ function unitOrders(state: RootState, address: string): UnitOrder[] {
 
 function taskOrder(task: TaskRecord): TaskOrder[] {
   if (!task.placement) return [];
-  const { id: taskId, tenant, command, env, grantedMb: memoryMb, heapMb, hasInput } = task;
+  const { id: taskId, tenant, command, env, envReferences, grantedMb: memoryMb, heapMb, hasInput } = task;
   const { unitId, unitIndex, cpu, user } = task.placement;
   const stop = task.unconfirmed ? { signal: "SIGKILL", timeoutMs: 0 } : task.stop;
   const besideService = task.besideUnit !== undefined;
-  return [
-    { taskId, unitId, tenant, unitIndex, command, env, user, memoryMb, heapMb, cpu, besideService, hasInput, stop },
-  ];
+  const invocation = { command, env, envReferences, user, hasInput };
+  return [{ taskId, unitId, tenant, unitIndex, ...invocation, memoryMb, heapMb, cpu, besideService, stop }];
 }
 
 function assignmentOf(state: RootState, address: string): Assignment {

@@ -3,7 +3,7 @@ import { heapWarning } from "../../memory/heap.js";
 import { formatSize } from "../../model/quantities.js";
 import { Refused } from "../../model/refused.js";
 import { formatResources } from "../../model/resources.js";
-import type { ServiceSpec, TenantSpec } from "../../model/tenant.js";
+import { previewServiceEnv, type ServiceSpec, type TenantSpec, writtenServiceEnv } from "../../model/tenant.js";
 import { mayRunOn } from "../../planner/fit.js";
 import { declaredBookAt } from "../state/ledger.js";
 import { holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
@@ -66,11 +66,9 @@ function serviceChanges(before: ServiceSpec | undefined, after: ServiceSpec | un
   if (!before || !after) return ["service"];
   const differing = <Key extends string>(a: Partial<Record<Key, unknown>>, b: Partial<Record<Key, unknown>>): Key[] =>
     (Object.keys({ ...a, ...b }) as Key[]).filter((key) => !isSame(a[key], b[key]));
-  return differing(before, after).flatMap((key) =>
-    key === "env"
-      ? differing(before.env, after.env).map((name) => `service.env.${name}`)
-      : [`service.${FILE_KEYS[key] ?? key}`],
-  );
+  const keys = differing(before, after).filter((key) => key !== "env" && key !== "envReferences");
+  const variables = differing(writtenServiceEnv(before), writtenServiceEnv(after));
+  return [...keys.map((key) => `service.${FILE_KEYS[key] ?? key}`), ...variables.map((name) => `service.env.${name}`)];
 }
 
 /** Gives the names of the keys that changed. */
@@ -100,6 +98,7 @@ function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec
 function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: string) => void): void {
   const spec = state.services.find(tenant.serviceId)?.spec;
   for (const warning of spec ? argumentWarnings(spec) : []) warn(`${tenant.name}: ${warning}`);
+  const env = spec ? previewServiceEnv(spec) : {};
   const settings = state.settingsOf(tenant);
   const smallestMb = smallestGrantMb(requestRulesOf(settings));
   for (const unit of unitsOfTenant(state, tenant.id)) {
@@ -110,7 +109,6 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
       throw new Refused("not_allowed", `${where}; migrate it first, or list that server too`);
     }
     const deployment = wantedDeployment(state, tenant, unit);
-    const service = state.services.find(deployment?.serviceId)?.spec;
     const roomMb = taskRoomMb(state, patched(unit, { deployment, outgoingMb: undefined }));
     if (roomMb > 0 && roomMb < smallestMb) {
       const room = `${formatSize(roomMb)} for tasks, under the smallest grant of ${formatSize(smallestMb)}`;
@@ -118,8 +116,7 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
         `${tenant.name}: a unit has ${room}, so no task can run; lower task_minimum_memory and task_increment_memory`,
       );
     }
-    const heap =
-      deployment && service && heapWarning(service.command, service.env, deployment.memoryMb, deployment.heapMb);
+    const heap = deployment && spec && heapWarning(spec.command, env, deployment.memoryMb, deployment.heapMb);
     if (heap) warn(`${tenant.name}: ${heap}`);
   }
 }

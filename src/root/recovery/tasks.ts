@@ -21,7 +21,17 @@ function takeTask(state: RootState, server: string, order: TaskOrder, note: Note
   if (tenantId === undefined || (before?.placement && before.state === "ended")) return;
   const task = state.tasks.put({
     ...{ askedMb: memoryMb, warnings: [], submittedAt: state.now, ...before },
-    ...{ id, tenantId, tenant, command, env, grantedMb: memoryMb, heapMb, hasInput },
+    ...{
+      id,
+      tenantId,
+      tenant,
+      command,
+      env,
+      envReferences: order.envReferences,
+      grantedMb: memoryMb,
+      heapMb,
+      hasInput,
+    },
     besideUnit: order.besideService ? unitId : undefined,
     state: "running",
     placement: before?.placement ?? { unitId, unitIndex, server, cpu, user, at: state.now },

@@ -1,4 +1,5 @@
 // These records are the stored format. Adding an optional field is free; any other change needs a migration in store/.
+import type { StoredEnv } from "../../model/env.js";
 import type { MigrationCause, MigrationPhase } from "../../model/migration.js";
 import type { CpuShare } from "../../model/orders.js";
 import type { ParameterName } from "../../model/parameters.js";
@@ -232,12 +233,11 @@ export interface HoldRecord {
   readonly expiresAt?: number | undefined;
 }
 
-export interface TaskRecord {
+export interface TaskRecord extends StoredEnv {
   readonly id: number;
   readonly tenantId: number;
   readonly tenant: string;
   readonly command: readonly string[];
-  readonly env: Readonly<Record<string, string>>;
   readonly askedMb: number;
   readonly grantedMb: number;
   readonly heapMb: number;

@@ -1,9 +1,12 @@
 import { heapMbOf, heapWarning } from "../../memory/heap.js";
 import { grantMb, type RequestRules } from "../../memory/normalise.js";
+import { previewEnv, storedEnv } from "../../model/env.js";
 import { InputError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { Refused } from "../../model/refused.js";
-import { tenantNamed, tenantOf, unitNumbered, unitsOfTenant } from "../state/look-up.js";
+import { previewServiceEnv, taskVariableNamesOf } from "../../model/tenant.js";
+import { taskWarnings } from "../commands/argument-warnings.js";
+import { serviceOf, tenantNamed, tenantOf, unitNumbered, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { roomForTaskMb } from "./room.js";
@@ -61,7 +64,12 @@ export function submitTask(state: RootState, input: TaskInput): number {
   const askedMb = input.memoryMb ?? rules.minimumMb;
   const grantedMb = grantMb(askedMb, rules);
   const heapMb = heapMbOf(grantedMb, input.heapPercent ?? settings.heap_percent);
-  const warnings = [heapWarning(input.command, input.env, grantedMb, heapMb)].filter((text) => text !== undefined);
+  const beside = input.unit === undefined ? undefined : serviceOf(state, state.units.get(input.unit));
+  const [givenNames, ofService] = [taskVariableNamesOf(beside), beside && previewServiceEnv(beside)];
+  const env = { ...ofService, ...previewEnv(input.env, givenNames, ofService) };
+  const warnings = [...taskWarnings(input, givenNames), heapWarning(input.command, env, grantedMb, heapMb)].filter(
+    (text) => text !== undefined,
+  );
   if (askedMb > rules.maximumMb) {
     const above = `${formatSize(askedMb)} is above task_maximum_memory, ${formatSize(rules.maximumMb)}`;
     if (settings.task_over_maximum === "refuse")
@@ -77,14 +85,15 @@ export function submitTask(state: RootState, input: TaskInput): number {
       `${tenant.name} has ${MAX_QUEUED_TASKS_PER_TENANT} tasks queued, which is the limit`,
     );
   }
-  const { command, env, unit: besideUnit } = input;
-  const request = { command, env, besideUnit, hasInput: input.stdin === true, askedMb, grantedMb, heapMb, warnings };
+  const { command, unit: besideUnit } = input;
+  const request = { command, besideUnit, hasInput: input.stdin === true, askedMb, grantedMb, heapMb, warnings };
   const id = state.nextId("task");
   state.tasks.put({
     id,
     tenantId: tenant.id,
     tenant: tenant.name,
     ...request,
+    ...storedEnv(input.env, givenNames),
     state: "queued",
     submittedAt: state.now,
   });

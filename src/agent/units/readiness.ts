@@ -1,0 +1,80 @@
+// Looks at a service until it is known to be ready. What follows from a finding is the service keeper's to decide.
+import { once } from "node:events";
+import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { joinAddress } from "../../model/address.js";
+import type { HostOrder } from "../../model/orders.js";
+import { formatDuration } from "../../model/quantities.js";
+import type { Finding } from "../core/vocabulary.js";
+import type { JobParts } from "./jobs.js";
+import { listenersOf } from "./listeners.js";
+
+/** A service with no `ready` command that has opened no port counts as ready after this long. */
+const QUIET_READY_MS = 3000;
+const PROBE_TIMEOUT_MS = 10_000;
+const LONGEST_REST_MS = { command: 1000, port: 30_000 };
+const LISTENERS_SHOWN = 4;
+
+interface Watch {
+  readonly parts: Pick<JobParts, "host" | "workloads" | "ports" | "launcher">;
+  readonly workloadId: string;
+  readonly order: HostOrder;
+  /** Says that the service has ended. */
+  readonly signal: AbortSignal;
+  found(finding: Finding): void;
+}
+
+async function accepts(host: string, port: number): Promise<boolean> {
+  const socket = connect({ host, port });
+  return once(socket, "connect", { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) })
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
+}
+
+/** Short at first, because a move's pause lasts until the answer is yes. */
+function rest(began: number, longestMs: number, signal: AbortSignal): Promise<void> {
+  return sleep(Math.min(longestMs, 10 + (Date.now() - began) / 10), undefined, { signal });
+}
+
+async function watchCommand({ parts, order, signal, found }: Watch, ready: readonly string[]): Promise<void> {
+  const began = Date.now();
+  for (;;) {
+    const probedAt = Date.now();
+    const { exitStatus, cause, reason } = await parts.launcher.runProbe(order, ready, signal, PROBE_TIMEOUT_MS);
+    if (exitStatus === 0) return found({ kind: "ready" });
+    const timedOut = cause === "signal" && Date.now() - probedAt >= PROBE_TIMEOUT_MS;
+    const outcome = timedOut ? `did not end within ${formatDuration(PROBE_TIMEOUT_MS)}` : reason;
+    found({ kind: "unready", detail: `its ready command ${outcome}` });
+    await rest(began, LONGEST_REST_MS.command, signal);
+  }
+}
+
+/** Goes on until PORT takes a connection: a service that was quiet may yet open it, or a wrong one. */
+async function watchPort({ parts, workloadId, order, signal, found }: Watch): Promise<void> {
+  const { host, workloads } = parts;
+  const { main = 0, ...named } = await parts.ports.current(order);
+  const began = Date.now();
+  let [hadStrays, changedAt] = [false, began];
+  for (;;) {
+    // Listed before PORT is tried, so that a port which opens in between is not taken for a wrong one.
+    const listeners = Date.now() - began > QUIET_READY_MS ? await listenersOf(workloads.pids(workloadId)) : undefined;
+    if (await accepts(host, main)) return found({ kind: "ready" });
+    const strays = listeners?.filter(({ port }) => !Object.values(named).includes(port));
+    if (strays?.length) {
+      const places = [...new Set(strays.map((stray) => joinAddress(stray.host, stray.port)))];
+      const shown = places.slice(0, LISTENERS_SHOWN).join(", ") + (places.length > LISTENERS_SHOWN ? " and more" : "");
+      found({ kind: "elsewhere", detail: `it listens on ${shown}, not on ${joinAddress(host, main)}` });
+    } else if (strays) found({ kind: "ready" });
+    if (hadStrays !== Boolean(strays?.length)) [hadStrays, changedAt] = [!hadStrays, Date.now() - QUIET_READY_MS];
+    await rest(changedAt, LONGEST_REST_MS.port, signal);
+  }
+}
+
+/** Rejects once the service has ended. */
+export function watchReadiness(watch: Watch): Promise<void> {
+  const { ready } = watch.order.service;
+  return ready ? watchCommand(watch, ready) : watchPort(watch);
+}

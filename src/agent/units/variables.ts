@@ -1,0 +1,58 @@
+// Ballast's own variables, and how they and a tenant's are filled in.
+import { withHeap } from "../../memory/heap.js";
+import { fillEnv, INHERITED_NAMES, type StoredEnv, type Variables, writtenEnv } from "../../model/env.js";
+import type { HostOrder, TaskOrder } from "../../model/orders.js";
+import { previewServiceEnv, type ServiceSpec } from "../../model/tenant.js";
+import type { Ports } from "../core/vocabulary.js";
+
+export function inheritedVariables(): Variables {
+  return Object.fromEntries(
+    INHERITED_NAMES.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
+  );
+}
+
+export function serviceVariables(host: string, ports: Ports, dataFolder: string): Variables {
+  const named = Object.entries(ports).map(([name, port]) => [
+    name === "main" ? "PORT" : `PORT_${name.toUpperCase()}`,
+    String(port),
+  ]);
+  return { HOST: host, DATA_DIR: dataFolder, ...Object.fromEntries(named) };
+}
+
+export function grantVariables({ tenant, unitId, unitIndex, memoryMb, heapMb }: HostOrder | TaskOrder): Variables {
+  return {
+    TENANT: tenant,
+    UNIT_ID: String(unitId),
+    UNIT_INDEX: String(unitIndex),
+    MEMORY_MB: String(memoryMb),
+    HEAP_MB: String(heapMb),
+  };
+}
+
+/** Where this machine would look for the service's programs, apart from the unit's own folder. */
+export function searchPathOf(service: ServiceSpec): string | undefined {
+  const inherited = inheritedVariables();
+  return previewServiceEnv(service, inherited).PATH ?? inherited.PATH;
+}
+
+export interface Unfilled {
+  readonly command: readonly string[];
+  /** The tenant's own variables, each over the one before. They stay out of arguments, where any user could read them. */
+  readonly envs: readonly StoredEnv[];
+  readonly given: Variables;
+  readonly memoryMb: number;
+  readonly heapMb: number;
+}
+
+/** The words and the whole environment that a command starts with. `account` is its user's HOME and USER. */
+export function fillIn(
+  { command, envs, given, memoryMb, heapMb }: Unfilled,
+  account: Variables,
+): { command: readonly string[]; env: Variables } {
+  let env = { ...inheritedVariables(), ...account, ...given };
+  for (const stored of envs) env = { ...env, ...fillEnv(writtenEnv(stored, Object.keys(given)), given, env) };
+  // These names alone, so that a shell script's own variables pass through.
+  const fillWord = (word: string): string =>
+    word.replace(/\$\{(\w+)\}/g, (whole, name: string) => (Object.hasOwn(given, name) ? (given[name] ?? "") : whole));
+  return withHeap({ command: command.map(fillWord), env }, heapMb, memoryMb);
+}
