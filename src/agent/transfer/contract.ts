@@ -7,8 +7,13 @@ export interface Ticket {
 export interface Reception extends Ticket {
   /** Exists already, and may hold part of this same move's copy from before a restart. */
   readonly folder: string;
-  /** Called when the last round is verified and synced. The sender hears of success only after it resolves. */
-  sealed(): Promise<void>;
+  /**
+   * Called when the last round is verified and synced, with the paths that the data has had, oldest first. The sender
+   * hears of success only after it resolves.
+   */
+  sealed(paths: readonly string[]): Promise<void>;
+  /** Called when the disk is full. If it frees some room and gives true, the round starts again. */
+  makeRoom?(): Promise<boolean>;
   /** True when an earlier run of the agent sealed it: nothing more is written, and the sender is told that it is done. */
   readonly alreadySealed: boolean;
 }
@@ -34,6 +39,8 @@ export interface TransferProgress {
 
 export interface SenderOptions extends Ticket {
   readonly folder: string;
+  /** Where the data was before it came to `folder`. Links into any of these are to lead into the copy. */
+  readonly formerPaths?: readonly string[] | undefined;
   /** The destination agent's address. */
   readonly to: string;
   /** Asked as the copy runs, so that a changed cap takes hold. Zero: no cap. */

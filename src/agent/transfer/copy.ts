@@ -13,15 +13,19 @@ import {
   unlink,
 } from "node:fs/promises";
 import { codeOf, OperationError } from "../../model/errors.js";
-import { FILE_FLAGS, inFolder, inParent } from "./beneath.js";
+import { FILE_FLAGS, inFolder, inParent, placeOf } from "./beneath.js";
 import { blocksOf, hashOf, isZeros, limitSyncs, runsOf, withChunk } from "./blocks.js";
 import { bytesIn, takeBytes } from "./channel.js";
-import { attributesOf, inodeOf, kindOf, lookOf } from "./entries.js";
+import { attributesOf, inodeOf, kindOf, lookOf, secondsOf } from "./entries.js";
+import { writeExtended } from "./extended.js";
 import { MAX_OPEN_FILES } from "./limits.js";
 import { Owners } from "./owners.js";
+import { makeSpecial } from "./specials.js";
 import { walk } from "./walk.js";
 import type { Attributes, Listed, Request, RequestOf, ResultOf, Stored } from "./wire.js";
 
+/** Takes hold of a FIFO or a device without opening it. Node has no name for this flag. */
+const O_PATH = 0o10000000;
 const PAGE_BYTES = 4096;
 const LIST_PAGE_BYTES = 64 * 1024;
 /** Syncing a large file as it comes keeps each sync, and so the wait in `shut`, short. */
@@ -39,7 +43,6 @@ interface OpenFile {
 export class Copy {
   private readonly files = new Map<number, OpenFile>();
   private readonly owners = new Owners();
-  private readonly isRoot = process.geteuid?.() === 0;
   private openCount = 0;
   private lastFile = 0;
   private listing: AsyncGenerator<Listed[], void> | undefined;
@@ -78,12 +81,14 @@ export class Copy {
   symlink({ path, target, attributes }: RequestOf<"symlink">): Promise<Stored> {
     return this.changeParent(path, async (place) => {
       await symlink(Buffer.from(target, "latin1"), place);
-      if (this.isRoot) {
-        const { uid, gid } = await this.owners.toNumbers(attributes);
-        await lchown(place, uid, gid);
-      }
-      await lutimes(place, new Date(), secondsOf(attributes));
-      return storedOf(await lstat(place, { bigint: true }));
+      return this.settleUnopened(place, attributes);
+    });
+  }
+
+  special({ path, special, attributes }: RequestOf<"special">): Promise<Stored> {
+    return this.changeParent(path, async (place) => {
+      await makeSpecial(place, special);
+      return this.settleUnopened(place, attributes);
     });
   }
 
@@ -137,21 +142,32 @@ export class Copy {
   }
 
   /** Sets only what differs, since syncing an untouched file is nearly free. */
-  private async settle(handle: FileHandle, wanted: Attributes, sizeBytes?: number): Promise<Stored> {
+  private async settle(handle: FileHandle, attributes: Attributes, sizeBytes?: number): Promise<Stored> {
     let stats = await handle.stat({ bigint: true });
     if (sizeBytes !== undefined && sizeBytes !== Number(stats.size)) {
       await handle.truncate(sizeBytes);
       stats = await handle.stat({ bigint: true });
     }
-    const present = attributesOf(stats);
-    const { uid, gid } = this.isRoot ? await this.owners.toNumbers(wanted) : present;
-    const changesOwner = uid !== present.uid || gid !== present.gid;
-    if (changesOwner) await handle.chown(uid, gid);
-    // A new owner clears the set-user-id bit.
-    if (changesOwner || present.mode !== wanted.mode) await handle.chmod(wanted.mode);
+    const [present, wanted] = [attributesOf(stats), await this.owners.toNumbers(attributes)];
+    const changesOwner = wanted.uid >= 0 && (wanted.uid !== present.uid || wanted.gid !== present.gid);
+    if (changesOwner) await handle.chown(wanted.uid, wanted.gid);
+    // A new owner clears capabilities and the set-user-id bit, and an ACL sets the mode.
+    const unlock = (): Promise<void> => handle.chmod(wanted.mode | constants.S_IWUSR);
+    const changesExtended = await writeExtended(handle, wanted.extended ?? [], unlock);
+    if (changesOwner || changesExtended || present.mode !== wanted.mode) await handle.chmod(wanted.mode);
     if (present.mtimeMicros !== wanted.mtimeMicros) await handle.utimes(new Date(), secondsOf(wanted));
     await limitSyncs(() => handle.sync());
     return storedOf(await handle.stat({ bigint: true }));
+  }
+
+  /** For what has just been made, and has no content. The sync of its folder makes it last. */
+  private async settleUnopened(place: Buffer, attributes: Attributes): Promise<Stored> {
+    const wanted = await this.owners.toNumbers(attributes);
+    await lchown(place, wanted.uid, wanted.gid);
+    await writeExtended(place, wanted.extended ?? []);
+    await chmodUnlessLink(place, wanted.mode);
+    await lutimes(place, new Date(), secondsOf(wanted));
+    return storedOf(await lstat(place, { bigint: true }));
   }
 
   /** A read-only parent is unlocked. The sender settles every folder that it changes, which locks it again. */
@@ -165,7 +181,16 @@ export class Copy {
   }
 }
 
-async function orUnlocked<T>(attempt: () => Promise<T>, unlock: () => Promise<void>): Promise<T> {
+async function chmodUnlessLink(place: Buffer, mode: number): Promise<void> {
+  const handle = await open(place, O_PATH | constants.O_NOFOLLOW);
+  try {
+    if (!(await handle.stat()).isSymbolicLink()) await chmod(placeOf(handle), mode);
+  } finally {
+    await handle.close();
+  }
+}
+
+export async function orUnlocked<T>(attempt: () => Promise<T>, unlock: () => Promise<void>): Promise<T> {
   try {
     return await attempt();
   } catch (error) {
@@ -222,9 +247,4 @@ async function* pagesOf(top: string): AsyncGenerator<Listed[], void> {
 
 function storedOf(stats: BigIntStats): Stored {
   return { inode: inodeOf(stats), look: lookOf(stats) };
-}
-
-/** Half a microsecond over, because Node cuts the rest off. As text, because it takes a negative number to mean now. */
-function secondsOf({ mtimeMicros }: Attributes): string {
-  return String((mtimeMicros + Math.sign(mtimeMicros) / 2) / 1e6);
 }

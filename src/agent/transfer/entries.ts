@@ -1,4 +1,5 @@
 import type { BigIntStats } from "node:fs";
+import type { Extended } from "./extended.js";
 
 export const KINDS = ["file", "folder", "symlink", "other"] as const;
 export type Kind = (typeof KINDS)[number];
@@ -30,13 +31,20 @@ export interface LocalAttributes {
   readonly gid: number;
   /** Node sets times to the microsecond. */
   readonly mtimeMicros: number;
+  readonly extended?: readonly Extended[] | undefined;
 }
 
-export function attributesOf(stats: BigIntStats): LocalAttributes {
+export function attributesOf(stats: BigIntStats, extended?: readonly Extended[]): LocalAttributes {
   return {
     mode: Number(stats.mode) & 0o7777,
     uid: Number(stats.uid),
     gid: Number(stats.gid),
     mtimeMicros: Number(stats.mtimeNs / 1000n),
+    extended,
   };
+}
+
+/** Half a microsecond over, because Node cuts the rest off. As text, because it takes a negative number to mean now. */
+export function secondsOf({ mtimeMicros }: LocalAttributes): string {
+  return String((mtimeMicros + Math.sign(mtimeMicros) / 2) / 1e6);
 }

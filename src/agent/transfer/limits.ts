@@ -1,6 +1,6 @@
 // docs/transfer.md states each of these.
 
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;
 
 /** Files are compared, and changes sent, in blocks. */
 export const BLOCK_BYTES = 64 * 1024;
@@ -11,6 +11,9 @@ export const MAX_JSON_BYTES = 1024 * 1024;
 export const MAX_ENTRIES = 1_000_000;
 export const MAX_DEPTH = 256;
 export const MAX_NAME_BYTES = 255;
+/** Of one file's extended attributes, names and values together. They travel in one message. */
+export const MAX_EXTENDED_BYTES = 128 * 1024;
+export const MAX_FORMER_PATHS = 32;
 
 export const MAX_OPEN_FILES = 16;
 export const MAX_PENDING_REQUESTS = 64;

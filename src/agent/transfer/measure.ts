@@ -5,7 +5,7 @@ import { walk } from "./walk.js";
 export async function measureFolderBytes(folder: string): Promise<number> {
   const linked = new Set<string>();
   let bytes = 0;
-  for await (const batch of walk(folder, () => {})) {
+  for await (const batch of walk(folder, { unreadable: () => {} })) {
     for (const { stats } of batch) {
       if (stats.nlink > 1n && !stats.isDirectory()) {
         if (linked.has(inodeOf(stats))) continue;

@@ -1,7 +1,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
+import { decodeAcl, encodeAcl, NAMED_USER } from "./acl.js";
 import type { LocalAttributes } from "./entries.js";
+import { type Extended, isAcl } from "./extended.js";
 import type { Attributes } from "./wire.js";
 
 type Database = "passwd" | "group";
@@ -11,28 +13,64 @@ interface Account {
   readonly id: number;
 }
 
+type SentExtended = NonNullable<Attributes["extended"]>[number];
+
 const NOT_FOUND = "2";
+
+function databaseOf(aclTag: number): Database {
+  return aclTag === NAMED_USER ? "passwd" : "group";
+}
 
 /** Turns owners' numbers into names and back. It asks `getent`, which also knows accounts kept in LDAP and the like. */
 export class Owners {
   private readonly accounts = new Map<string, Promise<Account | undefined>>();
 
   /** An owner with no name keeps its number. */
-  async toNames({ uid, gid, ...rest }: LocalAttributes): Promise<Attributes> {
-    const [user, group] = await Promise.all([this.find("passwd", uid), this.find("group", gid)]);
-    return { ...rest, user: user?.name ?? uid, group: group?.name ?? gid };
+  async toNames({ uid, gid, extended, ...rest }: LocalAttributes): Promise<Attributes> {
+    const [user, group] = await Promise.all([this.nameOf("passwd", uid), this.nameOf("group", gid)]);
+    if (!extended?.length) return { ...rest, user, group };
+    return { ...rest, user, group, extended: await Promise.all(extended.map((each) => this.withNames(each))) };
   }
 
-  async toNumbers({ user, group }: Attributes): Promise<{ uid: number; gid: number }> {
-    return { uid: await this.numberOf("passwd", user), gid: await this.numberOf("group", group) };
+  /** An agent that is not root cannot give a file away, so there the owner is -1, which leaves it as it is. */
+  async toNumbers({ user, group, extended = [], ...rest }: Attributes): Promise<LocalAttributes> {
+    const isRoot = process.geteuid?.() === 0;
+    return {
+      ...rest,
+      uid: isRoot ? await this.numberOf("passwd", user, "it belongs to") : -1,
+      gid: isRoot ? await this.numberOf("group", group, "it belongs to") : -1,
+      extended: await Promise.all(extended.map((each) => this.withNumbers(each))),
+    };
   }
 
-  private async numberOf(database: Database, owner: string | number): Promise<number> {
+  private async withNames({ name, value }: Extended): Promise<SentExtended> {
+    if (!isAcl(name)) return { name, value };
+    const acl = [];
+    for (const { id, ...entry } of decodeAcl(value))
+      acl.push({ ...entry, who: id === undefined ? undefined : await this.nameOf(databaseOf(entry.tag), id) });
+    return { name, acl };
+  }
+
+  private async withNumbers(sent: SentExtended): Promise<Extended> {
+    if ("value" in sent) return sent;
+    const entries = [];
+    for (const { who, ...entry } of sent.acl) {
+      const id = who === undefined ? undefined : await this.numberOf(databaseOf(entry.tag), who, "its ACL names");
+      entries.push({ ...entry, id });
+    }
+    return { name: sent.name, value: encodeAcl(entries) };
+  }
+
+  private async nameOf(database: Database, id: number): Promise<string | number> {
+    return (await this.find(database, id))?.name ?? id;
+  }
+
+  private async numberOf(database: Database, owner: string | number, role: string): Promise<number> {
     if (typeof owner === "number") return owner;
     const account = await this.find(database, owner);
     if (account) return account.id;
     const noun = database === "passwd" ? "user" : "group";
-    throw new OperationError(`it belongs to the ${noun} ${JSON.stringify(owner)}, which does not exist there`);
+    throw new OperationError(`${role} the ${noun} ${JSON.stringify(owner)}, which does not exist there`);
   }
 
   private find(database: Database, key: string | number): Promise<Account | undefined> {

@@ -3,9 +3,10 @@ import { randomUUID } from "node:crypto";
 import { setImmediate as breathe } from "node:timers/promises";
 import { parentOf } from "./beneath.js";
 import type { LocalAttributes } from "./entries.js";
+import type { Special } from "./specials.js";
 import type { Listed } from "./wire.js";
 
-export type SourceEntry = SourceFile | SourceFolder | SourceSymlink;
+export type SourceEntry = SourceFile | SourceFolder | SourceLeaf | SourceAlias;
 
 interface SourceFile {
   readonly kind: "file";
@@ -22,9 +23,19 @@ export interface SourceFolder {
   readonly attributes: LocalAttributes;
 }
 
-export interface SourceSymlink extends Omit<SourceFolder, "kind"> {
-  readonly kind: "symlink";
-  readonly target: string;
+/** What has no content, and is simply made again when it differs. */
+export interface SourceLeaf extends Omit<SourceFolder, "kind"> {
+  readonly kind: "leaf";
+  readonly what:
+    | { readonly type: "symlink"; readonly target: string }
+    | { readonly type: "special"; readonly special: Special };
+}
+
+/** A further name of a leaf. These are rare, so each round makes them again. */
+export interface SourceAlias {
+  readonly kind: "alias";
+  readonly path: string;
+  readonly existing: string;
 }
 
 /** What the destination answered when it had stored and synced an entry. */
@@ -39,7 +50,7 @@ interface Receipt {
 export interface Receipts {
   /** By the source's inode, so that a file keeps its copy when it is renamed. */
   readonly files: Map<string, Receipt>;
-  /** Folders and symbolic links, by path. */
+  /** Folders and leaves, by path. */
   readonly others: Map<string, Receipt>;
 }
 
@@ -61,7 +72,8 @@ export interface Plan {
   readonly removals: Listed[];
   readonly newFolders: SourceFolder[];
   readonly files: FileJob[];
-  readonly symlinks: SourceSymlink[];
+  readonly leaves: SourceLeaf[];
+  readonly aliases: SourceAlias[];
   readonly unsettledFolders: SourceFolder[];
   /** Those that hold wherever the round is cut short. */
   readonly receipts: Receipts;
@@ -83,7 +95,8 @@ export async function planRound(source: Source, listing: Listing, earlier: Recei
     removals: [],
     newFolders: [],
     files: [],
-    symlinks: [],
+    leaves: [],
+    aliases: [],
     unsettledFolders: [],
     receipts: { files: new Map(), others: new Map() },
   };
@@ -95,10 +108,11 @@ export async function planRound(source: Source, listing: Listing, earlier: Recei
   const changedFolders = new Set(plan.sheltered.length > 0 ? [""] : []);
   await forEach(source.values(), (entry) => {
     const [listed, receipt] = [listing.get(entry.path), earlier.others.get(entry.path)];
-    if (entry.kind !== "file" && holds(receipt, entry, listed)) {
+    if (entry.kind === "alias") plan.aliases.push(entry);
+    else if (entry.kind !== "file" && holds(receipt, entry, listed)) {
       plan.receipts.others.set(entry.path, receipt);
       kept.add(entry.path);
-    } else if (entry.kind === "symlink") plan.symlinks.push(entry);
+    } else if (entry.kind === "leaf") plan.leaves.push(entry);
     else if (entry.kind === "folder") {
       changedFolders.add(entry.path);
       if (listed?.kind === "folder") kept.add(entry.path);
@@ -158,7 +172,7 @@ function planFile(plan: Plan, { source, paths, copy }: Group, kept: Set<string>,
   if (!isCurrent || links.length > 0) plan.files.push({ source, home, isNew: !copy, needsReading: !isCurrent, links });
 }
 
-function holds(receipt: Receipt | undefined, entry: SourceEntry, listed: Listed | undefined): receipt is Receipt {
+function holds(receipt: Receipt | undefined, entry: { stamp: string }, listed: Listed | undefined): receipt is Receipt {
   return receipt?.stamp === entry.stamp && receipt.inode === listed?.inode && receipt.look === listed.look;
 }
 

@@ -43,12 +43,12 @@ class Listener implements Receiver {
     const earlier = this.receptions.get(key);
     const isRepeat = earlier?.reception.secret === reception.secret && earlier.reception.folder === reception.folder;
     if (isRepeat && (earlier.seal.outcome || !reception.alreadySealed)) {
-      earlier.seal.start = async () => reception.sealed();
+      earlier.seal.start = async (paths) => reception.sealed(paths);
       return;
     }
     void this.sessions.get(key)?.end();
     const outcome = reception.alreadySealed ? Promise.resolve() : undefined;
-    this.receptions.set(key, { reception, seal: { outcome, start: async () => reception.sealed() } });
+    this.receptions.set(key, { reception, seal: { outcome, start: async (paths) => reception.sealed(paths) } });
   }
 
   async shut(migrationId: number): Promise<void> {
@@ -95,6 +95,6 @@ class Listener implements Receiver {
     this.forget(socket);
     const earlierEnded = this.sessions.get(key)?.end() ?? Promise.resolve();
     const link = { socket, silenceMs: this.patience.silenceMs };
-    this.sessions.set(key, new Session(link, expected.reception.folder, expected.seal, earlierEnded));
+    this.sessions.set(key, new Session(link, expected.reception, expected.seal, earlierEnded));
   }
 }

@@ -5,15 +5,17 @@ import pMap from "p-map";
 import { OperationError } from "../../model/errors.js";
 import { FILE_FLAGS, hasVanished, inParent, namesOf, showPath } from "./beneath.js";
 import type { Connection } from "./connection.js";
-import { attributesOf, inodeOf, lookOf, stampOf } from "./entries.js";
+import { attributesOf, stampOf } from "./entries.js";
+import { readExtended } from "./extended.js";
 import { cannotRead } from "./failures.js";
+import type { Retarget } from "./former-paths.js";
 import { MAX_ENTRIES, MAX_OPEN_FILES } from "./limits.js";
 import type { Meter } from "./meter.js";
 import type { Owners } from "./owners.js";
-import { type FileJob, forEach, type Plan, planRound, type Receipts, type SourceEntry } from "./plan.js";
+import { type FileJob, forEach, type Plan, planRound, type Receipts } from "./plan.js";
+import { scanSource } from "./scan.js";
 import { ContentSender } from "./send-content.js";
 import { armStamp, settlesAtMs } from "./vouch.js";
-import { type Found, walk } from "./walk.js";
 import type { Listed } from "./wire.js";
 
 /** What the rounds of one sender share. */
@@ -35,13 +37,17 @@ export class Round {
     private readonly move: Move,
     private readonly connection: Connection,
     private readonly isLast: boolean,
+    private readonly retarget: Retarget,
   ) {
     this.content = new ContentSender(connection, move.meter);
   }
 
   async run(): Promise<void> {
     const { move, connection } = this;
-    const [source, listing] = await Promise.all([this.scanSource(), this.listCopy()]);
+    const [source, listing] = await Promise.all([
+      scanSource(move.folder, this.retarget, connection.signal),
+      this.listCopy(),
+    ]);
     const plan = await planRound(source, listing, move.receipts);
     connection.signal.throwIfAborted();
     move.receipts = plan.receipts;
@@ -58,31 +64,19 @@ export class Round {
     await each(plan.files, (job) => this.copyFile(job, plan));
     await each(plan.sheltered, ({ path }) => connection.ask({ type: "remove", path }));
     if (plan.sheltered.length > 0) await connection.ask({ type: "remove", path: plan.shelter });
-    await each(plan.symlinks, async ({ path, target, stamp, attributes: local }) => {
+    await each(plan.leaves, async ({ path, what, stamp, attributes: local }) => {
       const attributes = await move.owners.toNames(local);
       plan.receipts.others.set(path, {
-        ...(await connection.ask({ type: "symlink", path, target, attributes })),
+        ...(await connection.ask({ ...what, path, attributes })),
         stamp,
       });
     });
+    await each(plan.aliases, ({ path, existing }) => connection.ask({ type: "link", path, existing }));
     await each(plan.unsettledFolders, async ({ path, stamp, attributes: local }) => {
       const attributes = await move.owners.toNames(local);
       plan.receipts.others.set(path, { ...(await connection.ask({ type: "settleFolder", path, attributes })), stamp });
     });
     move.meter.endRound();
-  }
-
-  private async scanSource(): Promise<Map<string, SourceEntry>> {
-    const entries = new Map<string, SourceEntry>();
-    const inodes = new Set<string>();
-    for await (const batch of walk(this.move.folder)) {
-      this.connection.signal.throwIfAborted();
-      for (const entry of batch.map((found) => entryOf(found, inodes))) if (entry) entries.set(entry.path, entry);
-      if (entries.size > MAX_ENTRIES) {
-        throw new OperationError(`the data folder holds more than ${MAX_ENTRIES} files, folders and links`);
-      }
-    }
-    return entries;
   }
 
   private async listCopy(): Promise<Map<string, Listed>> {
@@ -122,7 +116,7 @@ export class Round {
       const isSettled = settlesAtMs(stats) <= nowMs;
       if (!isSettled) this.settlesAtMs = Math.max(this.settlesAtMs, settlesAtMs(stats));
       const isArmed = !this.isLast && isSettled && (await armStamp(handle));
-      const attributes = await this.move.owners.toNames(attributesOf(stats));
+      const attributes = await this.move.owners.toNames(attributesOf(stats, await readExtended(handle)));
       const file = await this.content.send(handle, stats, home);
       const stored = await this.connection.ask({ type: "close", file, attributes });
       if (this.isLast && stampOf(await handle.stat({ bigint: true })) !== source.stamp) {
@@ -134,20 +128,6 @@ export class Round {
       await handle.close();
     }
   }
-}
-
-function entryOf({ path, stats, target }: Found, seenInodes: Set<string>): SourceEntry | undefined {
-  if (stats.isFile()) {
-    let inode = inodeOf(stats);
-    // Some file systems give different files one number. Those must not be taken for hard links.
-    if (stats.nlink === 1n && seenInodes.has(inode)) inode += `:${path}`;
-    seenInodes.add(inode);
-    return { kind: "file", path, stamp: stampOf(stats), inode, sizeBytes: Number(stats.size) };
-  }
-  // These two are compared by value, so their ctime plays no part.
-  const [stamp, attributes] = [lookOf(stats), attributesOf(stats)];
-  if (target !== undefined) return { kind: "symlink", path, stamp: `${stamp}:${target}`, attributes, target };
-  return stats.isDirectory() ? { kind: "folder", path, stamp, attributes } : undefined;
 }
 
 async function openIfThere(top: string, path: string): Promise<FileHandle | undefined> {

@@ -4,6 +4,7 @@ import { formatDuration } from "../../model/quantities.js";
 import { Connection } from "./connection.js";
 import type { Sender, SenderOptions } from "./contract.js";
 import { ConnectionLost } from "./failures.js";
+import { retargeting } from "./former-paths.js";
 import { PATIENCE, type Patience } from "./limits.js";
 import { Meter } from "./meter.js";
 import { Owners } from "./owners.js";
@@ -101,10 +102,12 @@ class RoundSender implements Sender {
   }
 
   private async attemptRound(connection: Connection, isLast: boolean): Promise<Round | undefined> {
-    if ((await connection.ask({ type: "begin" })).sealed) return undefined;
-    const round = new Round(this.move, connection, isLast);
+    const { sealed, folder } = await connection.ask({ type: "begin" });
+    if (sealed) return undefined;
+    const paths = [...(this.options.formerPaths ?? []), this.options.folder];
+    const round = new Round(this.move, connection, isLast, await retargeting(paths, folder));
     await round.run();
-    if (isLast) await connection.ask({ type: "seal" });
+    if (isLast) await connection.ask({ type: "seal", paths });
     return round;
   }
 

@@ -1,7 +1,8 @@
 import type { Socket } from "node:net";
-import { OperationError } from "../../model/errors.js";
+import { codeOf, OperationError } from "../../model/errors.js";
 import { showPath } from "./beneath.js";
 import { Channel, frameOf } from "./channel.js";
+import type { Reception } from "./contract.js";
 import { Copy } from "./copy.js";
 import { causeOf } from "./failures.js";
 import { MAX_JSON_BYTES, MAX_PENDING_REQUESTS } from "./limits.js";
@@ -11,7 +12,7 @@ import { type Envelope, type Request, requestSchema } from "./wire.js";
 export interface Seal {
   /** Set from the moment that sealing starts. */
   outcome: Promise<void> | undefined;
-  start(): Promise<void>;
+  start(paths: readonly string[]): Promise<void>;
 }
 
 /** Serves one authorised connection. After the first request that fails, it carries out no other. */
@@ -21,16 +22,17 @@ export class Session {
   private readonly running = new Set<Promise<unknown>>();
   private pendingCount = 0;
   private failure: string | undefined;
+  private roomMade: Promise<boolean> | undefined;
   private ended: Promise<void> | undefined;
 
   /** `earlierEnded` resolves when the move's earlier connections can write no more. */
   constructor(
     { socket, silenceMs }: { socket: Socket; silenceMs: number },
-    folder: string,
+    private readonly reception: Pick<Reception, "folder" | "makeRoom">,
     private readonly seal: Seal,
     private readonly earlierEnded: Promise<void>,
   ) {
-    this.copy = new Copy(folder);
+    this.copy = new Copy(reception.folder);
     this.channel = new Channel(socket, silenceMs, {
       message: (message, data) => void this.answer(message, data).catch(() => this.end()),
       lost: () => void this.end(),
@@ -49,6 +51,7 @@ export class Session {
     await this.earlierEnded;
     if (this.ended) return;
     const result = this.failure === undefined ? await this.attempt(message, data) : undefined;
+    if (this.ended) return;
     this.pendingCount--;
     const reply = this.failure === undefined ? { result: result ?? {} } : { error: this.failure };
     this.channel.send(frameOf({ id: message.id, ...reply }));
@@ -64,20 +67,30 @@ export class Session {
     try {
       return await this.carryOut(request, data);
     } catch (error) {
-      this.failure ??= `cannot store ${showPath(this.copy.pathOf(request))}: ${causeOf(error)}`;
+      const failure = `cannot store ${showPath(this.copy.pathOf(request))}: ${causeOf(error)}`;
+      // The sender answers a lost connection by starting the round again.
+      if (await this.isCuredByRoom(error)) void this.end();
+      else this.failure ??= failure;
       return undefined;
     }
+  }
+
+  private async isCuredByRoom(error: unknown): Promise<boolean> {
+    if (codeOf(error) !== "ENOSPC") return false;
+    this.roomMade ??= this.reception.makeRoom?.().catch(() => false);
+    return (await this.roomMade) ?? false;
   }
 
   private async carryOut(request: Request, data: Buffer[]): Promise<unknown> {
     if (request.type === "begin") {
       await this.seal.outcome;
-      return { sealed: this.seal.outcome !== undefined };
+      return { sealed: this.seal.outcome !== undefined, folder: this.reception.folder };
     }
     if (request.type === "seal") {
-      if (this.running.size > 0 || this.copy.hasOpenFiles) throw new OperationError("it is still being written");
+      if (this.running.size > 0 || this.copy.hasOpenFiles || this.roomMade)
+        throw new OperationError("it is still being written");
       // Not among `running`: it writes nothing to the folder, and the agent may call `shut` while it is under way.
-      this.seal.outcome ??= this.seal.start();
+      this.seal.outcome ??= this.seal.start(request.paths ?? []);
       return this.seal.outcome;
     }
     if (this.seal.outcome) throw new OperationError("the copy is sealed");
@@ -98,6 +111,8 @@ export class Session {
         return this.copy.settleFolder(request);
       case "symlink":
         return this.copy.symlink(request);
+      case "special":
+        return this.copy.special(request);
       case "link":
         return this.copy.link(request);
       case "open":

@@ -1,8 +1,10 @@
 // The messages of a transfer. docs/transfer.md describes them.
+import { normalize } from "node:path";
 import { z } from "zod";
 import { namesOf } from "./beneath.js";
 import { KINDS } from "./entries.js";
-import { CHUNK_BYTES, MAX_DEPTH, MAX_NAME_BYTES } from "./limits.js";
+import { CHUNK_BYTES, MAX_DEPTH, MAX_FORMER_PATHS, MAX_NAME_BYTES } from "./limits.js";
+import { SPECIALS } from "./specials.js";
 
 function staysInside(path: string): boolean {
   const names = namesOf(path);
@@ -16,7 +18,22 @@ const pathOrTop = bytes.refine(staysInside, "is not a plain path inside the fold
 const path = pathOrTop.refine((text) => text !== "", "is the folder itself");
 const count = z.int().min(0);
 const owner = z.union([z.string().min(1).max(256), count.max(2 ** 32 - 2)]);
-const attributes = z.object({ mode: count.max(0o7777), user: owner, group: owner, mtimeMicros: z.number() });
+const aclEntry = z.object({ tag: count.max(0xffff), permissions: count.max(7), who: owner.optional() });
+const extended = z.union([
+  z.object({ name: bytes, value: z.base64() }),
+  z.object({ name: bytes, acl: z.array(aclEntry) }),
+]);
+const attributes = z.object({
+  mode: count.max(0o7777),
+  user: owner,
+  group: owner,
+  mtimeMicros: z.number(),
+  extended: z.array(extended).optional(),
+});
+const absolutePath = z
+  .string()
+  .max(4095)
+  .refine((text) => text.startsWith("/") && !text.includes("\0") && normalize(text) === text, "is not a plain path");
 const listed = z.object({ path: pathOrTop, kind: z.enum(KINDS), inode: z.string(), look: z.string() });
 const nothing = z.object({});
 const stored = z.object({ inode: z.string(), look: z.string() });
@@ -28,21 +45,29 @@ export const requestSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("makeFolder"), path }),
   z.object({ type: z.literal("settleFolder"), path: pathOrTop, attributes }),
   z.object({ type: z.literal("symlink"), path, target: bytes, attributes }),
+  z.object({ type: z.literal("special"), path, special: z.enum(SPECIALS), attributes }),
   z.object({ type: z.literal("link"), path, existing: path }),
   z.object({ type: z.literal("open"), path, sparse: z.boolean(), sizeBytes: count }),
   z.object({ type: z.literal("hash"), file: count, offset: count, length: count.max(CHUNK_BYTES) }),
   z.object({ type: z.literal("write"), file: count, offset: count }),
   z.object({ type: z.literal("close"), file: count, attributes }),
-  z.object({ type: z.literal("seal") }),
+  z.object({
+    type: z.literal("seal"),
+    paths: z
+      .array(absolutePath)
+      .max(MAX_FORMER_PATHS + 1)
+      .optional(),
+  }),
 ]);
 
 export const resultSchemas = {
-  begin: z.object({ sealed: z.boolean() }),
+  begin: z.object({ sealed: z.boolean(), folder: absolutePath }),
   list: z.object({ entries: z.array(listed), more: z.boolean() }),
   remove: nothing,
   makeFolder: nothing,
   settleFolder: stored,
   symlink: stored,
+  special: stored,
   link: nothing,
   open: z.object({ file: count, sizeBytes: count }),
   hash: z.object({ hashes: z.array(z.string()) }),

@@ -1,8 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import * as fs from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { measureFolderBytes } from "../../../src/agent/transfer/measure.js";
@@ -41,16 +39,6 @@ test("folders nested past the limit are refused by name", async () => {
   const move = await startMove();
   fs.mkdirSync(join(move.source, "d/".repeat(257)), { recursive: true });
   await expect(move.newSender().catchUp(running())).rejects.toThrow(/nested more than 256 deep at "\.\.\./);
-});
-
-test("sockets and FIFOs are left behind", async () => {
-  const move = await startMove();
-  shell(move.source, "mkfifo pipe; echo kept > file");
-  const server = createServer().listen(join(move.source, "socket"));
-  await once(server, "listening");
-  await move.newSender().finish(running());
-  server.close();
-  expect(fs.readdirSync(move.copy)).toEqual(["file"]);
 });
 
 test("holes stay holes, and reserved zeros stay reserved", async () => {
