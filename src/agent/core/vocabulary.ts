@@ -21,6 +21,8 @@ export interface Stamp {
   readonly migrationId?: number | undefined;
   /** The trash entry that it was restored from. */
   readonly restored?: string | undefined;
+  /** The absolute DATA_DIRs that this data had before its moves and restores, oldest first. Its files may name them. */
+  readonly formerPaths?: readonly string[] | undefined;
 }
 
 export function holdsOrderedData(stamp: Stamp | undefined, order: HostOrder): boolean {

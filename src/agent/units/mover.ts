@@ -6,6 +6,7 @@ import type { CopyProgress } from "../../model/reports.js";
 import type { Stamp } from "../core/vocabulary.js";
 import type { UnitFolders } from "../disk/unit-folders.js";
 import type { Receiver, Sender } from "../transfer/contract.js";
+import { formerPathsAt } from "../transfer/former-paths.js";
 import { createSender } from "../transfer/sender.js";
 import { findExecutable } from "../workload/executables.js";
 import { accountOf } from "./environment.js";
@@ -58,10 +59,11 @@ export class Mover {
       await folders.clear(unitId, order.service.keepData, "the unit came back to this server");
     } else {
       if (!resumed) await folders.begin(unitId, stamp, "the unit came back to this server with newer data");
-      const sealed = async (): Promise<void> => {
-        sealing = folders.writeStamp(unitId, { ...stamp, whole: true });
+      const sealed = async (paths: readonly string[]): Promise<void> => {
+        const whole = { ...stamp, whole: true, formerPaths: formerPathsAt(folders.dataOf(unitId), paths) };
+        sealing = folders.writeStamp(unitId, whole);
         await sealing;
-        tell({ ...stamp, whole: true });
+        tell(whole);
       };
       receiver.open({ migrationId, secret, folder: folders.dataOf(unitId), alreadySealed: stamp.whole, sealed });
     }
@@ -75,7 +77,9 @@ export class Mover {
   async send(stage: "catchUp" | "finish", unitId: number, move: MoveOrder, signal: AbortSignal): Promise<void> {
     this.sending += 1;
     try {
-      await this.senderFor(unitId, move)[stage](signal);
+      const stamp = await this.parts.folders.readStamp(unitId);
+      signal.throwIfAborted();
+      await this.senderFor(unitId, move, stamp)[stage](signal);
     } finally {
       this.sending -= 1;
     }
@@ -87,7 +91,7 @@ export class Mover {
     this.progress.delete(unitId);
   }
 
-  private senderFor(unitId: number, { migrationId, secret, to }: MoveOrder): Sender {
+  private senderFor(unitId: number, { migrationId, secret, to }: MoveOrder, stamp: Stamp | undefined): Sender {
     const known = this.senders.get(unitId);
     if (known?.migrationId === migrationId) return known.sender;
     this.endSending(unitId);
@@ -96,6 +100,7 @@ export class Mover {
       secret,
       to,
       folder: this.parts.folders.dataOf(unitId),
+      formerPaths: stamp?.formerPaths,
       maxBytesPerSecond: () => (this.parts.bandwidthMbPerSecond() * BYTES_PER_MB) / Math.max(1, this.sending),
       progress: (progress) => this.progress.set(unitId, progress),
     });
