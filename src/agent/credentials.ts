@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../model/errors.js";
+import { InputError, messageOf } from "../model/errors.js";
 import { Refused } from "../model/refused.js";
 import { createClient, type RootAccess, Unreachable } from "../protocol/client.js";
 import { type Identity, readTokens, writeTokens } from "./disk/agent-folder.js";
@@ -36,7 +36,10 @@ export class Credentials {
   ) {}
 
   static async open(parts: CredentialsParts): Promise<Credentials> {
-    return new Credentials(await readTokens(parts.folder), parts);
+    const tokens = await readTokens(parts.folder);
+    // This mends a damaged file or a missing spare. The tokens are in hand even if it fails.
+    if (tokens.length > 0) await writeTokens(parts.folder, tokens).catch(() => undefined);
+    return new Credentials(tokens, parts);
   }
 
   /** Resolves once the agent has a token, or is closing. */
@@ -99,6 +102,7 @@ export class Credentials {
       const own =
         "the root service does not accept this agent's own token: it was revoked, or that root has other data";
       this.parts.trouble(`${own}. Joining again failed: ${cause}`, true);
-    } else this.parts.trouble(`the root service does not accept the token to join with: ${cause}`, true);
+    } else if (error instanceof InputError) this.parts.trouble(`the agent cannot join: ${cause}`, true);
+    else this.parts.trouble(`the root service does not accept the token to join with: ${cause}`, true);
   }
 }

@@ -41,7 +41,10 @@ test("with nothing set up, it checks the machine as an agent, and makes nothing"
 
 test("every fault of an agent's machine is named at once, with its cure", async () => {
   const folder = scratchFolder();
-  writeFileSync(join(folder, "agent.json"), JSON.stringify({ format: 1, address: "127.0.0.9:2882" }));
+  writeFileSync(
+    join(folder, "agent.json"),
+    JSON.stringify({ format: 1, address: "127.0.0.9:2882", folderId: "f", incarnation: 1 }),
+  );
   writeFileSync(join(folder, "orders.json"), "{}");
   chmodSync(join(folder, "orders.json"), 0o644);
   const flags = ["--data", folder, "--address", "192.0.2.7:2882", "--cgroup", folder, "--ram", "300M"];

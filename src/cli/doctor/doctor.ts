@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { isIP } from "node:net";
 import { join } from "node:path";
-import { readConfiguration, readIdentity, readTokens } from "../../agent/disk/agent-folder.js";
+import { damageIn, readConfiguration, readIdentity, readTokens } from "../../agent/disk/agent-folder.js";
 import { isLoopback, splitAddress } from "../../model/address.js";
 import { counted } from "../../model/text.js";
 import type { TlsFiles } from "../../model/tls.js";
@@ -26,7 +26,7 @@ export interface DoctorFlags extends Partial<AgentFlags>, TlsFlags, StoreFlags {
 
 const SECRETS = {
   root: ["admin.token", "root"],
-  agent: ["tokens.json", "orders.json", "workloads/journals", "workloads/logs"],
+  agent: ["tokens.json", "tokens.json.spare", "orders.json", "workloads/journals", "workloads/logs"],
 };
 
 function folderChecks(folder: string, daemon: "root" | "agent"): Promise<Check[]>[] {
@@ -39,8 +39,9 @@ function folderChecks(folder: string, daemon: "root" | "agent"): Promise<Check[]
 
 async function identity(folder: string, address: string | undefined): Promise<Verdict[]> {
   const owner = (await readIdentity(folder))?.address;
-  if (owner === undefined || address === undefined || owner === address) return [];
-  return [error(`${folder} is the data folder of ${owner}`, "give each server its own --data")];
+  const damage = (await damageIn(folder)).map(({ message }) => warning(message));
+  if (owner === undefined || address === undefined || owner === address) return damage;
+  return [...damage, error(`${folder} is the data folder of ${owner}`, "give each server its own --data")];
 }
 
 async function agentChecks(flags: DoctorFlags): Promise<Check[][]> {

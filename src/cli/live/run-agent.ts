@@ -1,11 +1,15 @@
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { Agent, type AgentOptions } from "../../agent/agent.js";
 import {
+  type Damage,
+  damageIn,
   readConfiguration,
   readIdentity,
   readMemory,
   readTokens,
+  workloadsFolder,
   writeConfiguration,
 } from "../../agent/disk/agent-folder.js";
 import { stopAll } from "../../agent/stop-all.js";
@@ -102,10 +106,34 @@ async function preview(
   else throw new OperationError(`${summary}; move units away first, or add --force to run over capacity`);
 }
 
+/** Says what is damaged. Only the loss of --conf can stop a start: going on would stop the machine's system services. */
+async function checkFolder({ conf, stopAll }: AgentFlags, folder: string): Promise<Damage["file"][]> {
+  const damage = await damageIn(folder);
+  const needsConf = conf === undefined && !stopAll && existsSync(join(folder, "system", "services.json"));
+  for (const { file, lost, message } of damage) {
+    if (file === "configuration.json" && lost && needsConf) throw new OperationError(message);
+    printWarning(message);
+  }
+  return damage.filter(({ lost }) => lost).map(({ file }) => file);
+}
+
+/** A root service that is not there yet is waited for. A setting that is wrong is not. */
+async function checkAccess(folder: string): Promise<void> {
+  const [ownToken] = await readTokens(folder);
+  // An agent that has lost its token may still have limits to enforce. If it has none, it gives up when it cannot join.
+  if (ownToken === undefined && existsSync(workloadsFolder(folder))) return;
+  try {
+    findRoot(ownToken);
+  } catch (error) {
+    if (!(error instanceof Unreachable)) throw error;
+  }
+}
+
 export async function runAgent(given: AgentFlags): Promise<void> {
   const log = createLog();
   const { address } = given;
   const folder = given.data === undefined ? agentFolder(dataFolder(), address) : resolve(given.data);
+  const lost = await checkFolder(given, folder);
   // A forgotten --conf is no order to stop the machine's system services.
   const saved = await readConfiguration(folder);
   const flags = { ...given, conf: given.conf === undefined ? saved?.confFolder : resolve(given.conf) };
@@ -120,7 +148,7 @@ export async function runAgent(given: AgentFlags): Promise<void> {
     workloads: { cgroup: flags.cgroup, logCapMb: flags.logCap },
   };
   if (flags.stopAll) {
-    if ((await readIdentity(folder))?.address !== address)
+    if (!lost.includes("agent.json") && (await readIdentity(folder))?.address !== address)
       throw new InputError(`${folder} is not the data folder of ${address}`);
     lockFolder(folder, "agent");
     const stopped = await stopAll(common);
@@ -130,12 +158,7 @@ export async function runAgent(given: AgentFlags): Promise<void> {
   const node = nodeOf(flags, configuration);
   await preview(flags, folder, node, saved ? describeServiceChanges(saved.services, configuration.services) : []);
   if (flags.dryRun) return;
-  try {
-    findRoot((await readTokens(folder))[0]);
-  } catch (error) {
-    // A root service that is not there yet is waited for. A setting that is wrong is not.
-    if (!(error instanceof Unreachable)) throw error;
-  }
+  await checkAccess(folder);
   const stopSignal = untilStopSignal();
   lockFolder(folder, "agent");
   const agent = new Agent({ ...common, address, node, access: findRoot, log });

@@ -1,0 +1,37 @@
+// The agent's own small files. Whatever has become of one, the agent must start, since it is what enforces limits.
+import { readFile } from "node:fs/promises";
+import type { z } from "zod";
+import { codeOf, messageOf, OperationError } from "../../model/errors.js";
+import { writeJsonDurably } from "./files.js";
+
+export const SPARE_SUFFIX = ".spare";
+
+export interface Checked<Value> {
+  readonly value: Value | undefined;
+  /** The file is there, and is not what Ballast wrote. A `value` is then its spare's. */
+  readonly damaged: boolean;
+}
+
+/** The schema only checks: keys that it does not know are kept. */
+export async function readChecked<Value>(path: string, schema: z.ZodType): Promise<Checked<Value>> {
+  try {
+    const value = JSON.parse(await readFile(path, "utf8"));
+    return schema.safeParse(value).success ? { value, damaged: false } : { value: undefined, damaged: true };
+  } catch (error) {
+    if (error instanceof SyntaxError) return { value: undefined, damaged: true };
+    if (codeOf(error) === "ENOENT") return { value: undefined, damaged: false };
+    throw new OperationError(`cannot read ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** A file that is absent stays so: somebody may have meant that. */
+export async function readWithSpare<Value>(path: string, schema: z.ZodType): Promise<Checked<Value>> {
+  const checked = await readChecked<Value>(path, schema);
+  return checked.damaged ? { ...(await readChecked<Value>(path + SPARE_SUFFIX, schema)), damaged: true } : checked;
+}
+
+/** For what nobody else can give back. Having no room for the spare holds nothing up. */
+export async function writeWithSpare(path: string, value: unknown): Promise<void> {
+  await writeJsonDurably(path, value);
+  await writeJsonDurably(path + SPARE_SUFFIX, value).catch(() => undefined);
+}
