@@ -85,11 +85,16 @@ export interface TaskReport {
   readonly taskId: number;
   readonly pid?: number | undefined;
   readonly ending?: Ending | undefined;
+  /** True when it ended before any order to stop it had arrived. */
+  readonly beforeStop?: boolean | undefined;
+  /** True when it outlasted its stop's timeout. */
+  readonly overdue?: boolean | undefined;
 }
 
 export const NOTICE_KINDS = [
   "service_failed",
   "service_unreachable",
+  "forced_kill",
   "memory_kill",
   "memory_warning",
   "restore_failed",

@@ -37,6 +37,8 @@ export interface Ending {
   readonly reason: string;
   readonly peakMb?: number;
   readonly kill?: MemoryKill;
+  /** True for a task that was told to stop, and was killed before it had. */
+  readonly forced?: boolean;
 }
 
 /** How an agent holds workloads to their memory. */

@@ -45,6 +45,14 @@ const unit = z.object({
   move: z.object({ step: z.enum(MOVE_STEPS), error: z.string().optional() }).optional(),
 });
 
+const task = z.object({
+  taskId: count,
+  pid: count.optional(),
+  ending: endingSchema.optional(),
+  beforeStop: z.boolean().optional(),
+  overdue: z.boolean().optional(),
+});
+
 const notice = z.object({
   key: z.string(),
   kind: z.enum(NOTICE_KINDS),
@@ -57,7 +65,7 @@ const notice = z.object({
 const report = z.object({
   node,
   units: list(unit),
-  tasks: list(z.object({ taskId: count, pid: count.optional(), ending: endingSchema.optional() })),
+  tasks: list(task),
   notices: list(notice),
   trash: list(trashEntrySchema),
 });

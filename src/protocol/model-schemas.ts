@@ -58,6 +58,7 @@ export const endingSchema: z.ZodType<Ending> = z.object({
   reason: z.string(),
   peakMb: z.number().optional(),
   kill: memoryKillSchema.optional(),
+  forced: z.boolean().optional(),
 });
 
 export const enforcementSchema: z.ZodType<Enforcement> = z.object({

@@ -37,9 +37,10 @@ const flag = z.boolean().default(false);
 const address = parsedWith(parseAddress);
 const addresses = z.array(address).min(1);
 const action = z.enum(["stop", "start", "restart", "pin", "unpin"]);
-const unitsDone = z.object({ units: list(z.number()) });
-const serversDone = z.object({ servers: list(z.string()) });
-const parameters = z.object({ parameters: list(View.parameterView) });
+const warnings = list(z.string()).optional().describe("What has not taken effect, such as on a silent server.");
+const unitsDone = z.object({ units: list(z.number()), warnings });
+const serversDone = z.object({ servers: list(z.string()), warnings });
+const parameters = z.object({ parameters: list(View.parameterView), warnings });
 
 export const ROUTES = {
   health: route(
@@ -120,7 +121,14 @@ export const ROUTES = {
     },
     View.applyView,
   ),
-  dropTenant: route("Drops a tenant and its units. Their data goes to the trash.", { tenant: z.string() }, unitsDone),
+  dropTenant: route(
+    "Drops a tenant and its units. Data that it keeps goes to the trash; disposable data is deleted.",
+    { tenant: z.string() },
+    unitsDone.extend({
+      trashed: list(z.number()).optional().describe("The units whose data goes to the trash."),
+      deleted: list(z.number()).optional().describe("The units whose data is disposable."),
+    }),
+  ),
   controlTenant: route(
     "Stops, starts, restarts, pins or unpins all of a tenant's units.",
     { tenant: z.string(), action },

@@ -162,7 +162,7 @@ export class AgentCore {
     } else if (task && event.type === "launched") {
       task.progress = "launched";
       task.pid = event.pid;
-    } else if (task && event.type === "ended") task.ending = event.ending;
+    } else if (task && event.type === "ended") task.ended(event.ending);
     else if (unit && launch && event.type === "launched") {
       launch.exists = true;
       launch.pid = event.pid;

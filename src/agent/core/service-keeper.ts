@@ -1,5 +1,6 @@
 import type { HostOrder } from "../../model/orders.js";
 import { formatDuration } from "../../model/quantities.js";
+import { describeForcedKill } from "../../model/stopping.js";
 import type { StopRule } from "../../model/tenant.js";
 import type { Ending } from "../../model/workload.js";
 import { Readiness } from "./readiness.js";
@@ -21,12 +22,20 @@ export interface Launch {
   ready: boolean;
   /** Set once it is being probed. */
   readiness?: Readiness;
-  /** Set once it has been asked to stop, after which its ending is no failure. */
+  /** Stays set after a gentle stop that has not worked. */
   signalled?: boolean;
   stopping?: { readonly deadline: number; force: boolean } | undefined;
   killed?: boolean;
   /** Why the agent gave up on it. */
   verdict?: string;
+}
+
+function describeFailure({ startedAt, signalled, verdict }: Launch, ending: Ending): string {
+  if (ending.cause === "memory") return ending.reason;
+  if (verdict !== undefined) return verdict;
+  if (signalled) return `${ending.reason}, having outlasted the stop for a move`;
+  const leftAtOnce = ending.cause === "exit" && ending.exitStatus === 0 && ending.at - startedAt < STEADY_MS;
+  return leftAtOnce ? `${ending.reason}, ${MUST_STAY}` : ending.reason;
 }
 
 /** One unit's service process: readiness, stopping, and when to try again after a failure. */
@@ -71,26 +80,27 @@ export class ServiceKeeper {
     if (finding.kind === "ready") this.ready();
   }
 
-  ended(world: Surroundings, ending: Ending, meantToRun: boolean): void {
-    if (!this.launch) return;
-    const { workloadId, startedAt, ready, signalled, verdict } = this.launch;
+  ended(world: Surroundings, ending: Ending, meantToRun: boolean, rule: StopRule | undefined): void {
+    const { launch, unitId } = this;
+    if (!launch) return;
+    const { workloadId, startedAt, ready, stopping, verdict, killed = false } = launch;
     this.launch = undefined;
-    if (ending.cause !== "memory" && verdict === undefined && (signalled || !meantToRun)) {
-      world.act({ type: "forget", workloadId });
-      return;
-    }
+    const forced = rule && (stopping || !meantToRun) ? describeForcedKill(rule, ending, killed) : undefined;
+    const wasAsked = !meantToRun || (stopping !== undefined && verdict === undefined);
+    const isOnlyNotice = wasAsked && ending.cause !== "memory";
+    if (forced !== undefined) {
+      const message = `it ${forced}; what it had not saved is lost`;
+      const notice = { key: `${workloadId}-forced`, kind: "forced_kill", unitId, message } as const;
+      world.notify(notice, isOnlyNotice ? workloadId : undefined);
+    } else if (isOnlyNotice) world.act({ type: "forget", workloadId });
+    if (wasAsked && ending.cause === "memory")
+      world.notify({ key: workloadId, kind: "memory_kill", unitId, message: ending.reason, ending }, workloadId);
+    if (wasAsked) return;
     this.restarts += 1;
     if (ready && ending.at - startedAt >= STEADY_MS) this.failures = 0;
-    const leftAtOnce = ending.cause === "exit" && ending.exitStatus === 0 && ending.at - startedAt < STEADY_MS;
     // A reboot is no fault of the service or of the server's set-up.
-    this.fail(world, workloadId, {
-      reason:
-        ending.cause === "memory"
-          ? ending.reason
-          : (verdict ?? (leftAtOnce ? `${ending.reason}, ${MUST_STAY}` : ending.reason)),
-      wasReady: ready || ending.cause === "lost",
-      ending,
-    });
+    const wasReady = ready || ending.cause === "lost";
+    this.fail(world, workloadId, { reason: describeFailure(launch, ending), wasReady, ending });
   }
 
   /** Asks the service to stop, and with `force` kills it at the deadline. Gives true once a gentle stop is overdue. */

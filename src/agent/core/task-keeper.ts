@@ -13,6 +13,7 @@ export class TaskKeeper {
   ending: Ending | undefined;
   input: { readonly whole: boolean; readonly heardAt: number } | undefined;
   private stopping: { signal: string; killAt: number } | undefined;
+  private outcome: Pick<TaskReport, "beforeStop" | "overdue"> = {};
 
   constructor(readonly taskId: number) {}
 
@@ -44,11 +45,18 @@ export class TaskKeeper {
       world.act({ type: "signal", workloadId, signal });
     } else if (this.stopping && world.now >= this.stopping.killAt) {
       this.stopping.killAt = Number.POSITIVE_INFINITY;
+      this.outcome = { overdue: true };
       world.act({ type: "kill", workloadId });
     }
   }
 
+  /** An order is saved before its signal is sent, so this holds too for an ending that a new agent finds. */
+  ended(ending: Ending): void {
+    this.ending = ending;
+    if (this.order && !this.order.stop) this.outcome = { beforeStop: true };
+  }
+
   report(): TaskReport {
-    return { taskId: this.taskId, pid: this.pid, ending: this.ending };
+    return { taskId: this.taskId, pid: this.pid, ending: this.ending, ...this.outcome };
   }
 }

@@ -88,7 +88,8 @@ export class UnitKeeper {
 
   ended(world: Surroundings, ending: Ending): void {
     const { order, service } = this;
-    service.ended(world, ending, order?.intent === "run" && order.revision === service.launch?.revision);
+    const meantToRun = order?.intent === "run" && !this.mustStop(order);
+    service.ended(world, ending, meantToRun, order?.intent === "discard" ? order.stop : order?.service.stop);
   }
 
   receiving(stamp: Stamp | undefined): void {

@@ -4,10 +4,11 @@ import type { Client } from "../../protocol/client.js";
 import type { RouteRequest } from "../../protocol/routes.js";
 import type { ApplyView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
-import { settledUnits } from "../live/control.js";
+import { conclude, History } from "../live/outcome.js";
+import { settledDiscards, settledRollouts } from "../live/settling.js";
 import { followCluster, followPlans } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { EXIT, printError, printProgress, printResult, printWarning } from "../output.js";
+import { print, printProgress, printWarning } from "../output.js";
 import { describePlan } from "../render/moves.js";
 import { renderUnits } from "../render/status.js";
 
@@ -46,30 +47,34 @@ function renderChanges({ applied, changes }: ApplyView): string {
   return [...lines, applied ? "Applied." : "A dry run: nothing was changed."].join("\n");
 }
 
-async function waitForServices(client: Client, { changes }: ApplyView): Promise<void> {
-  const ids = changes.flatMap(({ unit, action }) => (unit !== undefined && action !== "move" ? [unit] : []));
-  const tenants = new Set(changes.map(({ tenant }) => tenant));
-  const units = await followCluster(client, (status) => {
-    const services = status.units.filter(
-      (unit) =>
-        (ids.includes(unit.id) || tenants.has(unit.tenant ?? "")) && unit.serviceMb > 0 && unit.state !== "stopped",
-    );
-    return settledUnits(
-      status,
-      services.map((unit) => unit.id),
-      "running",
-    );
+/** Waits on every tenant of the file, changed or not, and gives what fell short. */
+async function waitForServices(
+  client: Client,
+  history: History,
+  names: ReadonlySet<string>,
+  { changes }: ApplyView,
+): Promise<string[]> {
+  const removed = changes
+    .filter(({ action }) => action === "remove")
+    .map(({ unit = 0, server }) => ({ id: unit, server }));
+  const { units, problems, touched } = await followCluster(client, (status) => {
+    const own = status.units.filter(({ tenant }) => names.has(tenant ?? ""));
+    const ids = own.filter(({ serviceMb, heldBy }) => serviceMb > 0 && heldBy !== "stop").map(({ id }) => id);
+    const homes = new Map([...removed, ...own].map(({ id, server }) => [id, server]));
+    const services = settledRollouts(status, ids);
+    const copies = settledDiscards(status, (unit, server) => homes.get(unit) === server);
+    if (!services || !copies) return undefined;
+    const known = new Set(status.tenants.map(({ name }) => name));
+    const dropped = [...names].filter((name) => !known.has(name));
+    const problems = [
+      ...dropped.map((name) => `tenant ${name} was dropped meanwhile`),
+      ...copies,
+      ...services.problems,
+    ];
+    return { units: services.units, problems, touched: homes.keys() };
   });
   if (units.length > 0) printProgress(renderUnits(units));
-  const down = units.filter((unit) => unit.state !== "running");
-  if (down.length === 0) return;
-  const halted = changes.some(({ action }) => action === "restart")
-    ? " The roll-out has halted there; applying the old file goes back."
-    : "";
-  printError(
-    `unit ${down.map(({ id }) => id).join(", ")} did not start; see \`ballast logs ${down[0]?.id}\`.${halted}`,
-  );
-  process.exitCode = EXIT.failed;
+  return [...(await history.forcedKills(touched)), ...problems];
 }
 
 export function command(): Command {
@@ -83,14 +88,17 @@ export function command(): Command {
     .option("--make-room", "move other units if only scattered room is in the way")
     .option("--trash-data", "allow removing units or services that hold data; it goes to the trash")
     .option("--overwrite", "undo sizes, counts and zones that were changed outside the file")
-    .option("--wait", "return when the services are ready, and exit 1 if one fails")
+    .option("--wait", "return when the services are ready, and exit 1 if one is not, or was killed by force")
     .option(...JSON_OPTION)
     .action(async (path: string, { json, wait, ...flags }: Flags) => {
       const tenants = await readTenants(path);
       const client = connect();
+      const history = await History.fromNow(client);
       const result = await applyMakingRoom(client, { tenants, ...flags });
+      if (!wait || !result.applied) return conclude({ json }, result, renderChanges(result));
       result.warnings.forEach(printWarning);
-      printResult({ json }, result, renderChanges);
-      if (wait && result.applied) await waitForServices(client, result);
+      if (!json) print(renderChanges(result));
+      const problems = await waitForServices(client, history, new Set(Object.keys(tenants ?? {})), result);
+      conclude({ json }, { ...result, problems }, "", { problems });
     });
 }

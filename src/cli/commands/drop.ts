@@ -1,26 +1,40 @@
 import type { Command } from "commander";
 import { counted } from "../../model/text.js";
+import type { RouteOutput } from "../../protocol/routes.js";
 import { connect } from "../connect.js";
+import { conclude, History } from "../live/outcome.js";
+import { settledDiscards } from "../live/settling.js";
 import { followCluster } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { printResult } from "../output.js";
+
+function describe(tenant: string, { units, trashed = [], deleted = [] }: RouteOutput<"dropTenant">): string {
+  return [
+    `Dropped ${tenant} and its ${counted(units.length, "unit")}.`,
+    trashed.length > 0 && `The data of unit ${trashed.join(", ")} goes to the trash; see \`ballast trash\`.`,
+    deleted.length > 0 && `The data of unit ${deleted.join(", ")} is disposable, and is deleted.`,
+    trashed.length + deleted.length === 0 && "It had no data.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+async function drop(tenant: string, options: { json?: boolean }): Promise<void> {
+  const client = connect();
+  const history = await History.fromNow(client);
+  const { warnings: _, ...result } = await client.dropTenant({ tenant });
+  const ids = new Set(result.units);
+  const unsettled = await followCluster(client, (status) => settledDiscards(status, (unit) => ids.has(unit)));
+  const problems = [...(await history.forcedKills(ids)), ...unsettled];
+  conclude(options, { ...result, problems }, describe(tenant, result));
+}
 
 export function command(): Command {
-  return newCommand("drop", "Drop a tenant and its units. Their data goes to the trash.", "ballast drop acme")
+  return newCommand(
+    "drop",
+    "Drop a tenant and its units. Data that it keeps goes to the trash; disposable data is deleted.",
+    "ballast drop acme",
+  )
     .argument("<tenant>", "the tenant's name")
     .option(...JSON_OPTION)
-    .action(async (tenant: string, options) => {
-      const client = connect();
-      const result = await client.dropTenant({ tenant });
-      await followCluster(client, ({ servers }) => {
-        const reachable = servers.filter(({ silentSince }) => silentSince === undefined);
-        return reachable.some(({ clearing }) => clearing.some((id) => result.units.includes(id))) ? undefined : true;
-      });
-      printResult(
-        options,
-        result,
-        ({ units }) =>
-          `Dropped ${tenant} and its ${counted(units.length, "unit")}. \`ballast trash\` lists any data that it kept.`,
-      );
-    });
+    .action(drop);
 }

@@ -1,11 +1,31 @@
 import type { Command } from "commander";
 import { parseSignal } from "../../model/tenant.js";
-import { MAX_WAIT_MS } from "../../protocol/paths.js";
+import type { TaskView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf } from "../live/flags.js";
+import { conclude } from "../live/outcome.js";
 import { patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand, parsed } from "../options.js";
-import { printResult } from "../output.js";
+
+const LOOK_EVERY_MS = 500;
+
+function problemsOf({ id, server, ending, silentSince }: TaskView, wasRunning: boolean): string[] {
+  if (silentSince !== undefined)
+    return [`task ${id} may still be running: ${server} is silent, and stops it when its agent returns`];
+  return wasRunning && ending?.forced ? [`task ${id} ${ending.reason}`] : [];
+}
+
+async function kill(id: number, options: { signal: string; detach?: boolean; json?: boolean }): Promise<void> {
+  const client = connect();
+  let task = await client.killTask({ id, signal: options.signal });
+  const wasRunning = task.state === "running";
+  while (task.state !== "ended" && task.silentSince === undefined && !options.detach)
+    task = await patiently(() => client.task({ id, waitMs: LOOK_EVERY_MS }));
+  const problems = problemsOf(task, wasRunning);
+  const text = `Task ${id} ${task.ending?.reason ?? `is to be sent ${options.signal}`}.`;
+  if (options.detach) conclude(options, task, text, { warnings: problems });
+  else conclude(options, { ...task, problems }, problems.length > 0 ? "" : text, { problems });
+}
 
 export function command(): Command {
   return newCommand("kill", "Stop a task: a signal first, and its whole tree by force 10 s later.", "ballast kill 7")
@@ -13,11 +33,5 @@ export function command(): Command {
     .option("--signal <name>", "the first signal", parsed("--signal", parseSignal), "SIGTERM")
     .option(DETACH_OPTION[0], "return without waiting for it to end")
     .option(...JSON_OPTION)
-    .action(async (id: number, options: { signal: string; detach?: boolean; json?: boolean }) => {
-      const client = connect();
-      let task = await client.killTask({ id, signal: options.signal });
-      while (task.state !== "ended" && !options.detach)
-        task = await patiently(() => client.task({ id, waitMs: MAX_WAIT_MS }));
-      printResult(options, task, ({ ending }) => `Task ${id} ${ending?.reason ?? "was signalled"}.`);
-    });
+    .action(kill);
 }

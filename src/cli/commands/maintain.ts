@@ -1,9 +1,44 @@
 import type { Command } from "commander";
+import type { EventView, StatusView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, oneAddress } from "../live/flags.js";
+import { conclude, History } from "../live/outcome.js";
+import { settledDiscards, settledUnits } from "../live/settling.js";
 import { followCluster } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { printResult } from "../output.js";
+
+/** Once nothing of any tenant runs on the server, or that cannot be known: what fell short. */
+function settledServer(status: StatusView, address: string): string[] | undefined {
+  const server = status.servers.find((each) => each.address === address);
+  if (server?.status !== "maintenance") return [`${address} was taken out of maintenance meanwhile`];
+  const units = status.units.filter((unit) => unit.server === address);
+  const services = settledUnits(
+    status,
+    units.map(({ id }) => id),
+    "stopped",
+  );
+  const copies = settledDiscards(status, (_, at) => at === address);
+  const withTasks = units.filter(({ tasksMb }) => tasksMb > 0);
+  if (!services || !copies || (withTasks.length > 0 && server.silentSince === undefined)) return undefined;
+  const tasks = withTasks.map(
+    ({ id }) => `tasks may still be running in unit ${id}: ${address} is silent, and stops them when its agent returns`,
+  );
+  return [...copies, ...tasks, ...services.problems];
+}
+
+async function maintain(address: string, options: { detach?: boolean; json?: boolean }): Promise<void> {
+  const client = connect();
+  const history = await History.fromNow(client);
+  const result = await client.maintain({ address });
+  const inMaintenance = (services: string): string =>
+    `${address} is in maintenance, and its services ${services}. \`ballast undrain ${address}\` starts them again.`;
+  if (options.detach) return conclude(options, result, inMaintenance("are to stop"));
+  const unsettled = await followCluster(client, (status) => settledServer(status, address));
+  const isHere = ({ server }: EventView): boolean => server === address;
+  const problems = [...(await history.messages("forced_kill", isHere)), ...unsettled];
+  const warnings = await history.messages("task_ended", isHere);
+  conclude(options, { ...result, warnings, problems }, unsettled.length > 0 ? "" : inMaintenance("have stopped"));
+}
 
 export function command(): Command {
   return newCommand(
@@ -14,22 +49,5 @@ export function command(): Command {
     .argument("<address>", "the server", oneAddress)
     .option(...DETACH_OPTION)
     .option(...JSON_OPTION)
-    .action(async (address: string, options: { detach?: boolean; json?: boolean }) => {
-      const client = connect();
-      const result = await client.maintain({ address });
-      await followCluster(client, ({ units }) => {
-        const busy = units.some(
-          ({ server, state, tasksMb }) =>
-            server === address && state !== "unreachable" && (state === "stopping" || tasksMb > 0),
-        );
-        return options.detach || !busy ? true : undefined;
-      });
-      const services = options.detach ? "are stopping" : "have stopped";
-      printResult(
-        options,
-        result,
-        () =>
-          `${address} is in maintenance, and its services ${services}. \`ballast undrain ${address}\` starts them again.`,
-      );
-    });
+    .action(maintain);
 }

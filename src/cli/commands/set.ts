@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { checkSetting } from "../../model/parameters.js";
 import { connect } from "../connect.js";
 import { parseAssignment } from "../live/flags.js";
+import { conclude } from "../live/outcome.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { printResult } from "../output.js";
 import { table } from "../render/table.js";
 
 export function command(): Command {
@@ -23,6 +23,6 @@ export function command(): Command {
       const answer = await (settings.length > 0 ? client.setParameters({ values }) : client.parameters());
       const parameters = answer.parameters.filter(({ name }) => settings.length === 0 || name in values);
       const rows = parameters.map((parameter) => [parameter.name, parameter.value, parameter.default, parameter.about]);
-      printResult(options, { parameters }, () => table(["NAME", "VALUE", "DEFAULT", "MEANING"], rows));
+      conclude(options, { ...answer, parameters }, table(["NAME", "VALUE", "DEFAULT", "MEANING"], rows));
     });
 }

@@ -1,4 +1,4 @@
-import { codeOf } from "../../model/errors.js";
+import { codeOf, OperationError } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
 import { INTERRUPTED } from "../../model/workload.js";
 import type { Client } from "../../protocol/client.js";
@@ -33,6 +33,7 @@ export async function followTask(
   client: Client,
   submitted: TaskView,
   stdout: NodeJS.WriteStream,
+  interrupted: AbortSignal,
 ): Promise<{ task: TaskView; incomplete: boolean }> {
   const { id } = submitted;
   let unread = false;
@@ -68,7 +69,16 @@ export async function followTask(
     if (task.waitingFor !== undefined && task.waitingFor !== waitingFor)
       printProgress(`task ${id} is waiting: ${task.waitingFor}`);
     waitingFor = task.waitingFor;
+    const wasSilent = task.silentSince !== undefined;
     task = await patiently(() => client.task({ id, waitMs }));
+    if (task.state === "running" && task.silentSince !== undefined) {
+      const unknown = `task ${id} may still be running: ${task.server} is silent`;
+      if (interrupted.aborted || readerGone.signal.aborted)
+        throw new OperationError(`${unknown}, and stops it when its agent returns`);
+      if (!wasSilent) printWarning(`${unknown}; waiting for it`);
+      waitMs = QUIET_WAIT_MS;
+      continue;
+    }
     const wrote = task.state !== "queued" && (await copyOutput(task.state === "ended"));
     if (task.state === "ended")
       return { task, incomplete: unread || streams.some(({ reader }) => reader.missedBytes > 0) };

@@ -1,9 +1,10 @@
 // Following long work in the cluster. Ctrl-C ends only the watching, and a restart of the root service is sat out.
 import { setTimeout as sleep } from "node:timers/promises";
-import { isOver } from "../../model/migration.js";
+import { OperationError } from "../../model/errors.js";
+import { isCommitted, isOver } from "../../model/migration.js";
 import { INTERRUPTED } from "../../model/workload.js";
 import { type Client, Unreachable } from "../../protocol/client.js";
-import type { MigrationView, PlanView, StatusView } from "../../protocol/views.js";
+import type { MigrationView, PlanView, StatusView, UnitView } from "../../protocol/views.js";
 import { printProgress, printWarning } from "../output.js";
 import { describeProgress } from "../render/moves.js";
 
@@ -17,7 +18,9 @@ export async function patiently<Result>(ask: () => Promise<Result>): Promise<Res
     try {
       return await ask();
     } catch (error) {
-      if (!(error instanceof Unreachable) || Date.now() > deadline) throw error;
+      if (!(error instanceof Unreachable)) throw error;
+      if (Date.now() > deadline)
+        throw new OperationError(`${error.message}; what it has accepted stands, and the outcome is not known`);
       if (attempt === 0) printWarning(`${error.message}; waiting for it`);
       await sleep(LOOK_EVERY_MS);
     }
@@ -26,15 +29,14 @@ export async function patiently<Result>(ask: () => Promise<Result>): Promise<Res
 
 /** Gives a function that prints a move's phase when it changes, and its copying once a second. */
 function progressPrinter(): (move: MigrationView) => void {
+  const shown = new Map<number, { phase: string; line: string; at: number }>();
   if (process.listenerCount("SIGINT") === 0) {
     process.once("SIGINT", () => {
-      printProgress(
-        "Only the watching has ended. See `ballast status`; `ballast migrate --cancel UNIT` calls a move off.",
-      );
+      const cancel = shown.size > 0 ? "; `ballast migrate --cancel UNIT` calls a move off" : "";
+      printProgress(`Only the watching has ended, and the work goes on. See \`ballast status\`${cancel}.`);
       process.exit(INTERRUPTED);
     });
   }
-  const shown = new Map<number, { phase: string; line: string; at: number }>();
   return (move) => {
     const last = shown.get(move.id);
     const line = describeProgress(move);
@@ -44,23 +46,34 @@ function progressPrinter(): (move: MigrationView) => void {
   };
 }
 
-/** Gives the move as it ended and, if the unit had to be sent back, that move too. */
+/** Past its commit point, a move waits for as long as its destination is silent or lacks the data. */
+export function describeStall({ unit: id, to, phase }: MigrationView, units: readonly UnitView[]): string[] {
+  const unit = isCommitted(phase) && phase !== "releasing" ? units.find((each) => each.id === id) : undefined;
+  const stalled = `the move of unit ${id} cannot go on`;
+  const cure = `\`ballast give-up ${id}\` starts it from the copy at the source`;
+  if (unit?.silentSince !== undefined)
+    return [`${stalled} until ${to} is back: that server is silent, and may be running the service; ${cure}`];
+  return unit?.state === "dataMissing" ? [`${stalled}: its data is missing on ${to}; ${cure}`] : [];
+}
+
+/** Gives the move as it ended or stalled and, if the unit had to be sent back, that move too. */
 export async function followMigration(
   client: Client,
   first: MigrationView,
-): Promise<{ migration: MigrationView; returned?: MigrationView }> {
+): Promise<{ migration: MigrationView; returned?: MigrationView; problems: string[] }> {
   const show = progressPrinter();
   let migration = first;
   while (!isOver(migration.phase)) {
     show(migration);
+    const { units } = await patiently(() => client.units({ unit: first.unit }));
+    const problems = describeStall(migration, units);
+    if (problems.length > 0) return { migration, problems };
     migration = await patiently(() => client.migration({ id: first.id, waitMs: LOOK_EVERY_MS }));
   }
   const { returnId: id } = migration;
-  if (id === undefined) return { migration };
-  return {
-    migration,
-    returned: (await followMigration(client, await patiently(() => client.migration({ id })))).migration,
-  };
+  if (id === undefined) return { migration, problems: [] };
+  const back = await followMigration(client, await patiently(() => client.migration({ id })));
+  return { migration, returned: back.migration, problems: back.problems };
 }
 
 /** Shows the moves in flight until `outcomeOf` gives something. */
@@ -80,9 +93,13 @@ export async function followCluster<Outcome>(
   }
 }
 
+/** Throws if one of their moves has stalled. */
 export async function followPlans(client: Client, ids: readonly number[]): Promise<PlanView[]> {
-  await followCluster(client, ({ zones }) =>
-    zones.some(({ plan }) => plan && ids.includes(plan.id)) ? undefined : true,
-  );
+  await followCluster(client, ({ zones, migrations, units }) => {
+    const moves = migrations.filter(({ plan = 0 }) => ids.includes(plan));
+    const [stall] = moves.flatMap((move) => describeStall(move, units));
+    if (stall !== undefined) throw new OperationError(stall);
+    return zones.some(({ plan }) => plan && ids.includes(plan.id)) ? undefined : true;
+  });
   return Promise.all(ids.map((id) => patiently(() => client.plan({ id }))));
 }

@@ -5,7 +5,9 @@ import { table } from "./table.js";
 
 const COMMAND_WIDTH = 40;
 
-function stateOf({ state, waitingFor, ending }: TaskView): string {
+function stateOf({ state, server, silentSince, waitingFor, ending }: TaskView): string {
+  if (silentSince !== undefined)
+    return ending ? `${ending.reason}, and may still run there` : `not known to be running: ${server} is silent`;
   return ending?.reason ?? (waitingFor === undefined ? state : `${state}: ${waitingFor}`);
 }
 

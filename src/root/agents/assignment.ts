@@ -40,6 +40,8 @@ function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrd
   const role = move ? roleInMove(state, unit, move, address, atRest) : atRest;
   if (move?.phase === "releasing" && address !== unit.server) return undefined;
   const { memoryMb, heapMb, cpu } = unit.deployment;
+  // Making the folder runs `init`, and nothing of a tenant's runs during maintenance.
+  const mayCreate = role === atRest && !state.servers.get(address).maintenance;
   return (
     role && {
       intent: role.intent,
@@ -54,7 +56,7 @@ function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrd
       heapMb,
       cpu,
       dataId: unit.dataId,
-      ifNoData: address === unit.server && holdsData(state, unit) ? "alarm" : role === atRest ? "create" : "ignore",
+      ifNoData: address === unit.server && holdsData(state, unit) ? "alarm" : mayCreate ? "create" : "ignore",
       restore: unit.restore,
     }
   );

@@ -20,7 +20,10 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
   const health = { generation: report.generation, ...report.health };
   if (isDeepEqual(health, before.health)) return;
   const ready = health.state === "running";
-  const unit = state.units.update(before.id, { health, ...(ready && { readyRevision: before.revision }) });
+  const unit = state.units.update(before.id, {
+    health,
+    ...(ready && { readyRevision: before.revision, forcedKill: undefined }),
+  });
   if (ready) {
     noteReady(state, unit);
     noteMeasuredPeak(state, unit, state.presenceOf(unit.server).usage);
@@ -59,14 +62,14 @@ function hearUnit(state: RootState, address: string, report: UnitReport): void {
   if (move) hearMoveReport(state, move, address, report);
 }
 
-function hearTask(state: RootState, address: string, { taskId, pid, ending }: TaskReport): void {
+function hearTask(state: RootState, address: string, { taskId, pid, ending, ...circumstances }: TaskReport): void {
   const task = state.tasks.find(taskId);
   if (task?.placement?.server !== address) return;
   if (task.state === "running" && pid !== undefined && pid !== task.pid) state.tasks.update(taskId, { pid });
   if (!ending) return;
   // A task that was given up as lost may have ended by itself meanwhile, and then its true ending is worth having.
   const endedByItself = ending.cause === "exit" || ending.cause === "memory";
-  if (task.state === "running" || (task.unconfirmed && endedByItself)) endTask(state, task, ending);
+  if (task.state === "running" || (task.unconfirmed && endedByItself)) endTask(state, task, ending, circumstances);
   else if (task.unconfirmed) state.tasks.update(taskId, { unconfirmed: false });
 }
 

@@ -28,6 +28,8 @@ export function recordNotice(state: RootState, address: string, notice: Notice):
   const unit = state.units.find(unitId);
   const isService = unit !== undefined && taskId === undefined;
   if (isService && ending?.kill) noteServicePeak(state, unit, ending.kill.peakMb, ending.kill.limitMb);
+  if (isService && kind === "forced_kill" && unit.server === address)
+    state.units.update(unitId, { forcedKill: message });
   const subject = isService ? unitLabel(state, unit) : named;
   const tenant = unit && tenantOf(state, unit)?.name;
   state.record({ message: `${subject}: ${message}`, tenant, unit: unitId, task: taskId, ...event });

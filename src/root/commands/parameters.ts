@@ -1,17 +1,33 @@
-import { checkSetting, PARAMETERS } from "../../model/parameters.js";
+import { checkSetting, PARAMETERS, type ParameterName } from "../../model/parameters.js";
+import { silenceWarnings } from "../agents/silence.js";
 import type { RootState } from "../state/state.js";
 import { requestRulesOf } from "../tasks/rules.js";
 
-/** Sets all of these or none. */
-export function setParameters(state: RootState, settings: Readonly<Record<string, string>>): void {
+/** These travel with an agent's orders. */
+const APPLIED_BY_AGENTS: readonly ParameterName[] = ["lease_time", "trash_retention", "migration_bandwidth"];
+
+function delaysOf(state: RootState, changed: readonly ParameterName[]): string[] {
+  const keepHeap = changed.includes("heap_percent") && state.services.size > 0;
+  const concerned = changed.some((name) => APPLIED_BY_AGENTS.includes(name)) ? state.servers.keys() : [];
+  return [
+    ...(keepHeap ? ["a service keeps its HEAP_MB until `ballast restart TENANT`, or a change that restarts it"] : []),
+    ...silenceWarnings(state, concerned),
+  ];
+}
+
+/** Sets all of these or none, and gives warnings of where they do not take effect at once. */
+export function setParameters(state: RootState, settings: Readonly<Record<string, string>>): string[] {
+  const changed: ParameterName[] = [];
   for (const [typedName, typedText] of Object.entries(settings)) {
     const name = checkSetting(typedName, typedText);
     const text = typedText.trim();
     const before = state.parameters.find(name)?.text ?? PARAMETERS[name].default;
     if (text === before) continue;
+    changed.push(name);
     state.parameters.put({ name, text });
     state.record({ kind: "set_parameter", message: `set ${name} to ${text} (it was ${before})` });
   }
   requestRulesOf(state.settings);
   for (const tenant of state.tenants.values()) requestRulesOf(state.settingsOf(tenant), tenant.name);
+  return delaysOf(state, changed);
 }

@@ -84,7 +84,27 @@ export function isEmpty(state: RootState, server: ServerRecord): boolean {
   return !clearing && unitsTouching(state, server.address).length === 0;
 }
 
-export function removeServer(state: RootState, address: string): void {
+/** What the machine still holds, and nobody will look after. */
+function removalWarnings(state: RootState, { address, trash }: ServerRecord): string[] {
+  const running = [
+    ...state.leftoversOnServer.get(address).map(({ unitId }) => `unit ${unitId}`),
+    ...state.orderedTasksOnServer.get(address).map(({ id }) => `task ${id}`),
+  ];
+  const cure = "unless that machine is off, run its agent's command there with --stop-all";
+  return [
+    ...(trash.length > 0
+      ? [
+          `${counted(trash.length, "trash entry", "trash entries")} on its disk can no longer be restored, and must be deleted by hand`,
+        ]
+      : []),
+    ...(running.length > 0
+      ? [`${running.join(", ")} may still be running on ${address}, which is silent; ${cure}`]
+      : []),
+  ];
+}
+
+/** Gives warnings. */
+export function removeServer(state: RootState, address: string): string[] {
   const server = serverAt(state, address);
   if (!isEmpty(state, server)) {
     const units = unitsTouching(state, address).map((unit) => unit.id);
@@ -96,6 +116,8 @@ export function removeServer(state: RootState, address: string): void {
   for (const hold of state.holdsOnServer.get(address)) state.holds.delete(hold.id);
   state.servers.delete(address);
   state.removedServers.put({ address, folderId: server.folderId });
-  state.record({ kind: "remove_server", message: `removed ${address}`, server: address });
+  const warnings = removalWarnings(state, server);
+  state.record({ kind: "remove_server", message: [`removed ${address}`, ...warnings].join("; "), server: address });
   markZoneChanged(state, server.node.zone);
+  return warnings;
 }

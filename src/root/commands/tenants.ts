@@ -1,6 +1,7 @@
 import { Refused } from "../../model/refused.js";
-import { unitsOfTenant } from "../state/look-up.js";
-import type { InertOptions, PoolRecord, TenantRecord } from "../state/records.js";
+import { silenceWarnings } from "../agents/silence.js";
+import { holdsData, keepsData, unitsOfTenant } from "../state/look-up.js";
+import type { InertOptions, PoolRecord, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { endQueuedTask } from "../tasks/lifecycle.js";
 import { requireIdle } from "../units/placement.js";
@@ -24,10 +25,29 @@ export function revokePool(state: RootState, pool: PoolRecord, reason: string): 
   state.pools.update(pool.id, { tenantId: undefined, modifiedAt: state.now });
 }
 
+export interface Dropped {
+  readonly units: number[];
+  /** The units whose data goes to the trash, and those whose data is disposable. */
+  readonly trashed: number[];
+  readonly deleted: number[];
+  readonly warnings: string[];
+}
+
 /** OceanBase's DROP TENANT keeps the pools; `ballast drop` removes them too. */
-export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep" | "remove"): { units: number[] } {
+export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep" | "remove"): Dropped {
   const reason = `tenant ${tenant.name} was dropped`;
-  const units = unitsOfTenant(state, tenant.id).map((unit) => unit.id);
+  const units = unitsOfTenant(state, tenant.id);
+  const deployed = units.filter((unit) => unit.deployment);
+  const idsOf = (some: readonly UnitRecord[]): number[] => some.map((unit) => unit.id);
+  const dropped = {
+    units: idsOf(units),
+    trashed: idsOf(deployed.filter((unit) => holdsData(state, unit) && unit.health?.state !== "dataMissing")),
+    deleted: idsOf(deployed.filter((unit) => !keepsData(state, unit))),
+    warnings: silenceWarnings(
+      state,
+      deployed.map((unit) => unit.server),
+    ),
+  };
   for (const pool of state.poolsOfTenant.get(tenant.id))
     (pools === "keep" ? revokePool : removePool)(state, pool, reason);
   for (const task of state.queuedTasksOfTenant.get(tenant.id)) endQueuedTask(state, task, reason);
@@ -36,5 +56,5 @@ export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep"
   state.serviceHistories.delete(tenant.id);
   state.tenants.delete(tenant.id);
   state.record({ kind: "drop_tenant", message: `dropped tenant ${tenant.name}`, tenant: tenant.name });
-  return { units };
+  return dropped;
 }

@@ -162,6 +162,8 @@ export interface UnitRecord extends Dated {
   /** While a service that has never been ready is tried on other servers. */
   readonly trial?: { readonly tried: readonly string[]; readonly suspects: readonly string[] } | undefined;
   readonly gatewayPort?: number | undefined;
+  /** How its last stop was forced, until it has been ready again. */
+  readonly forcedKill?: string | undefined;
   /** As its home last reported. */
   readonly health?: (ServiceHealth & { readonly generation: number }) | undefined;
 }

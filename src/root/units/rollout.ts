@@ -127,6 +127,7 @@ function troubleOf(state: RootState, unit: UnitRecord): string | undefined {
   if (!isAlive(state, unit.server)) return `unit ${unit.id} is on ${unit.server}, which is silent`;
   const health = currentHealth(unit);
   if (health?.state === "dataMissing") return `the data of unit ${unit.id} is missing`;
+  if (health?.state === "unreachable") return `unit ${unit.id} is unreachable`;
   return (health?.failedStarts ?? 0) > 0 ? `unit ${unit.id} does not start` : undefined;
 }
 

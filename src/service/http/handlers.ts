@@ -3,8 +3,9 @@ import { InputError } from "../../model/errors.js";
 import { isOver } from "../../model/migration.js";
 import { logName } from "../../model/orders.js";
 import { Refused } from "../../model/refused.js";
-import type { RouteInput } from "../../protocol/routes.js";
+import type { RouteInput, RouteOutput } from "../../protocol/routes.js";
 import { toTenantsEntries } from "../../protocol/tenants-file.js";
+import { silenceWarnings } from "../../root/agents/silence.js";
 import { setParameters } from "../../root/commands/parameters.js";
 import { maintain, removeServer, undrain } from "../../root/commands/servers.js";
 import { dropTenant } from "../../root/commands/tenants.js";
@@ -35,10 +36,15 @@ import { unitListSteps } from "../views/unit-list.js";
 import { trashView } from "../views/units.js";
 import type { Handlers } from "./route-handlers.js";
 
-function control(state: RootState, target: Target, action: RouteInput<"controlUnit">["action"]): { units: number[] } {
-  if (action === "restart") return restart(state, target);
+function control(
+  state: RootState,
+  target: Target,
+  action: RouteInput<"controlUnit">["action"],
+): RouteOutput<"controlUnit"> {
   if (action === "pin" || action === "unpin") return setPinned(state, target, action === "pin");
-  return setStopped(state, target, action === "stop");
+  const { units } = action === "restart" ? restart(state, target) : setStopped(state, target, action === "stop");
+  const servers = units.map((id) => state.units.get(id).server);
+  return { units, warnings: silenceWarnings(state, servers) };
 }
 
 /** Nothing for a task that has not been placed. */
@@ -74,7 +80,12 @@ function tenantHandlers(
   "apply" | "exportTenants" | "dropTenant" | "controlTenant" | "controlUnit" | "trash" | "restoreTrash"
 > {
   return {
-    apply: (input, options) => applyOrMakeRoom(service, input, options),
+    apply: async (input, options) => {
+      const result = await applyOrMakeRoom(service, input, options);
+      const servers = result.changes.flatMap(({ server }) => server ?? []);
+      const silent = await service.read((state) => silenceWarnings(state, servers));
+      return { ...result, warnings: [...result.warnings, ...silent] };
+    },
     exportTenants: () => service.read((state) => ({ tenants: toTenantsEntries(tenantSpecsView(state)) })),
     dropTenant: ({ tenant }, options) =>
       service.execute((state) => dropTenant(state, tenantNamed(state, tenant), "remove"), options),
@@ -119,6 +130,8 @@ function moveHandlers(
 }
 
 function serverHandlers(service: RootService): Pick<Handlers, "drain" | "undrain" | "maintain" | "removeServer"> {
+  const answerFor = (servers: readonly string[]): Promise<RouteOutput<"undrain">> =>
+    service.read((state) => ({ servers, warnings: silenceWarnings(state, servers) }));
   return {
     drain: async ({ servers, partial }, options) => {
       await checkedDrain(service, { servers, partial, remove: false }, options);
@@ -126,15 +139,15 @@ function serverHandlers(service: RootService): Pick<Handlers, "drain" | "undrain
     },
     undrain: async ({ servers }, options) => {
       await service.execute((state) => undrain(state, servers), options);
-      return { servers };
+      return answerFor(servers);
     },
     maintain: async ({ address }, options) => {
       await service.execute((state) => maintain(state, address), options);
-      return { servers: [address] };
+      return answerFor([address]);
     },
     removeServer: async ({ address }, options) => {
-      await service.execute((state) => removeServer(state, address), options);
-      return { servers: [address] };
+      const warnings = await service.execute((state) => removeServer(state, address), options);
+      return { servers: [address], warnings };
     },
   };
 }
@@ -211,8 +224,8 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
     exportCluster: async () => ({ ...(await readInSlices(service, exportSteps)) }),
     parameters: () => service.read((state) => ({ parameters: parametersView(state) })),
     setParameters: async ({ values }, options) => {
-      await service.execute((state) => setParameters(state, values), options);
-      return service.read((state) => ({ parameters: parametersView(state) }));
+      const warnings = await service.execute((state) => setParameters(state, values), options);
+      return service.read((state) => ({ parameters: parametersView(state), warnings }));
     },
     gatewayRoutes: ({ version, waitMs }) => service.readWhen(allRoutes, (answer) => answer.version !== version, waitMs),
   };

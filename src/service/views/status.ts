@@ -19,7 +19,7 @@ import type { RootService } from "../root-service.js";
 import { readInSlices, visitInSteps } from "../slices.js";
 import { isThisMachine } from "../this-machine.js";
 import { migrationView, planView } from "./moves.js";
-import { conditionOf, unitView } from "./units.js";
+import { conditionOf, freshUsage, unitView } from "./units.js";
 
 type Condition = Pick<UnitView, "state" | "detail">;
 type Query = RouteInput<"status">;
@@ -63,7 +63,8 @@ function hostsThisRoot({ address, node }: ServerRecord): boolean {
 function serverView(state: RootState, server: ServerRecord, weights: Weights): ServerView {
   const { address, node, silentSince } = server;
   const book = declaredBookAt(state, address);
-  const { usage, status: heard, lastHeardAt } = state.presenceOf(address);
+  const { usage: lastUsage, status: heard, lastHeardAt } = state.presenceOf(address);
+  const usage = freshUsage(state, address);
   const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
   const { drain, detail } = drainOf(state, server);
   return {
@@ -80,7 +81,7 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
     memoryMb: node.memoryMb,
     reservedMb: book.used.memoryMb,
     usedMb: usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0)),
-    freeDiskMb: usage?.freeDiskMb,
+    freeDiskMb: lastUsage?.freeDiskMb,
     units: state.unitsOnServer.count(address),
     clearing: state.leftoversOnServer.get(address).map((leftover) => leftover.unitId),
     heardAt: heard && lastHeardAt,

@@ -5,6 +5,7 @@ import type { TaskRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { judgeQueue, type Verdict } from "../../root/tasks/queue.js";
 import { pageOf } from "./page.js";
+import { freshUsage } from "./units.js";
 
 /** Judges each tenant's queue once, however many of its tasks are shown. */
 function taskViewer(state: RootState): (task: TaskRecord) => TaskView {
@@ -18,7 +19,8 @@ function taskViewer(state: RootState): (task: TaskRecord) => TaskView {
   };
   return (task) => {
     const { id, tenant, command, pid, askedMb, grantedMb, heapMb, warnings, submittedAt, ending, placement } = task;
-    const usage = placement && task.state === "running" ? state.presenceOf(placement.server).usage : undefined;
+    const usage = placement && task.state === "running" ? freshUsage(state, placement.server) : undefined;
+    const mayRun = task.state === "running" || task.unconfirmed;
     return {
       id,
       tenant,
@@ -27,6 +29,7 @@ function taskViewer(state: RootState): (task: TaskRecord) => TaskView {
       waitingFor: waitingFor(task),
       unit: placement?.unitId,
       server: placement?.server,
+      silentSince: mayRun ? state.servers.find(placement?.server)?.silentSince : undefined,
       pid,
       askedMb,
       grantedMb,

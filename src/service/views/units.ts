@@ -1,7 +1,8 @@
 import { joinAddress, splitAddress } from "../../model/address.js";
+import type { AgentUsage } from "../../model/reports.js";
 import type { TrashView, UnitView } from "../../protocol/views.js";
 import { clusterUnitOf } from "../../root/state/ledger.js";
-import { currentHealth, holdsData } from "../../root/state/look-up.js";
+import { currentHealth, holdsData, isAlive } from "../../root/state/look-up.js";
 import type { UnitRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { grantedMbIn } from "../../root/tasks/room.js";
@@ -9,17 +10,23 @@ import { grantedMbIn } from "../../root/tasks/room.js";
 export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, "state" | "detail"> {
   const server = state.servers.get(unit.server);
   const move = state.activeMigrationOfUnit.first(unit.id);
-  if (server.liveness !== "alive" && !(server.maintenance && currentHealth(unit)?.state === "stopped")) {
-    const waiting = server.liveness === "lost" && holdsData(state, unit) ? "; it waits there for its data" : "";
-    return { state: "unreachable", detail: `${unit.server} is ${server.liveness}${waiting}` };
-  }
   const health = currentHealth(unit);
+  const held = unit.stopped || server.maintenance;
+  const hasStopped = held && health?.state === "stopped";
+  if (server.liveness !== "alive" && !(hasStopped && (server.maintenance || server.liveness === "inactive"))) {
+    const waiting = server.liveness === "lost" && holdsData(state, unit) ? "; it waits there for its data" : "";
+    const stopping = held && unit.deployment && !hasStopped ? "; it is to stop, and may still be running" : "";
+    return { state: "unreachable", detail: `${unit.server} is ${server.liveness}${waiting}${stopping}` };
+  }
   if (move && health?.state !== "dataMissing") return { state: "migrating", detail: `${move.phase}, to ${move.to}` };
   if (!unit.deployment) return { state: "reserved" };
-  const held = unit.stopped || server.maintenance;
   if (unit.restore !== undefined) return { state: "creating", detail: `restoring ${unit.restore}` };
   if (health && health.state !== "gone" && (held || health.state !== "stopped")) {
-    return { state: health.state, detail: server.maintenance ? "its server is in maintenance" : health.detail };
+    const details = [
+      server.maintenance ? "its server is in maintenance" : health.detail,
+      hasStopped && unit.forcedKill,
+    ];
+    return { state: health.state, detail: details.filter(Boolean).join("; ") || undefined };
   }
   if (held) return { state: "stopping" };
   // New orders that restart nothing leave it running until its agent answers them.
@@ -32,8 +39,19 @@ export function endpointOf(unit: UnitRecord): string | undefined {
   return port === undefined ? undefined : joinAddress(splitAddress(unit.server).host, port);
 }
 
+/** What a silent server last measured says nothing of what runs there now. */
+export function freshUsage(state: RootState, address: string): AgentUsage | undefined {
+  return isAlive(state, address) ? state.presenceOf(address).usage : undefined;
+}
+
+function holderOf(state: RootState, unit: UnitRecord): UnitView["heldBy"] {
+  if (!unit.deployment) return undefined;
+  if (unit.stopped) return "stop";
+  return state.servers.get(unit.server).maintenance ? "maintenance" : undefined;
+}
+
 function usedMbOf(state: RootState, unit: UnitRecord): number | undefined {
-  const usage = state.presenceOf(unit.server).usage;
+  const usage = freshUsage(state, unit.server);
   const tasks = state.runningTasksOfUnit.get(unit.id).map((task) => usage?.tasks[task.id]);
   const uses = [usage?.units[unit.id]?.memory, ...tasks];
   return usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0));
@@ -51,6 +69,8 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
     server,
     migratingTo: state.activeMigrationOfUnit.first(id)?.to,
     ...conditionOf(state, unit),
+    heldBy: holderOf(state, unit),
+    silentSince: state.servers.get(server).silentSince,
     endpoint: endpointOf(unit) ?? null,
     ports: health?.ports,
     gatewayPort,
@@ -61,7 +81,7 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
     memoryMb: size.memoryMb,
     serviceMb: unit.deployment?.memoryMb ?? 0,
     heapMb: unit.deployment?.heapMb,
-    serviceUsedMb: state.presenceOf(server).usage?.units[id]?.memory?.usedMb,
+    serviceUsedMb: freshUsage(state, server)?.units[id]?.memory?.usedMb,
     tasksMb: grantedMbIn(state, unit),
     usedMb: usedMbOf(state, unit),
     dataMb: state.presenceOf(server).usage?.units[id]?.dataMb,

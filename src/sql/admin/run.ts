@@ -1,5 +1,6 @@
 import { parseAddress } from "../../model/address.js";
 import { Refused } from "../../model/refused.js";
+import { silenceWarnings } from "../../root/agents/silence.js";
 import type { CommandOptions } from "../../root/root.js";
 import type { RootState } from "../../root/state/state.js";
 import { checkedDrain } from "../../service/drain.js";
@@ -32,11 +33,14 @@ function carryOut(state: RootState, statement: AdminStatement): Warning[] {
   try {
     const warnings = handle(state, statement.kind, statement);
     const isMove = statement.kind === "migrate" || statement.kind === "cancelMigration";
-    const trashed = state.leftovers.all().filter((copy) => copy.toTrash && !isMove && !copiesBefore.has(copy));
-    return [
-      ...warnings,
-      ...trashed.map(({ unitId, server }) => warning(`the data of unit ${unitId} goes to the trash of ${server}`)),
-    ];
+    const discarded = state.leftovers.all().filter((copy) => !isMove && !copiesBefore.has(copy));
+    const fates = discarded.map(({ unitId, server, toTrash }) =>
+      toTrash
+        ? `the data of unit ${unitId} goes to the trash of ${server}`
+        : `the data of unit ${unitId} is disposable, and is deleted`,
+    );
+    const servers = discarded.map(({ server }) => server);
+    return [...warnings, ...[...fates, ...silenceWarnings(state, servers)].map((text) => warning(text))];
   } catch (error) {
     if (!isForgiven(statement, error)) throw error;
     const { number, message } = sqlErrorOf(error);

@@ -77,8 +77,7 @@ export const SYSTEM_HANDLERS: Handlers<"servers" | "zone" | "migrate" | "cancelM
     try {
       const together = {};
       const warnings = settings.flatMap((setting) => setOne(state, setting, together));
-      setParameters(state, together);
-      return warnings;
+      return [...warnings, ...setParameters(state, together).map((text) => warning(text))];
     } catch (error) {
       throw error instanceof InputError ? new SqlError("badParameter", error.message) : error;
     }

@@ -1,0 +1,57 @@
+// How a command that waits ends: whatever fell short comes last, and decides the exit status.
+import type { Client } from "../../protocol/client.js";
+import type { EventView } from "../../protocol/views.js";
+import { EXIT, print, printError, printJson, printWarning } from "../output.js";
+import { patiently } from "./watching.js";
+
+const EVENTS_PER_PAGE = 10_000;
+
+export interface Shortfall {
+  /** Each keeps the command from being a success. */
+  readonly problems?: readonly string[] | undefined;
+  readonly warnings?: readonly string[] | undefined;
+}
+
+/** Under `--json` the result is printed, and otherwise the text. */
+export function conclude<Result extends object>(
+  { json }: { json?: boolean | undefined },
+  result: Result & Shortfall,
+  text: string,
+  { problems = [], warnings = [] }: Shortfall = result,
+): void {
+  if (json) printJson(result);
+  else if (text !== "") print(text);
+  warnings.forEach(printWarning);
+  problems.forEach(printError);
+  if (problems.length > 0) process.exitCode = EXIT.failed;
+}
+
+/** The events since a command began. */
+export class History {
+  private constructor(
+    private readonly client: Client,
+    private readonly after: number,
+  ) {}
+
+  static async fromNow(client: Client): Promise<History> {
+    return new History(client, (await client.events({ limit: 1 })).events[0]?.id ?? 0);
+  }
+
+  async messages(kind: string, concerns: (event: EventView) => boolean): Promise<string[]> {
+    const messages: string[] = [];
+    const query = { after: this.after, kind, limit: EVENTS_PER_PAGE };
+    for (;;) {
+      const { events } = await patiently(() => this.client.events(query));
+      messages.push(...events.filter(concerns).map(({ message }) => message));
+      const last = events[EVENTS_PER_PAGE - 1];
+      if (!last) return messages;
+      query.after = last.id;
+    }
+  }
+
+  /** Of the services of these units. */
+  forcedKills(units: Iterable<number>): Promise<string[]> {
+    const ids = new Set(units);
+    return this.messages("forced_kill", ({ unit = 0, task }) => ids.has(unit) && task === undefined);
+  }
+}
