@@ -6,7 +6,10 @@ import { readWardenNode, unbudgeted, unbudgetedNames } from "../../hadoop/warden
 import { systemServicesOf } from "../../hadoop/warden/services.js";
 import type { NodeBudget, SystemService } from "../../model/budget.js";
 import { InputError } from "../../model/errors.js";
-import { BYTES_PER_MB } from "../../model/quantities.js";
+import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
+import { counted } from "../../model/text.js";
+import { findDelegation } from "../workload/delegation.js";
+import { type Limit, type MachineRoom, readRoom } from "./room.js";
 
 const SUGGESTED_MB = 256;
 
@@ -25,9 +28,27 @@ export interface NodeConfiguration {
   readonly warnings: string[];
 }
 
-/** The RAM, or the limit of the container that this process runs in where that is less. */
-export function machineMemoryMb(): number {
-  return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY) / BYTES_PER_MB);
+/** For this process as an agent. `cgroup` is its --cgroup. */
+export async function machineRoom(cgroup?: string): Promise<MachineRoom> {
+  const delegation = cgroup === undefined ? await findDelegation() : { path: cgroup };
+  return readRoom(Math.floor(totalmem() / BYTES_PER_MB), "path" in delegation ? delegation.path : undefined);
+}
+
+/** What the budget leaves for units, within the workloads' own limit. The system services that an agent runs share that. */
+export function capacityMbOf({ budget, services }: Omit<NodeConfiguration, "warnings">, room: MachineRoom): number {
+  const runMb = services.reduce((total, { commands, memoryMb }) => total + (commands ? memoryMb : 0), 0);
+  return Math.min(budget.availableMb, Math.max(0, (room.workloadsMb?.amount ?? Number.POSITIVE_INFINITY) - runMb));
+}
+
+/** The limits that bound a server's capacity, a sentence each. */
+export function describeLimits({ sharedMb, workloadsMb, quotaMilliCpu }: MachineRoom): string[] {
+  const said = (limit: Limit | undefined, whom: string, format: (amount: number) => string): string[] =>
+    limit ? [`the cgroup ${limit.cgroup} limits ${whom} to ${format(limit.amount)}`] : [];
+  return [
+    ...said(sharedMb, "the agent and its workloads", formatSize),
+    ...said(workloadsMb, "workloads", formatSize),
+    ...said(quotaMilliCpu, "workloads", (milliCpu) => counted(milliCpu / 1000, "core")),
+  ];
 }
 
 /** Reads a node's Warden files. It starts nothing, so it also serves to preview a change. */

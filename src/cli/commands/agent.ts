@@ -20,7 +20,7 @@ export function command(): Command {
     .option("--label <name>", "a label that tenants can ask for; repeat it for more", parsedList("--label", parseName))
     .option("--conf <dir>", "Warden's files: the system services to budget and run (default: as last time)")
     .option("--memory <size>", "its capacity (default: what the budget leaves)", sizeOf("--memory"))
-    .addOption(cpuOption("its capacity (default: all cores)"))
+    .addOption(cpuOption("its capacity (default: all cores, within its cgroups' limits)"))
     .option("--ram <size>", "budget this much physical memory (default: all of it)", sizeOf("--ram"))
     .option("--cgroup <dir>", "a cgroup v2 folder that is delegated to this agent")
     .option("--log-cap <size>", "the most that is kept of each log (default: 64M)", sizeOf("--log-cap"))

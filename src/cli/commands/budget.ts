@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { BudgetOptions } from "../hadoop/budget.js";
 import { HTML_OPTION, memoryOption, servicesOption } from "../hadoop/options.js";
 import { JSON_OPTION, newCommand } from "../options.js";
@@ -14,10 +14,11 @@ export function command(): Command {
     .argument("[conf-dir...]", "a MapR root, or folders with warden.conf, conf.d and roles")
     .addOption(memoryOption("the node's RAM (default: this machine's)"))
     .addOption(servicesOption("the installed services, by service or package name (default: what the folders show)"))
+    .addOption(new Option("--cgroup <dir>", "count the limits above this, an agent's --cgroup").conflicts("memory"))
     .option(...HTML_OPTION)
     .option(...JSON_OPTION)
     .action(async (folders: string[], options: BudgetOptions) => {
       const { showBudget } = await import("../hadoop/budget.js");
-      showBudget(folders, options);
+      await showBudget(folders, options);
     });
 }

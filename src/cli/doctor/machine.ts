@@ -4,7 +4,7 @@ import { networkInterfaces } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runProgram } from "../../agent/disk/files.js";
-import { machineMemoryMb, readNode } from "../../agent/system/node.js";
+import { capacityMbOf, describeLimits, machineRoom, readNode } from "../../agent/system/node.js";
 import { inspectSubtree } from "../../agent/workload/cgroup.js";
 import { findDelegation } from "../../agent/workload/delegation.js";
 import { findExecutable } from "../../agent/workload/executables.js";
@@ -138,13 +138,14 @@ export async function swap(cgroup: string | undefined): Promise<Verdict> {
   );
 }
 
-export async function budget({ conf, ram, memory }: Partial<AgentFlags>): Promise<Verdict[]> {
-  const physicalMb = ram ?? machineMemoryMb();
+export async function budget({ conf, ram, memory, cgroup }: Partial<AgentFlags>): Promise<Verdict[]> {
+  const room = await machineRoom(cgroup);
+  const physicalMb = ram ?? room.physicalMb;
   const node = await readNode({ confFolder: conf, physicalMb, hostsRoot: rootIsOnThisMachine() });
-  const { availableMb } = node.budget;
+  const availableMb = capacityMbOf(node, room);
   const fix = "`ballast budget` shows where it goes";
   const leaves = `the budget leaves ${formatSize(Math.max(0, availableMb))} of ${formatSize(physicalMb)} for units`;
-  const notes = node.warnings.map((text) => warning(text));
+  const notes = [...describeLimits(room).map((text) => ok(text)), ...node.warnings.map((text) => warning(text))];
   if (availableMb < 0 && (memory === undefined || conf !== undefined))
     return [
       error(`the services and the margin need ${formatSize(-availableMb)} more than this machine has`, fix),

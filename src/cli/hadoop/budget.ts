@@ -1,4 +1,4 @@
-import { machineMemoryMb } from "../../agent/system/node.js";
+import { capacityMbOf, describeLimits, machineRoom } from "../../agent/system/node.js";
 import { findingText } from "../../hadoop/finding.js";
 import { readWardenNode } from "../../hadoop/warden/node.js";
 import { type BudgetReport, isMaprNode, reportBudget } from "../../hadoop/warden/report.js";
@@ -14,6 +14,7 @@ import { realColumns } from "./tables.js";
 
 export interface BudgetOptions {
   readonly memory?: number;
+  readonly cgroup?: string;
   readonly services?: string[];
   readonly json?: boolean;
   readonly html?: string;
@@ -29,20 +30,27 @@ function renderReport(report: BudgetReport, ramSource: string): string {
   ].join("\n");
 }
 
-export function showBudget(paths: readonly string[], options: BudgetOptions): void {
+export async function showBudget(paths: readonly string[], options: BudgetOptions): Promise<void> {
   const folders = openFolders(paths);
-  const physicalMb = options.memory ?? machineMemoryMb();
+  const room = await machineRoom(options.cgroup);
+  const physicalMb = options.memory ?? room.physicalMb;
   const node = readWardenNode(folders, { physicalMb, services: options.services });
   // This previews an agent's folder, so it refuses what the agent would.
   const findings = [...node.findings];
-  systemServicesOf(node, findings);
+  const services = systemServicesOf(node, findings);
   const report = reportBudget(
     { ...node, findings },
     readInstallation(folders, { warden: isMaprNode(node), physicalMb }),
   );
   if (options.html !== undefined) writePage(options.html, budgetPage(report));
   const ramSource = options.memory === undefined ? "this machine's; give --memory for another" : "--memory";
-  printResult(options, report, () => renderReport(report, ramSource));
+  // With --memory, the budget is another machine's.
+  const limits = options.memory === undefined ? describeLimits(room) : [];
+  const capacityMb = limits.length > 0 ? capacityMbOf({ budget: node.budget, services }, room) : undefined;
+  const bounded = `An agent here would offer ${Math.max(0, capacityMb ?? 0)} MB, since ${limits.join(", and ")}.`;
+  printResult(options, { ...report, capacityMb }, () =>
+    [renderReport(report, ramSource), ...(limits.length > 0 ? [bounded] : [])].join("\n\n"),
+  );
   for (const finding of report.findings) printProgress(`${finding.severity}: ${findingText(finding)}`);
   exitByFindings(report.findings);
 }

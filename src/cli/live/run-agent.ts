@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { Agent, type AgentOptions } from "../../agent/agent.js";
 import {
@@ -14,7 +13,14 @@ import {
 } from "../../agent/disk/agent-folder.js";
 import { stopAll } from "../../agent/stop-all.js";
 import { describeServiceChanges } from "../../agent/system/changes.js";
-import { machineMemoryMb, type NodeConfiguration, readNode } from "../../agent/system/node.js";
+import {
+  capacityMbOf,
+  describeLimits,
+  machineRoom,
+  type NodeConfiguration,
+  readNode,
+} from "../../agent/system/node.js";
+import type { MachineRoom } from "../../agent/system/room.js";
 import { InputError, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { formatResources } from "../../model/resources.js";
@@ -51,7 +57,8 @@ export function rootIsOnThisMachine(): boolean {
   return urls.some((url) => URL.canParse(url) && isThisMachine(new URL(url).hostname));
 }
 
-function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions["node"] {
+function nodeOf(flags: AgentFlags, configuration: NodeConfiguration, room: MachineRoom): AgentOptions["node"] {
+  const { budget } = configuration;
   // A --memory that the budget cannot hold overrules it, unless there are system services to run.
   const budgeted = flags.memory === undefined || flags.conf !== undefined || flags.memory <= budget.availableMb;
   if (budgeted && budget.availableMb < 0) {
@@ -60,13 +67,15 @@ function nodeOf(flags: AgentFlags, { budget }: NodeConfiguration): AgentOptions[
       `the services and the margin need ${formatSize(-budget.availableMb)} more than this machine has`,
     );
   }
-  const memoryMb = flags.memory ?? budget.availableMb;
-  if (memoryMb > budget.availableMb) {
+  const capacityMb = capacityMbOf(configuration, room);
+  const memoryMb = flags.memory ?? capacityMb;
+  if (memoryMb > capacityMb) {
     printWarning(
-      `--memory ${formatSize(memoryMb)} is more than this machine's budget leaves, ${formatSize(Math.max(0, budget.availableMb))}`,
+      `--memory ${formatSize(memoryMb)} is more than this machine's budget leaves, ${formatSize(Math.max(0, capacityMb))}`,
     );
   }
-  const milliCpu = flags.cpu ?? availableParallelism() * 1000;
+  const milliCpu = flags.cpu ?? room.milliCpu;
+  if (room.quotaMilliCpu && milliCpu > room.milliCpu) printWarning(`--cpu ${milliCpu / 1000} is more than the quota`);
   return {
     zone: flags.zone,
     labels: flags.label ?? [],
@@ -137,9 +146,10 @@ export async function runAgent(given: AgentFlags): Promise<void> {
   // A forgotten --conf is no order to stop the machine's system services.
   const saved = await readConfiguration(folder);
   const flags = { ...given, conf: given.conf === undefined ? saved?.confFolder : resolve(given.conf) };
+  const room = await machineRoom(flags.cgroup);
   const configuration = await readNode({
     confFolder: flags.conf,
-    physicalMb: flags.ram ?? machineMemoryMb(),
+    physicalMb: flags.ram ?? room.physicalMb,
     hostsRoot: rootIsOnThisMachine(),
   });
   const common = {
@@ -155,7 +165,8 @@ export async function runAgent(given: AgentFlags): Promise<void> {
     return printResult(flags, { address, stopped }, () => `Stopped ${counted(stopped, "workload")} of ${address}.`);
   }
   configuration.warnings.forEach(printWarning);
-  const node = nodeOf(flags, configuration);
+  for (const limit of describeLimits(room)) printProgress(limit);
+  const node = nodeOf(flags, configuration, room);
   await preview(flags, folder, node, saved ? describeServiceChanges(saved.services, configuration.services) : []);
   if (flags.dryRun) return;
   await checkAccess(folder);

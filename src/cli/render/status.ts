@@ -130,7 +130,7 @@ export function renderServer(server: ServerView, units: readonly UnitView[]): st
         managed.map(({ name, pid, state, detail }) => [name, pid, withDetail(state, detail)]),
       ),
     unofferedMb > 0 &&
-      `available ${server.memoryMb + unofferedMb} MB = capacity ${server.memoryMb}, by --memory, + ${unofferedMb} that this server does not offer`,
+      `available ${server.memoryMb + unofferedMb} MB = capacity ${server.memoryMb}, by --memory or a cgroup's limit, + ${unofferedMb} that this server does not offer`,
     `${free}; free disk ${measured(server.freeDiskMb) ?? "unknown"}`,
     units.length > 0 && table([">UNIT", "TENANT", ">MB", ">SERVICE", ">TASKS", ">FREE", ">USED"], rows),
     renderEnforcement([server]),

@@ -1,9 +1,8 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { readJson, writeJsonDurably } from "../../agent/disk/files.js";
 import { stopAll } from "../../agent/stop-all.js";
-import { machineMemoryMb, readNode } from "../../agent/system/node.js";
+import { machineRoom, readNode } from "../../agent/system/node.js";
 import { type ProcessId, readBootId } from "../../agent/workload/proc.js";
 import { OperationError } from "../../model/errors.js";
 import { formatCpu, formatSize } from "../../model/quantities.js";
@@ -33,11 +32,12 @@ const LEAST_CORES = 4;
 const ROOT = "root";
 
 async function capacityOf({ servers, memory, cpu }: Settings): Promise<{ milliCpu: number; memoryMb: number }> {
-  const { budget } = await readNode({ physicalMb: machineMemoryMb(), hostsRoot: true });
+  const { physicalMb, milliCpu } = await machineRoom();
+  const { budget } = await readNode({ physicalMb, hostsRoot: true });
   const memoryMb = memory ?? Math.floor(budget.availableMb / servers);
   if (memoryMb < 1)
     throw new OperationError(`this machine's budget leaves nothing for ${servers} servers; see \`ballast budget\``);
-  return { milliCpu: cpu ?? Math.max(LEAST_CORES, availableParallelism()) * 1000, memoryMb };
+  return { milliCpu: cpu ?? Math.max(LEAST_CORES * 1000, milliCpu), memoryMb };
 }
 
 /** The processes of a cluster on one machine. An agent's name is its address. */

@@ -1,6 +1,5 @@
-import { totalmem } from "node:os";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { machineMemoryMb, readNode } from "../../../src/agent/system/node.js";
+import { expect, test } from "vitest";
+import { readNode } from "../../../src/agent/system/node.js";
 import { folderWith } from "../../hadoop/support.js";
 
 const read = (files) => readNode({ confFolder: folderWith(files), physicalMb: 65536, hostsRoot: false });
@@ -69,16 +68,6 @@ test.each([
 
 test("a folder with none of Warden's files is refused", async () => {
   await expect(read({ "notes.txt": "" })).rejects.toThrow("holds no warden.conf");
-});
-
-test.each([
-  [512 * 2 ** 20, 512],
-  [0, Math.floor(totalmem() / 2 ** 20)],
-  [2 ** 64, Math.floor(totalmem() / 2 ** 20)],
-])("under a container limit of %d bytes the machine has %d MB", (limitBytes, sizeMb) => {
-  const limit = vi.spyOn(process, "constrainedMemory").mockReturnValue(limitBytes);
-  onTestFinished(() => limit.mockRestore());
-  expect(machineMemoryMb()).toBe(sizeMb);
 });
 
 test("a stray line is pointed out, and MapR's other keys are not", async () => {
