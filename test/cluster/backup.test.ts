@@ -38,6 +38,12 @@ test("promise 8: an old backup, and then an empty store, stop and start nothing"
   await expect.poll(async () => (await cluster.ballast(["recover", "--dry-run"])).stdout).toMatch(/^Heard 3 agents: /);
   expect((await cluster.ballast(["status"])).stdout).toMatch(/the store is empty, but agents belong to a cluster/);
   expect((await cluster.ballast(["set", "enable_rebalance=true"])).stderr).toMatch(/is recovering/);
+  const good = readFileSync(file);
+  expect(await cluster.ballast(["backup", file])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/left alone/),
+  });
+  expect(readFileSync(file)).toEqual(good);
   expect((await cluster.ballast(["recover"])).stdout).toContain("tenant later is taken over from its agents");
   await expect.poll(running).toEqual(before);
   expect(await readNote((await cluster.units("first"))[0], "kept")).toBe("yes");
@@ -67,6 +73,8 @@ test("a file that is not a whole backup is refused by its cause, and no file but
     expect([code, stderr]).toEqual([2, expect.stringContaining(cause)]);
     expect(statSync(target, { throwIfNoEntry: false })).toBeUndefined();
   }
+  writeFileSync(file, gzipSync(text.replace(/"clusterId":"[^"]*"/, '"clusterId":"another"')));
+  expect((await cluster.ballast(["backup", file])).stderr).toMatch(/has another cluster; .* left alone/);
   const token = join(cluster.folder, "admin.token");
   expect((await cluster.ballast(["backup", token])).stderr).toMatch(/exists and is not a backup/);
   expect((await cluster.ballast(["backup", join(target, "x")])).stderr).toMatch(

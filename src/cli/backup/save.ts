@@ -7,9 +7,10 @@ import { InputError, OperationError } from "../../model/errors.js";
 import { counted } from "../../model/text.js";
 import { download } from "../../protocol/client.js";
 import { BACKUP_PATH } from "../../protocol/paths.js";
+import type { ClusterRecord } from "../../root/state/records.js";
 import { type Backup, readBackup } from "../../store/backup-file.js";
 import { findRoot } from "../connect.js";
-import { printResult } from "../output.js";
+import { conclude } from "../live/outcome.js";
 import { systemCause } from "../read-text.js";
 
 interface Summary {
@@ -32,11 +33,12 @@ export function describeContents({ servers, tenants, units }: Summary): string {
 }
 
 /** The file appears only once it has been read back whole. Only its owner may read it: it holds services' environments. */
-export async function saveBackup(packed: Readable, path: string): Promise<Backup> {
+export async function saveBackup(packed: Readable, path: string, check?: (backup: Backup) => void): Promise<Backup> {
   const draft = `${path}.${process.pid}.part`;
   try {
     await pipeline(packed, createWriteStream(draft, { flags: "wx", mode: 0o600, flush: true }));
     const backup = await readBackup(draft);
+    check?.(backup);
     await renameDurably(draft, path);
     return backup;
   } catch (error) {
@@ -45,12 +47,33 @@ export async function saveBackup(packed: Readable, path: string): Promise<Backup
   }
 }
 
+const RECOVERING = "the root service is recovering, so its records may be out of date";
+
+function isRecovering({ records }: Backup): boolean {
+  return records.some(({ table, value }) => table === "cluster" && (value as ClusterRecord).recovery !== undefined);
+}
+
+/** A backup on a timer must not replace the good one with that of a store which is empty or old by mistake. */
+function checkSuccession(earlierClusterId: string, backup: Backup): void {
+  const cure = "the backup that is there is left alone, so choose another name";
+  if (isRecovering(backup)) throw new OperationError(`${RECOVERING}; ${cure}`);
+  if (backup.clusterId !== earlierClusterId) throw new OperationError(`the root service has another cluster; ${cure}`);
+}
+
 export async function runBackup(file: string, options: { json?: boolean }): Promise<void> {
   if (file === "-") throw new InputError("name a file: a backup is read back before it counts");
-  if (existsSync(file))
-    await readBackup(file).catch(() => {
-      throw new InputError(`${file} exists and is not a backup, so it is left alone; choose another name`);
-    });
-  const summary = summaryOf(await saveBackup(await download(findRoot, BACKUP_PATH), file));
-  printResult(options, { file, ...summary }, () => `Saved ${describeContents(summary)} in ${file}.`);
+  const earlierClusterId = existsSync(file)
+    ? await readBackup(file).then(
+        ({ clusterId }) => clusterId,
+        () => {
+          throw new InputError(`${file} exists and is not a backup, so it is left alone; choose another name`);
+        },
+      )
+    : undefined;
+  const backup = await saveBackup(await download(findRoot, BACKUP_PATH), file, (taken) => {
+    if (earlierClusterId !== undefined) checkSuccession(earlierClusterId, taken);
+  });
+  const summary = summaryOf(backup);
+  const warnings = isRecovering(backup) ? [RECOVERING] : [];
+  conclude(options, { file, ...summary, warnings }, `Saved ${describeContents(summary)} in ${file}.`);
 }
