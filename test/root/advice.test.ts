@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { endTask } from "../../src/root/tasks/lifecycle.js";
 import { submitTask } from "../../src/root/tasks/submit.js";
-import { DAYS_KEPT, noteServicePeak, RUNS_KEPT } from "../../src/root/usage/history.js";
+import { DAYS_KEPT, noteServicePeak, noteServicePeaks, RUNS_KEPT } from "../../src/root/usage/history.js";
 import { adviceView } from "../../src/service/views/advice.js";
 import { Scene } from "./scene.js";
 
@@ -50,6 +50,17 @@ test("one peak near the limit is enough to propose growth, until it is older tha
   watch(scene, (DAYS_KEPT + 1) * DAY, 700, 9 * MINUTE);
   expect(advice(scene)).toMatchObject([{ verdict: "right", peakMb: 700 }]);
   expect(scene.state.serviceHistories.all()[0].days.length).toBeLessThanOrEqual(DAYS_KEPT);
+});
+
+test("starts that fail are no evidence of what a service needs", () => {
+  const scene = new Scene(1);
+  scene.tenant("db");
+  scene.server(1).broken = true;
+  scene.server(1).end(scene.server(1).running[0], "exit");
+  scene.wait(5);
+  const usage = { freeDiskMb: 0, units: { 1001: { memory: { usedMb: 2, peakMb: 2 } } }, tasks: {}, systemMb: {} };
+  scene.run((state) => noteServicePeaks(state, scene.address(1), usage));
+  expect(advice(scene)).toMatchObject([{ peakMb: 0, historyMs: 0 }]);
 });
 
 test("time in which nothing was measured is not history", () => {

@@ -3,6 +3,7 @@ import type { AgentUsage } from "../../model/reports.js";
 import type { Ending } from "../../model/workload.js";
 import type { DayRecord, ServiceHistoryRecord, TaskRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { wasLastServing } from "../units/rollout.js";
 
 export const DAYS_KEPT = 30;
 export const RUNS_KEPT = 50;
@@ -40,10 +41,10 @@ export function noteServicePeak(state: RootState, unit: UnitRecord, peakMb: numb
   state.serviceHistories.put({ tenantId: tenant.id, command, notedAt: state.now, days });
 }
 
-/** During a roll-out, the process that is measured may still be the old command. */
+/** During a roll-out, the process that is measured may still be the old command. A start that fails shows no need. */
 export function noteMeasuredPeak(state: RootState, unit: UnitRecord, usage: AgentUsage | undefined): void {
   const peakMb = usage?.units[unit.id]?.memory?.peakMb;
-  if (peakMb !== undefined && unit.readyRevision === unit.revision) noteServicePeak(state, unit, peakMb);
+  if (peakMb !== undefined && wasLastServing(state, unit)) noteServicePeak(state, unit, peakMb);
 }
 
 /** Call it before `usage` replaces the server's last. Most heartbeats repeat its peaks, and those touch no record. */

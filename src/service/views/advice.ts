@@ -2,10 +2,11 @@ import { adviseSize } from "../../memory/advice.js";
 import { grantMb } from "../../memory/normalise.js";
 import type { RouteInput } from "../../protocol/routes.js";
 import type { AdviceView } from "../../protocol/views.js";
-import { tenantNamed, unitsOfTenant } from "../../root/state/look-up.js";
+import { isAlive, tenantNamed, unitsOfTenant } from "../../root/state/look-up.js";
 import type { TaskHistoryRecord, TenantRecord } from "../../root/state/records.js";
 import type { RootState } from "../../root/state/state.js";
 import { requestRulesOf } from "../../root/tasks/rules.js";
+import { wasLastServing } from "../../root/units/rollout.js";
 import { recentDays, SUMMARY_EVERY_MS } from "../../root/usage/history.js";
 
 type Query = RouteInput<"advise">;
@@ -21,7 +22,7 @@ function serviceAdvice(state: RootState, tenant: TenantRecord, query: Query): Ad
   const stored = state.serviceHistories.find(tenant.id);
   const history = stored?.command === JSON.stringify(command) ? stored : undefined;
   const days = recentDays(state, history);
-  const running = history && units.some((unit) => unit.health?.state === "running");
+  const running = history && units.some((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
   const unsavedMs = running ? Math.min(SUMMARY_EVERY_MS, state.now - history.notedAt) : 0;
   const historyMs = days.reduce((total, day) => total + day.watchedMs, unsavedMs);
   const sizes = units.map((unit) => unit.deployment?.memoryMb ?? 0);
