@@ -53,7 +53,7 @@ async function waitForServices(
   history: History,
   names: ReadonlySet<string>,
   { changes }: ApplyView,
-): Promise<string[]> {
+): Promise<{ warnings: string[]; problems: string[] }> {
   const removed = changes
     .filter(({ action }) => action === "remove")
     .map(({ unit = 0, server }) => ({ id: unit, server }));
@@ -61,7 +61,7 @@ async function waitForServices(
     const own = status.units.filter(({ tenant }) => names.has(tenant ?? ""));
     const ids = own.filter(({ serviceMb, heldBy }) => serviceMb > 0 && heldBy !== "stop").map(({ id }) => id);
     const homes = new Map([...removed, ...own].map(({ id, server }) => [id, server]));
-    const services = settledRollouts(status, ids);
+    const services = settledRollouts(status, ids, ", and applying the old file goes back");
     const copies = settledDiscards(status, (unit, server) => homes.get(unit) === server);
     if (!services || !copies) return undefined;
     const known = new Set(status.tenants.map(({ name }) => name));
@@ -74,7 +74,7 @@ async function waitForServices(
     return { units: services.units, problems, touched: homes.keys() };
   });
   if (units.length > 0) printProgress(renderUnits(units));
-  return [...(await history.forcedKills(touched)), ...problems];
+  return { warnings: await history.relapses(units), problems: [...(await history.forcedKills(touched)), ...problems] };
 }
 
 export function command(): Command {
@@ -98,7 +98,8 @@ export function command(): Command {
       if (!wait || !result.applied) return conclude({ json }, result, renderChanges(result));
       result.warnings.forEach(printWarning);
       if (!json) print(renderChanges(result));
-      const problems = await waitForServices(client, history, new Set(Object.keys(tenants ?? {})), result);
-      conclude({ json }, { ...result, problems }, "", { problems });
+      const shortfall = await waitForServices(client, history, new Set(Object.keys(tenants ?? {})), result);
+      const warnings = [...result.warnings, ...shortfall.warnings];
+      conclude({ json }, { ...result, ...shortfall, warnings }, "", shortfall);
     });
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { InputError } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
+import { Refused } from "../../model/refused.js";
 import { didYouMean } from "../../model/text.js";
 import { LOG_STREAMS, type LogStream } from "../../model/workload.js";
 import type { Client } from "../../protocol/client.js";
@@ -9,9 +10,10 @@ import { connect } from "../connect.js";
 import { targetOf } from "../live/control.js";
 import { idOf, oneAddress, sizeOf } from "../live/flags.js";
 import { LogReader, type LogSource, writeBytes } from "../live/log-reader.js";
+import { conclude } from "../live/outcome.js";
 import { patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { print, printJson } from "../output.js";
+import { print, printWarning } from "../output.js";
 
 const FOLLOW_EVERY_MS = 300;
 
@@ -53,29 +55,49 @@ async function showLogs(target: ReturnType<typeof targetOf> | undefined, flags: 
       };
     }),
   );
-  if (flags.json) {
-    for (const { reader, chunks } of logs) await reader.drainTo((data) => chunks.push(data));
-    return printJson({
-      logs: logs.map(({ source, stream, chunks }) => ({ ...source, stream, text: Buffer.concat(chunks).toString() })),
-    });
-  }
-  let shown: LogSource | undefined;
-  const showNew = async (): Promise<void> => {
-    for (const { source, reader } of logs) {
-      await reader.drainTo((data) => {
-        if (sources.length > 1 && source !== shown && "unit" in source) print(`==> unit ${source.unit} <==`);
-        shown = source;
-        return writeBytes(process.stdout, data);
-      });
+  /** Why each source that could not be read last time was not. One silent server does not hide the others' logs. */
+  const unread = new Map<LogSource, string>();
+  const readAll = async (write: (log: (typeof logs)[number], data: Buffer) => unknown): Promise<void> => {
+    unread.clear();
+    for (const log of logs) {
+      if (unread.has(log.source)) continue;
+      await log.reader
+        .drainTo((data) => write(log, data))
+        .catch((error) => {
+          if (!(error instanceof Refused && error.code === "server_unreachable")) throw error;
+          if (sources.length === 1 && !flags.follow) throw error;
+          unread.set(log.source, `${"unit" in log.source ? `unit ${log.source.unit}: ` : ""}${error.message}`);
+        });
     }
   };
+  if (flags.json) {
+    await readAll(({ chunks }, data) => chunks.push(data));
+    const read = logs.filter(({ source }) => !unread.has(source));
+    const texts = read.map(({ source, stream, chunks }) => ({
+      ...source,
+      stream,
+      text: Buffer.concat(chunks).toString(),
+    }));
+    return conclude(flags, { logs: texts, problems: [...unread.values()] }, "");
+  }
+  let shown: LogSource | undefined;
+  const showNew = (): Promise<void> =>
+    readAll(({ source }, data) => {
+      if (sources.length > 1 && source !== shown && "unit" in source) print(`==> unit ${source.unit} <==`);
+      shown = source;
+      return writeBytes(process.stdout, data);
+    });
   await showNew();
+  let announced = new Set<string>();
   for (let following = flags.follow; following; ) {
+    for (const reason of unread.values()) if (!announced.has(reason)) printWarning(`${reason}; waiting for it`);
+    announced = new Set(unread.values());
     await sleep(FOLLOW_EVERY_MS);
     following =
       flags.task === undefined || (await patiently(() => client.task({ id: flags.task ?? 0 }))).state !== "ended";
     await patiently(showNew);
   }
+  conclude(flags, { problems: [...unread.values()] }, "");
 }
 
 export function command(): Command {

@@ -8,10 +8,16 @@ import { printResult } from "../output.js";
 function renderRecovery({ heard, unheard, findings }: RouteOutput<"recover">, dryRun: boolean): string {
   const silent = unheard === undefined ? "" : `, but not ${unheard}`;
   const next = `Nothing has changed. To go ahead: ballast recover${unheard === undefined ? "" : " --partial"}`;
+  const marked = findings.filter(({ needsOperator }) => needsOperator).length;
+  const doubts = [
+    ...(unheard === undefined ? [] : [`has not heard ${unheard}`]),
+    ...(marked > 0 ? [`leaves you the ${counted(marked, "finding")} marked with !`] : []),
+  ];
+  const done = `The root service gives orders again${doubts.length > 0 ? `, but ${doubts.join(", and ")}` : ""}.`;
   return [
     `Heard ${counted(heard, "agent")}${silent}: ${counted(findings.length, "difference")} from the store.`,
     ...findings.map(({ message, needsOperator }) => `${needsOperator ? "!" : " "} ${message}`),
-    dryRun ? next : "The root service gives orders again.",
+    dryRun ? next : done,
   ].join("\n");
 }
 

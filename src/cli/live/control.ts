@@ -35,6 +35,7 @@ export function controlCommand(action: Action, summary: string, goal?: Goal): Co
       isRollout ? settledRollouts(status, done.units) : settledUnits(status, done.units, goal),
     );
     const kills = action === "start" ? [] : await history.forcedKills(done.units);
-    conclude(options, { units: done.units, problems: [...kills, ...problems] }, units[0] ? renderUnits(units) : "");
+    const result = { units: done.units, warnings: await history.relapses(units), problems: [...kills, ...problems] };
+    conclude(options, result, units[0] ? renderUnits(units) : "");
   });
 }

@@ -1,6 +1,6 @@
 // How a command that waits ends: whatever fell short comes last, and decides the exit status.
 import type { Client } from "../../protocol/client.js";
-import type { EventView } from "../../protocol/views.js";
+import type { EventView, UnitView } from "../../protocol/views.js";
 import { EXIT, print, printError, printJson, printWarning } from "../output.js";
 import { patiently } from "./watching.js";
 
@@ -37,16 +37,30 @@ export class History {
     return new History(client, (await client.events({ limit: 1 })).events[0]?.id ?? 0);
   }
 
-  async messages(kind: string, concerns: (event: EventView) => boolean): Promise<string[]> {
-    const messages: string[] = [];
+  private async events(kind: string, concerns: (event: EventView) => boolean): Promise<EventView[]> {
+    const found: EventView[] = [];
     const query = { after: this.after, kind, limit: EVENTS_PER_PAGE };
     for (;;) {
       const { events } = await patiently(() => this.client.events(query));
-      messages.push(...events.filter(concerns).map(({ message }) => message));
+      found.push(...events.filter(concerns));
       const last = events[EVENTS_PER_PAGE - 1];
-      if (!last) return messages;
+      if (!last) return found;
       query.after = last.id;
     }
+  }
+
+  async messages(kind: string, concerns: (event: EventView) => boolean): Promise<string[]> {
+    return (await this.events(kind, concerns)).map(({ message }) => message);
+  }
+
+  /** The last failure of each of these services that is running again, since that may not last. */
+  async relapses(units: readonly UnitView[]): Promise<string[]> {
+    const ids = new Set(units.filter(({ state }) => state === "running").map(({ id }) => id));
+    const failures = await this.events(
+      "service_failed,memory_kill",
+      ({ unit = 0, task }) => ids.has(unit) && task === undefined,
+    );
+    return [...new Map(failures.map(({ unit, message }) => [unit, `${message}; it is running now`])).values()];
   }
 
   /** Of the services of these units. */

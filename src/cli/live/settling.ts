@@ -49,19 +49,21 @@ export function settledUnits(status: StatusView, ids: readonly number[], goal: G
   return { units: ids.flatMap((id) => byId.get(id) ?? []), problems: verdicts.flatMap((verdict) => verdict ?? []) };
 }
 
-function describeHalt({ name, rollout }: TenantView): string[] {
+function describeHalt({ name, rollout }: TenantView, wayBack: string): string[] {
   if (!rollout) return [];
   const left = `${counted(rollout.outdatedUnits, "unit")} not restarted`;
-  return [`the roll-out of ${name} has halted with ${left}: ${rollout.halted}; it goes on once that is mended`];
+  return [
+    `the roll-out of ${name} has halted with ${left}: ${rollout.halted}; it goes on once that is mended${wayBack}`,
+  ];
 }
 
 /** The units are to be running, and their tenants' roll-outs over. */
-export function settledRollouts(status: StatusView, ids: readonly number[]): Settled | undefined {
+export function settledRollouts(status: StatusView, ids: readonly number[], wayBack: string = ""): Settled | undefined {
   const settled = settledUnits(status, ids, "running");
   const names = new Set(settled?.units.map(({ tenant }) => tenant));
   const tenants = status.tenants.filter(({ name }) => names.has(name));
   if (!settled || tenants.some(({ rollout }) => rollout && !rollout.halted)) return undefined;
-  return { ...settled, problems: [...settled.problems, ...tenants.flatMap(describeHalt)] };
+  return { ...settled, problems: [...settled.problems, ...tenants.flatMap((tenant) => describeHalt(tenant, wayBack))] };
 }
 
 /** The copies that were ordered off their servers are to be stopped and discarded. */

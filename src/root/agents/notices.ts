@@ -1,6 +1,6 @@
 // What an agent has for the event history. Every notice is stored, but an agent speaks only for its own server.
 import type { Notice } from "../../model/reports.js";
-import { tenantOf, unitLabel } from "../state/look-up.js";
+import { tenantOf } from "../state/look-up.js";
 import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
 import { noteServicePeak } from "../usage/history.js";
@@ -30,7 +30,9 @@ export function recordNotice(state: RootState, address: string, notice: Notice):
   if (isService && ending?.kill) noteServicePeak(state, unit, ending.kill.peakMb, ending.kill.limitMb);
   if (isService && kind === "forced_kill" && unit.server === address)
     state.units.update(unitId, { forcedKill: message });
-  const subject = isService ? unitLabel(state, unit) : named;
-  const tenant = unit && tenantOf(state, unit)?.name;
+  // Only a forced kill goes by a removed unit's old name: other notices quote output, and the name may be another's by now.
+  const formerTenant = kind === "forced_kill" ? state.leftovers.find(leftoverKey(unitId, address))?.tenant : undefined;
+  const tenant = (unit && tenantOf(state, unit)?.name) ?? formerTenant;
+  const subject = taskId === undefined && tenant ? `${named} of ${tenant}` : named;
   state.record({ message: `${subject}: ${message}`, tenant, unit: unitId, task: taskId, ...event });
 }
