@@ -22,10 +22,18 @@ Dump of the process-tree for ${container(number)} :
 Container killed on request. Exit code is 143
 `;
 
+const task = (number: number) =>
+  `24/01/01 10:00:00 INFO TaskSetManager: ${number % 2 ? "Finished" : "Starting"} task ${number}.0 in stage 3.0 (TID ${number}) (w1.example, executor 4, partition 7, PROCESS_LOCAL, 4999 bytes)\n`;
+const lostTask = (number: number) =>
+  `24/01/01 10:00:00 WARN TaskSetManager: Lost task ${number}.0 in stage 3.0 (w1.example executor 4): java.lang.OutOfMemoryError: Java heap space\n${"\tat org.apache.spark.rdd.RDD.iterator(RDD.scala:337)\n".repeat(20)}`;
+
 /** Each gives the log's nth piece. */
 const LOGS: Record<string, (number: number) => string> = {
   "a NodeManager's log, one kill in 10,000 lines": (number) => (number % 10_000 === 0 ? kill(number) : routine(number)),
   "nothing but kills, each of another container": kill,
+  "a Spark driver's log, one lost task in 1,000 lines": (number) =>
+    number % 1000 === 0 ? lostTask(number) : task(number),
+  "nothing but stack traces": lostTask,
   "one line with no end, not in ASCII": () => "メモリ ".repeat(100),
 };
 
@@ -44,8 +52,8 @@ function explain(path: string) {
     { encoding: "utf8" },
   );
   const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr);
-  const kills = JSON.parse(stdout).findings.reduce((total, { count }) => total + count, 0);
-  return { kills, peakMb: Math.ceil(maxRSS / 1024), seconds: (userCPUTime + systemCPUTime) / 1e6 };
+  const found = JSON.parse(stdout).findings.reduce((total, { count }) => total + count, 0);
+  return { found, peakMb: Math.ceil(maxRSS / 1024), seconds: (userCPUTime + systemCPUTime) / 1e6 };
 }
 
 export async function run() {
@@ -53,10 +61,10 @@ export async function run() {
   try {
     const rows = Object.entries(LOGS).map(([name, piece]) => {
       writeLog(join(folder, "log"), piece);
-      const { kills, peakMb, seconds } = explain(join(folder, "log"));
-      return [name, kills, seconds.toFixed(1), peakMb, `under ${TARGET_MB}`, peakMb < TARGET_MB ? "met" : "MISSED"];
+      const { found, peakMb, seconds } = explain(join(folder, "log"));
+      return [name, found, seconds.toFixed(1), peakMb, `under ${TARGET_MB}`, peakMb < TARGET_MB ? "met" : "MISSED"];
     });
-    console.log(table(["YARN EXPLAIN, ON 1 GiB OF", ">KILLS", ">CPU S", ">PEAK MB", "TARGET", ""], rows));
+    console.log(table(["YARN EXPLAIN, ON 1 GiB OF", ">FOUND", ">CPU S", ">PEAK MB", "TARGET", ""], rows));
   } finally {
     rmSync(folder, { recursive: true });
   }

@@ -32,6 +32,25 @@ test("explain reads a log far larger than its heap", async () => {
   expect(findings).toMatchObject([{ at: { line: 3_000_001 } }]);
 });
 
+test("the last line names what the log leaves open, and the status is then 1", async () => {
+  const { stdout, code } = await ballast([
+    "yarn",
+    "explain",
+    "Application report for application_17_0001 (state: ACCEPTED)",
+  ]);
+  expect([code, stdout.trimEnd().split("\n").at(-1)]).toEqual([
+    1,
+    "0 errors, 1 warning, 0 notes. The log does not show why the job waits, or whether it started.",
+  ]);
+});
+
+test("a missing file with a space in its name is not taken for a message", async () => {
+  expect(await ballast(["yarn", "explain", "my job.log"])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("no such file"),
+  });
+});
+
 test("a missing log is bad input", async () => {
   const result = await ballast(["yarn", "explain", "/nonexistent.log"]);
   expect(result).toMatchObject({

@@ -1,11 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { explainIncidents } from "../../src/hadoop/logs/advice.js";
-import { scanLog } from "../../src/hadoop/logs/scan.js";
+import { explain, id, valuesOf } from "./explain-support.js";
 
-const explain = async (...chunks: string[]) => explainIncidents((await scanLog(chunks)).groups, "log");
-const valuesOf = (finding) => Object.fromEntries(finding.changes.map(({ key, value }) => [key, value]));
-const id = (number: number) => `container_e07_1700000000000_0001_01_${String(number).padStart(6, "0")}`;
 const row = (pid: number, name: string, residentMb: number, command: string) =>
   `\t|- ${pid} 100 100 100 (${name}) 50 9 3000000000 ${residentMb * 256} ${command}\n`;
 
@@ -160,4 +156,103 @@ test("where the chunks are cut changes nothing", async () => {
     expect(await explain(...chunks)).toEqual(whole);
   });
   await fc.assert(property, { seed: 5, numRuns: 15 });
+});
+
+const ending = (number: number) => kill({ number, usage: "2.0 GB of 2 GB physical memory used" });
+const rolesOf = (finding) => finding.alternatives?.map(({ role }) => role) ?? [finding.role];
+const APPLICATION = "application_1700000000000_0001";
+
+test.each([
+  ["the first container", ending(1), ["am", "spark-driver", "spark-am", "tez-am", "flink-jobmanager"]],
+  ["a later one", ending(2), ["map", "reduce", "spark-executor", "hive-tez", "tez-task", "flink-taskmanager"]],
+  [
+    "an AM with a later number",
+    `AM Container for appattempt_1700000000000_0001_000001 exited with  exitCode: -104\nFor more, see the page.\nDiagnostics: ${ending(2)}INFO mapreduce.Job: Counters: 0`,
+    ["am"],
+  ],
+  ["a MapReduce client's log", `INFO mapreduce.Job: Running job: job_1700000000000_0001\n\n\n\n\n${ending(1)}`, ["am"]],
+  ["a task's id above", `Task Id : attempt_1700000000000_0001_r_000001_0, Status : FAILED\n${ending(5)}`, ["reduce"]],
+  [
+    "Spark's client",
+    `Application report for ${APPLICATION} (state: FAILED)\n${ending(1)}`,
+    ["spark-driver", "spark-am"],
+  ],
+  ["a stack below", `${ending(1)}\n\tat org.apache.spark.deploy.yarn.Client.run(Client.scala:1)`, ["spark-driver"]],
+  ["client mode", `${ending(1)}ERROR YarnClientSchedulerBackend: YARN application has exited`, ["spark-am"]],
+  ["a Tez session", `TezSession has already shutdown. ${ending(1)}`, ["tez-am"]],
+  [
+    "Hive's vertex",
+    `Vertex failed, vertexName=Reducer 2, diagnostics=[TaskAttempt 0 failed, info=[${ending(4)}`,
+    ["hive-tez"],
+  ],
+  [
+    "a Tez vertex of another program",
+    `Vertex failed, vertexName=scope-7, diagnostics=[TaskAttempt 0 failed, info=[${ending(4)}`,
+    ["hive-tez", "tez-task"],
+  ],
+  ["Flink's client", `INFO YarnClusterDescriptor - Deploying\n\n\n\n\n${ending(1)}`, ["flink-jobmanager"]],
+  ["Flink's JobManager", `Worker ${id(3)} is terminated. Diagnostics: ${ending(3)}`, ["flink-taskmanager"]],
+])("what died is told by %s", async (_, text, roles) => {
+  const findings = await explain(text);
+  expect(findings.map(rolesOf)).toEqual([roles]);
+  expect([findings[0].changes !== undefined, findings[0].unknown.includes("what ran there")]).toEqual([
+    roles.length === 1,
+    roles.length > 1,
+  ]);
+});
+
+test("what a log says of one application is not held against another", async () => {
+  const other = "Application report for application_1700000000000_0002 (state: RUNNING)\nINFO SparkContext: done\n";
+  const [unknown] = await explain(other + ending(2));
+  const [known] = await explain(`${other + ending(2)}INFO mapreduce.Job: Job job_1700000000000_0001 failed`);
+  expect([rolesOf(unknown).length, rolesOf(known)]).toEqual([6, ["map", "reduce"]]);
+});
+
+test("sizes that the log gives elsewhere are used: Spark's heap, and the maximum", async () => {
+  const [finding] = await explain(
+    "Verifying our application has not requested more than the maximum memory capability of the cluster (2048 MB per container)\n" +
+      "Will request 2 executor container(s), each with 1 core(s) and 1408 MB memory (including 384 MB of overhead)\n" +
+      "Container killed by YARN for exceeding memory limits. 2.0 GB of 2 GB physical memory used.",
+  );
+  expect(valuesOf(finding)).toEqual({
+    "spark.executor.memoryOverhead": "1536",
+    "yarn.scheduler.maximum-allocation-mb": "2560",
+  });
+  expect(finding.needs).toEqual([{ key: "yarn.nodemanager.resource.memory-mb", atLeast: 2560 }]);
+});
+
+test("a Flink kill gives all the growth to the overhead", async () => {
+  const command = "java -Xmx1664299798 -XX:MaxDirectMemorySize=493921243 org.apache.flink.yarn.YarnTaskExecutorRunner";
+  const [finding] = await explain(
+    kill({ usage: "4.0 GB of 4 GB physical memory used", rows: row(101, "java", 4100, command) }),
+  );
+  expect(valuesOf(finding)).toMatchObject({
+    "taskmanager.memory.process.size": "5120m",
+    "taskmanager.memory.jvm-overhead.min": "1433m",
+  });
+  expect(finding.unknown).toHaveLength(1);
+});
+
+test.each([
+  ["(8192), overhead (3072 MB), and PySpark memory (0 MB)", 9216, { "spark.executor.memory": "6144m" }],
+  [
+    "(8192 MB), offHeap memory (1024) MB, overhead (819 MB), and PySpark memory (512 MB)",
+    8192,
+    { "spark.executor.memory": "5837m" },
+  ],
+  ["(10240+1024 MB)", 8192, { "spark.executor.memory": "7168m" }],
+  ["(1024+384 MB)", 850, { "yarn.scheduler.maximum-allocation-mb": "1408" }],
+])("every part of Spark's sum %s counts against %i", async (sum, maximum, values) => {
+  const findings = await explain(
+    `Required executor memory ${sum} is above the max threshold (${maximum} MB) of this cluster!`,
+  );
+  expect(findings.map(valuesOf)).toEqual([values]);
+});
+
+test.each([
+  "Requested resource=&lt;memory:4096, vCores:1&gt;, maximum allowed allocation=&lt;memory:2048, vCores:4&gt;",
+  "Requested resource=\\u003cmemory:4096, vCores:1\\u003e, maximum allowed allocation=\\u003cmemory:2048, vCores:4\\u003e",
+  "Requested\r\nresource=<memory:4096,\r\n  vCores:1>, maximum allowed allocation=<memory:2048, vCores:4>",
+])("a message that was escaped or wrapped reads the same: %j", async (text) => {
+  expect((await explain(text)).map(valuesOf)).toEqual([{ "yarn.scheduler.maximum-allocation-mb": "4096" }]);
 });

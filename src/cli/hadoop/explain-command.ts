@@ -4,7 +4,7 @@ import { JSON_OPTION, newCommand } from "../options.js";
 export function explainCommand(): Command {
   return newCommand(
     "explain",
-    "Find container kills and refused requests in a log or a pasted message.",
+    "Say why a job was killed, is refused, waits or does not start, from a log or a pasted message.",
     "ballast yarn explain nodemanager.log",
     "yarn logs -applicationId application_1700000000000_0001 | ballast yarn explain -",
   )
