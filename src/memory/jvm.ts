@@ -15,7 +15,7 @@ export function jvmSizeMb(text: string): number | undefined {
 }
 
 /** Drops what follows a `java` command's main class, jar or module: that is the program's, not the JVM's. */
-function jvmOptionsOf(args: readonly string[]): readonly string[] {
+export function jvmOptionsOf(args: readonly string[]): readonly string[] {
   const launcher = args.findIndex((word) => /(^|\/)java$/.test(word));
   for (let index = launcher + 1; launcher >= 0 && index < args.length; index++) {
     const word = args[index] ?? "";

@@ -5,26 +5,41 @@ test("the heap is a share of the grant, rounded down", () => {
   expect([heapMbOf(1024, 80), heapMbOf(2048, 75)]).toEqual([819, 1536]);
 });
 
-test("java gets the heap as an option, and a start script through the environment", () => {
-  expect(withHeap({ command: ["/opt/jdk/bin/java", "-jar", "a.jar"], env: {} }, 819).command).toEqual([
-    "/opt/jdk/bin/java",
-    "-Xmx819m",
-    "-jar",
-    "a.jar",
-  ]);
-  expect(withHeap({ command: ["start.sh"], env: { JAVA_TOOL_OPTIONS: "-Da=b" } }, 819).env).toEqual({
-    JAVA_TOOL_OPTIONS: "-Xmx819m -Da=b",
-  });
-  expect(withHeap({ command: ["java", "Main", "-Xmx9g"], env: {} }, 819).command[1]).toBe("-Xmx819m");
+const QUIET = "-XX:+PerfDisableSharedMem";
+
+test.each([
+  [["-jar", "a.jar"], {}, ["-Xmx409m"]],
+  [["Main", "-Xmx9g"], {}, ["-Xmx409m"]],
+  [["Main"], { JAVA_OPTS: "-Xmx9g" }, ["-Xmx409m"]],
+  [["-Xmx1g", "Main"], {}, []],
+  [["Main"], { JAVA_TOOL_OPTIONS: "-Xmx100m" }, []],
+  [["-XX:MaxRAM=400m", "Main"], {}, []],
+  [["-XX:MaxRAMPercentage=50", "Main"], {}, ["-Xmx256m"]],
+  [["-XX:MaxRAMFraction=4", "Main"], {}, ["-Xmx128m"]],
+  [["-XX:MaxRAMPercentage=50", "Main"], { _JAVA_OPTIONS: "-XX:MaxRAMPercentage=12.5" }, ["-Xmx64m"]],
+  [["-XX:InitialRAMPercentage=25", "Main"], {}, ["-Xmx409m", "-Xms128m"]],
+  [["-Xms420m", "Main"], {}, ["-Xmx420m"]],
+  [["-Xms420m", "-Xms8m", "Main"], {}, ["-Xmx409m"]],
+  [["Main"], { JDK_JAVA_OPTIONS: "-XX:SoftMaxHeapSize=420m" }, ["-Xmx420m"]],
+])("in 512M, java %j with %j is given %j", (args, env, added) => {
+  const launch = { command: ["/opt/jdk/bin/java", ...args], env };
+  expect(withHeap(launch, 409, 512)).toEqual({ command: [launch.command[0], ...added, QUIET, ...args], env });
+});
+
+test("a start script gets the heap through the environment, before its own options", () => {
+  const { env } = withHeap({ command: ["start.sh"], env: { JAVA_TOOL_OPTIONS: "-Da=b" } }, 819, 1024);
+  expect(env.JAVA_TOOL_OPTIONS).toMatch(/^-XX:ErgoHeapSizeLimit=819m .* -Da=b$/);
+  expect(env.OPENJ9_JAVA_OPTIONS).toBe("-Xmx819m");
 });
 
 test.each([
-  [["java", "-Xmx1g", "Main"], {}],
-  [["sh", "-c", "exec java -Xmx1g Main"], {}],
-  [["java", "-XX:MaxRAMPercentage=50", "Main"], {}],
-  [["java", "Main"], { JAVA_TOOL_OPTIONS: "-Xmx100m" }],
-])("a command that sizes its own heap keeps it: %j %j", (command, env) => {
-  expect(withHeap({ command, env }, 819)).toEqual({ command, env });
+  [["java", "-XX:MaxRAMPercentage=95", "Main"], {}, 972],
+  [["java", "-Xms1g", "Main"], {}, 1024],
+  [["java", "-Xmx${MEMORY_MB}m", "Main"], {}, 1024],
+  [["java", "-XX:MaxRAM=8g", "Main"], {}, 2048],
+  [["bin/kafka-server-start.sh"], { KAFKA_HEAP_OPTS: "-Xmx6g -Xms6g" }, 6144],
+])("in 1G, %j with %j draws a warning of its heap of %d MB", (command, env, heapMb) => {
+  expect(heapWarning(command, env, 1024, 819)).toContain(`a heap of ${heapMb}M`);
 });
 
 test("a heap that leaves too little draws a warning with one that would do", () => {

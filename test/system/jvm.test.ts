@@ -1,3 +1,5 @@
+import { chmodSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { TestCluster } from "../support/cluster.js";
 import { applyExample, exampleTenant } from "../support/examples.js";
@@ -10,7 +12,8 @@ let cluster: TestCluster;
 beforeAll(async () => {
   requireProgram("javac", "default-jdk-headless");
   cluster = await TestCluster.start({ agentFlags: ["--memory", "4G"] });
-  await cluster.client.apply({ tenants: { batch: { unit: { cpu: 0.5, memory: "512M" } } } });
+  const tenants = { batch: { unit: { cpu: 0.5, memory: "512M" } }, crowd: { unit: { cpu: 0.5, memory: "1G" } } };
+  await cluster.client.apply({ tenants });
 });
 afterAll(() => cluster?.stop());
 
@@ -65,4 +68,61 @@ test.each([
   expect(code, stderr).toBe(0);
   expect(Number(/ MaxHeapSize += (\d+)/.exec(stdout)![1]) / 2 ** 20).toBe(heapMb);
   expect(stderr.includes("expect a memory kill")).toBe(warned);
+});
+
+/** What it holds is hidden from Ballast. */
+function fileWith(text: string) {
+  const path = join(cluster.folder, `file-${text.replace(/\W/g, "")}`);
+  writeFileSync(path, text);
+  chmodSync(path, 0o755);
+  return path;
+}
+
+const java = (...options: string[]) => ["java", ...options, ...SHOW_FLAGS];
+const script = (options: string) => [fileWith(`#!/bin/sh\nexec ${java(options).join(" ")}\n`)];
+const SHARE = "-XX:MaxRAMPercentage=75";
+
+test.each([
+  ["a percentage", 256, () => java(SHARE), [], 192],
+  ["a percentage under a shell", 256, () => ["sh", "-c", `${java(SHARE).join(" ")}; exit $?`], [], 192],
+  ["a percentage in JAVA_TOOL_OPTIONS", 256, () => java(), [`JAVA_TOOL_OPTIONS=${SHARE}`], 192],
+  ["a percentage in _JAVA_OPTIONS", 256, () => script(""), [`_JAVA_OPTIONS=${SHARE}`], 192],
+  ["a percentage in a script's JAVA_OPTS", 256, () => script("$JAVA_OPTS"), [`JAVA_OPTS=${SHARE}`], 192],
+  ["a percentage hidden in a script", 256, () => script(SHARE), [], 204],
+  ["a percentage hidden in a file of options", 256, () => java(`@${fileWith(SHARE)}`), [], 204],
+  ["its own idea of the RAM", 256, () => java("-XX:MaxRAM=200m", "-XX:MinRAMPercentage=40"), [], 80],
+  ["its own idea of the RAM under a script", 512, () => script("$JAVA_OPTS"), ["JAVA_OPTS=-XX:MaxRAM=1g"], 256],
+  ["a large initial heap", 512, () => java("-Xms420m"), [], 420],
+  ["a large initial heap in JDK_JAVA_OPTIONS", 512, () => java(), ["JDK_JAVA_OPTIONS=-XX:InitialHeapSize=420m"], 420],
+  ["a large initial heap hidden in a script", 512, () => script("-Xms420m"), [], 420],
+  ["a large initial heap hidden in a file of options", 512, () => java(`@${fileWith("-Xms420m")}`), [], 420],
+  ["a small initial heap", 320, () => java("-Xms32m"), [], 256],
+  [
+    "an initial percentage that it touches",
+    256,
+    () => java("-XX:InitialRAMPercentage=50", "-XX:+AlwaysPreTouch"),
+    [],
+    204,
+  ],
+])("a JVM with %s, in %d MB", async (_, memoryMb, command, env, heapMb) => {
+  const flags = ["--tenant", "batch", "--memory", `${memoryMb}M`, ...env.flatMap((one) => ["--env", one])];
+  const { code, stdout, stderr } = await cluster.ballast(["run", ...flags, "--", ...command()]);
+  expect(code, stdout + stderr).toBe(0);
+  expect(Number(/ MaxHeapSize += (\d+)/.exec(stdout)![1]) / 2 ** 20).toBe(heapMb);
+});
+
+test("JVMs that run at once print nothing but their own output", async () => {
+  const source = fileWith(
+    'class Nap { public static void main(String[] a) throws Exception { System.out.println("up"); Thread.sleep(600_000); } }',
+  );
+  const nap = ["java", "--source", "11", source];
+  const ids: number[] = [];
+  for (const command of [nap, nap, ["env", ...nap], ["env", ...nap]]) {
+    const { id } = await cluster.client.submitTask({ tenant: "crowd", memory: "256M", command });
+    ids.push(id);
+    const output = async () => (await cluster.ballast(["logs", "--task", String(id), "--stream", "stdout"])).stdout;
+    await expect.poll(output).toContain("up");
+    expect(await output()).toBe("up\n");
+  }
+  for (const id of ids) await cluster.ballast(["kill", String(id)]);
 });

@@ -118,6 +118,7 @@ export function renderServer(server: ServerView, units: readonly UnitView[]): st
     return [id, tenant ?? undefined, memoryMb, serviceMb, tasksMb, Math.max(0, memoryMb - serviceMb - tasksMb), usedMb];
   });
   const unofferedMb = (server.budget?.availableMb ?? 0) - server.memoryMb;
+  const setBy = server.enforcement.mode === "cgroup" ? "--memory or its cgroup's limit" : "--memory";
   const free = `capacity ${server.memoryMb} MB = reserved ${server.reservedMb} + free ${server.memoryMb - server.reservedMb}`;
   return sections(
     renderServers([server]),
@@ -130,7 +131,7 @@ export function renderServer(server: ServerView, units: readonly UnitView[]): st
         managed.map(({ name, pid, state, detail }) => [name, pid, withDetail(state, detail)]),
       ),
     unofferedMb > 0 &&
-      `available ${server.memoryMb + unofferedMb} MB = capacity ${server.memoryMb}, by --memory or a cgroup's limit, + ${unofferedMb} that this server does not offer`,
+      `available ${server.memoryMb + unofferedMb} MB = capacity ${server.memoryMb}, by ${setBy}, + ${unofferedMb} that this server does not offer`,
     `${free}; free disk ${measured(server.freeDiskMb) ?? "unknown"}`,
     units.length > 0 && table([">UNIT", "TENANT", ">MB", ">SERVICE", ">TASKS", ">FREE", ">USED"], rows),
     renderEnforcement([server]),
