@@ -39,6 +39,7 @@ function Task({ task, now }: { task: TaskView; now: number }): ReactNode {
       It is sent SIGTERM, and all of its processes are killed if it has not ended 10 s later.
     </ConfirmButton>
   );
+  const silent = `its server is silent, so it may still be running, and cannot be stopped until that is back`;
   const facts = {
     Tenant: <TenantLink name={tenant} />,
     Unit: unit && <UnitLink id={unit} />,
@@ -57,6 +58,7 @@ function Task({ task, now }: { task: TaskView; now: number }): ReactNode {
       actions={stop}
     >
       <NoticeList tone="plain" title="Waiting" lines={waitingFor ? [waitingFor] : []} />
+      <NoticeList tone="bad" lines={task.silentSince === undefined ? [] : [silent]} />
       <NoticeList tone="warn" lines={task.warnings} />
       <Facts rows={facts} />
       {ending?.kill ? <KillEvidence kill={ending.kill} /> : <Sizes task={task} />}

@@ -15,7 +15,7 @@ import { grouped, NOTHING, roughSize } from "../ui/format.js";
 import { Figure, Figures, Page } from "../ui/layout.js";
 import { Loaded, Missing } from "../ui/loaded.js";
 import { NoticeList } from "../ui/notice.js";
-import { ServiceButtons } from "../units/service-buttons.js";
+import { ServiceButtons, SilentServers } from "../units/service-buttons.js";
 import { UnitsCard } from "../units/units-card.js";
 import { entryOf } from "./save.js";
 import { TenantForm } from "./tenant-form.js";
@@ -36,6 +36,10 @@ function Actions({ tenant: { name, units: count }, status }: { tenant: TenantVie
   const [, navigate] = useLocation();
   const { isAdmin } = useRights();
   const units = useLive("units", { tenant: name }).data?.units ?? [];
+  const services = units.filter(({ serviceMb }) => serviceMb > 0);
+  const fate = services.some(({ keepData }) => keepData)
+    ? "Their data goes to the trash."
+    : services.length > 0 && "Their data is disposable, and is deleted.";
   const drop = (): Promise<void> => call("dropTenant", { tenant: name }).then(() => navigate("/tenants"));
   return (
     <>
@@ -46,7 +50,7 @@ function Actions({ tenant: { name, units: count }, status }: { tenant: TenantVie
       />
       {isAdmin && (
         <ConfirmButton label="Drop" question={`Drop ${name}?`} run={drop}>
-          This removes the tenant and its {counted(count, "unit")}. Their data goes to the trash.
+          This removes the tenant and its {counted(count, "unit")}. {fate} <SilentServers units={units} />
         </ConfirmButton>
       )}
       {units.some((unit) => unit.serviceMb < unit.memoryMb) && <RunTaskButton status={status} tenant={name} />}

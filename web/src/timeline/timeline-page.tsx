@@ -13,7 +13,7 @@ const TOPICS = {
   All: undefined,
   Moves:
     "migrate_unit,cancel_migrate_unit,finish_migrate_unit,start_plan,finish_plan,plan_short,hold_room,give_up_unit",
-  Kills: "memory_kill",
+  Kills: "memory_kill,forced_kill",
   Refusals: "refused",
   Servers:
     "add_server,remove_server,delete_server,resize_server,alter_budget,drain_server,undrain_server,maintain_server,block_server,stop_server,start_server,server_inactive,server_lost,server_online,system_service_down",

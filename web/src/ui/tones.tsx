@@ -45,9 +45,11 @@ export function UnitBadge({ unit }: { unit: UnitView }): ReactNode {
   return <Badge tone={UNIT_TONES[unit.state]}>{capitalised(unitStateOf(unit))}</Badge>;
 }
 
-export function TaskBadge({ task: { state, ending } }: { task: TaskView }): ReactNode {
+export function TaskBadge({ task: { state, ending, silentSince } }: { task: TaskView }): ReactNode {
+  if (!ending && silentSince !== undefined) return <Badge tone="bad">Unreachable</Badge>;
   if (!ending) return <Badge tone={state === "running" ? "busy" : "plain"}>{capitalised(state)}</Badge>;
   if (ending.cause === "memory") return <Badge tone="bad">Killed for memory</Badge>;
+  if (ending.forced) return <Badge tone="bad">Killed by force</Badge>;
   if (ending.exitStatus === 0) return <Badge tone="good">Succeeded</Badge>;
   const words = { exit: `Exit ${ending.exitStatus}`, signal: "Stopped", launch: "Never started", lost: "Lost" };
   return <Badge tone="warn">{words[ending.cause]}</Badge>;

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { counted } from "../../../src/model/text.js";
 import type { UnitView } from "../../../src/protocol/views.js";
 import { useRights } from "../api/caller.js";
 import { CommandButton, ConfirmButton } from "../ui/command-button.js";
@@ -10,10 +11,15 @@ interface ServiceButtonsProps {
   control(action: "stop" | "start" | "restart"): Promise<unknown>;
 }
 
+/** A sentence for a dialog whose command some of these units' servers cannot hear. */
+export function SilentServers({ units }: { units: readonly UnitView[] }): ReactNode {
+  const silent = units.filter(({ silentSince }) => silentSince !== undefined).length;
+  if (silent === 0) return null;
+  return <strong>For {counted(silent, "unit")}, nothing changes until a silent server is back.</strong>;
+}
+
 export function ServiceButtons({ subject, units, control }: ServiceButtonsProps): ReactNode {
-  const stopped = units
-    .filter((unit) => unit.serviceMb > 0)
-    .map(({ state }) => state === "stopped" || state === "stopping");
+  const stopped = units.filter((unit) => unit.serviceMb > 0).map(({ heldBy }) => heldBy === "stop");
   if (!useRights().runsWork) return null;
   return (
     <>
@@ -21,10 +27,11 @@ export function ServiceButtons({ subject, units, control }: ServiceButtonsProps)
       {stopped.includes(false) && (
         <>
           <ConfirmButton label="Restart" question={`Restart ${subject}?`} run={() => control("restart")}>
-            The service is stopped and started again, on the same data.
+            The service is stopped and started again, on the same data. <SilentServers units={units} />
           </ConfirmButton>
           <ConfirmButton label="Stop" question={`Stop ${subject}?`} run={() => control("stop")}>
-            The service stays down until it is started. Its room and its data are kept.
+            The service stays down until it is started. Its room and its data are kept. It is killed if it outlasts its
+            stop timeout. <SilentServers units={units} />
           </ConfirmButton>
         </>
       )}
