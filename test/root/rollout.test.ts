@@ -86,3 +86,11 @@ test.each([
   scene.wait(10);
   expect(commands(scene)[0]).toBe("serve2");
 });
+
+test("a new unit gets a gateway port, however many in a row are taken when their turn comes again", () => {
+  const scene = new Scene(1);
+  const small = { milliCpu: 10, memoryMb: 16, serviceMb: 16 };
+  for (let count = 0; count < 20; count += 1) scene.tenant(`db${count}`, small);
+  scene.run((state) => state.counters.put({ name: "gatewayPort", last: 3999 }));
+  expect(scene.tenant("db-late", small)[0].gatewayPort).toBe(16_020);
+});

@@ -4,6 +4,7 @@ export interface Index<Group, Row> {
   count(group: Group): number;
   /** Those that have a row. */
   groups(): Group[];
+  readonly groupCount: number;
 }
 
 /** Rows stay in the order in which they joined their group. */
@@ -34,6 +35,10 @@ export class RowIndex<Group, Key, Row> implements Index<Group, Row> {
 
   groups(): Group[] {
     return [...this.members.keys()];
+  }
+
+  get groupCount(): number {
+    return this.members.size;
   }
 
   follow(key: Key, before: Row | undefined, after: Row | undefined): void {

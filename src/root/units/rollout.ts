@@ -38,7 +38,7 @@ export function isOutdated(state: RootState, tenant: TenantRecord, unit: UnitRec
 
 /** Ports are given in turn, so that a client of a dropped unit does not reach the next one made. */
 function freeGatewayPort(state: RootState): number | undefined {
-  for (let tries = 0; tries < 16; tries += 1) {
+  while (state.unitsOnGatewayPort.groupCount < GATEWAY_PORTS) {
     const port = state.settings.gateway_first_port + (state.nextId("gatewayPort") % GATEWAY_PORTS);
     if (state.unitsOnGatewayPort.count(port) === 0) return port;
   }
