@@ -9,6 +9,8 @@ import type { World } from "./world.js";
 
 export const CAPACITY = { milliCpu: 4000, memoryMb: 4096 };
 
+const KILLED = 137;
+
 export interface Folder {
   stamp: Stamp;
   /** The number of the last write that it holds. */
@@ -144,10 +146,10 @@ export class Machine {
     else if (this.broken || order.service.command[0] === "false") clock.after(20, exit);
   }
 
-  end(process: Process, cause: Ending["cause"]) {
+  end(process: Process, cause: Ending["cause"], exitStatus = 1) {
     if (process.ending) return;
-    this.world.referee.ending(this, process, cause);
-    process.ending = { cause, exitStatus: 1, at: this.world.clock.now, reason: `${process.id} ended: ${cause}` };
+    this.world.referee.ending(this, process, exitStatus === KILLED ? "force" : cause);
+    process.ending = { cause, exitStatus, at: this.world.clock.now, reason: `${process.id} ended: ${cause}` };
     const { agent } = this;
     if (agent)
       this.later(agent, 1, () => this.tell({ type: "ended", workloadId: process.id, ending: process.ending! }));
@@ -191,10 +193,16 @@ export class Machine {
       this.later(agent, 5, () => this.tell({ type: "launched", workloadId: action.workloadId }));
     } else if (action.type === "forget") {
       if (process?.ending) this.processes.delete(process.id);
-    } else if (process && (action.type === "kill" || !world.faulty(2))) {
-      clock.after(action.type === "kill" ? 5 : clock.between(5, 1500), () => this.end(process, "signal"));
+    } else if (process && action.type === "kill") {
+      clock.after(5, () => this.end(process, "signal", KILLED));
+    } else if (process && !world.faulty(2) && !ignoresSignals(process)) {
+      clock.after(clock.between(5, 1500), () => this.end(process, "signal"));
     }
   }
+}
+
+function ignoresSignals({ order }: Process) {
+  return ("taskId" in order ? order : order.service).command.at(-1) === "stubborn";
 }
 
 function describe(action: AgentAction) {

@@ -25,6 +25,7 @@ export class Referee {
   private readonly movedAway = new Map<Machine, Set<number>>();
   private readonly startedTasks = new Set<string>();
   private readonly memoryKills = new Map<string, Machine>();
+  private forcedKills: { machine: Machine; unitId: number }[] = [];
   private readonly outcomes = new Map<string, Error | undefined>();
 
   constructor(private readonly world: World) {}
@@ -87,6 +88,7 @@ export class Referee {
   }
 
   diskLost(machine: Machine) {
+    this.forcedKills = this.forcedKills.filter((kill) => kill.machine !== machine);
     for (const [workloadId, where] of this.memoryKills) if (where === machine) this.memoryKills.delete(workloadId);
   }
 
@@ -125,7 +127,8 @@ export class Referee {
   }
 
   /** A service writes as it starts and as it exits, so any copy made before its end is out of date. */
-  ending(machine: Machine, { id, order }: Process, cause: Ending["cause"]) {
+  ending(machine: Machine, { id, order }: Process, cause: Ending["cause"] | "force") {
+    if (cause === "force" && !("taskId" in order)) this.forcedKills.push({ machine, unitId: order.unitId });
     if (cause === "memory") this.memoryKills.set(id, machine);
     if (!("taskId" in order)) this.write(machine, order.unitId);
   }
@@ -159,6 +162,11 @@ export class Referee {
     for (const move of this.world.root.state.migrations.values()) {
       const told = this.events.filter(({ migration }) => migration === move.id).length;
       must(move.reason !== "" && told >= 1, 6, () => `no reason is stored for move ${move.id}`);
+    }
+    for (const { machine, unitId } of this.forcedKills) {
+      const tells = ({ kind, server, message }: EventRecord) =>
+        kind === "forced_kill" && server === machine.address && message.includes(`unit ${unitId}`);
+      must(this.events.some(tells), 6, () => `the forced kill of unit ${unitId} on ${machine.address} is not stored`);
     }
     for (const id of this.memoryKills.keys())
       must(isStored("memory_kill", `${id} ended`), 6, () => `no reason is stored for the kill of ${id}`);

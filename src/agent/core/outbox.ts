@@ -1,3 +1,4 @@
+import { firstBy, groupBy } from "remeda";
 import type { AgentReport, Notice } from "../../model/reports.js";
 
 /** While the root service is away, a crash loop must not grow the report without end. */
@@ -32,8 +33,11 @@ export class Outbox {
 
   add(notice: Notice, workloadId: string | undefined): void {
     this.pending.push({ notice, workloadId, since: this.nextSequence });
-    const surplus = this.pending.length - MAX_NOTICES;
-    this.drop((_, position) => position < surplus);
+    if (this.pending.length <= MAX_NOTICES) return;
+    // The oldest of whatever repeats most, so that one crash loop pushes out nothing else.
+    const repeats = Object.values(groupBy(this.pending, ({ notice }) => `${notice.unitId} ${notice.kind}`));
+    const oldest = firstBy(repeats, [({ length }) => length, "desc"])?.[0];
+    this.drop((pending) => pending === oldest);
   }
 
   answered(sequence: number, epoch: number): void {
@@ -58,8 +62,8 @@ export class Outbox {
     return { sequence: this.sequence, report: this.unansweredSince === undefined ? undefined : report };
   }
 
-  private drop(isDone: (pending: Pending, position: number) => boolean): void {
+  private drop(isDone: (pending: Pending) => boolean): void {
     for (const { workloadId } of this.pending.filter(isDone)) if (workloadId !== undefined) this.forget(workloadId);
-    this.pending = this.pending.filter((pending, position) => !isDone(pending, position));
+    this.pending = this.pending.filter((pending) => !isDone(pending));
   }
 }

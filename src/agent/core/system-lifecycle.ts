@@ -133,6 +133,7 @@ function advanceStopping(turn: Turn, run: ServiceRun): void {
   if (live.length === 0) {
     rest(turn, run);
   } else if (turn.now - run.since >= turn.timing.stopTimeoutMs) {
+    run.overdue = true;
     for (const id of live) turn.actions.push({ kind: "kill", id });
   } else if (isLive(turn, startId) && !run.terminated) {
     const stopStatus = stopId === undefined ? 1 : turn.seen.get(stopId)?.ending?.exitStatus;
@@ -148,14 +149,21 @@ function advanceStopping(turn: Turn, run: ServiceRun): void {
 
 function rest(turn: Turn, run: ServiceRun): void {
   const stopEnding = run.stopId === undefined ? undefined : turn.seen.get(run.stopId)?.ending;
+  if (run.overdue) {
+    const forced = `did not stop within ${formatDuration(turn.timing.stopTimeoutMs)}, and was killed`;
+    tell(turn, run, forced);
+    run.remark = `${run.remark}; it ${forced}`;
+  }
   if (run.failure === undefined) {
-    tell(turn, run, stopEnding?.exitStatus ? `was told to stop, and its stop command ${stopEnding.reason}` : "stopped");
+    const stopped = stopEnding?.exitStatus ? `was told to stop, and its stop command ${stopEnding.reason}` : "stopped";
+    if (!run.overdue) tell(turn, run, stopped);
   } else if (run.failures > run.service.retries) {
     run.notBefore = turn.now + run.service.retryIntervalMs;
     run.failures = 0;
   } else run.notBefore = turn.now + run.failures * turn.timing.restartPauseMs;
   enter(turn, run, "idle");
   Object.assign(run, { startId: undefined, stopId: undefined, returnedAt: undefined, terminated: undefined });
+  run.overdue = undefined;
   if (run.failure !== undefined) run.remark = undefined;
 }
 

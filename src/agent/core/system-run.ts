@@ -55,6 +55,8 @@ export interface ServiceRun {
   /** When a daemon's start command was seen to have returned. */
   returnedAt?: number;
   terminated?: boolean;
+  /** It outlasted its stop's timeout. */
+  overdue?: boolean;
   failures: number;
   /** Why it last went down, until it runs again. */
   failure?: string;

@@ -77,6 +77,22 @@ async function waitForServices(
   return { warnings: await history.relapses(units), problems: [...(await history.forcedKills(touched)), ...problems] };
 }
 
+async function apply(path: string, { json, wait, ...flags }: Flags): Promise<void> {
+  const tenants = await readTenants(path);
+  const client = connect();
+  const history = await History.fromNow(client);
+  const result = await applyMakingRoom(client, { tenants, ...flags });
+  const moved = result.changes.flatMap(({ action, unit }) => (action === "move" && unit ? unit : []));
+  const { warnings, problems } = await history.casualtiesOfMoves(result.applied ? moved : []);
+  warnings.push(...result.warnings);
+  if (!wait || !result.applied) return conclude({ json }, { ...result, warnings, problems }, renderChanges(result));
+  warnings.forEach(printWarning);
+  if (!json) print(renderChanges(result));
+  const later = await waitForServices(client, history, new Set(Object.keys(tenants ?? {})), result);
+  const all = { warnings: [...warnings, ...later.warnings], problems: [...new Set([...problems, ...later.problems])] };
+  conclude({ json }, { ...result, ...all }, "", { ...all, warnings: later.warnings });
+}
+
 export function command(): Command {
   return newCommand(
     "apply",
@@ -90,16 +106,5 @@ export function command(): Command {
     .option("--overwrite", "undo sizes, counts and zones that were changed outside the file")
     .option("--wait", "return when the services are ready, and exit 1 if one is not, or was killed by force")
     .option(...JSON_OPTION)
-    .action(async (path: string, { json, wait, ...flags }: Flags) => {
-      const tenants = await readTenants(path);
-      const client = connect();
-      const history = await History.fromNow(client);
-      const result = await applyMakingRoom(client, { tenants, ...flags });
-      if (!wait || !result.applied) return conclude({ json }, result, renderChanges(result));
-      result.warnings.forEach(printWarning);
-      if (!json) print(renderChanges(result));
-      const shortfall = await waitForServices(client, history, new Set(Object.keys(tenants ?? {})), result);
-      const warnings = [...result.warnings, ...shortfall.warnings];
-      conclude({ json }, { ...result, ...shortfall, warnings }, "", shortfall);
-    });
+    .action(apply);
 }

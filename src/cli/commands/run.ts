@@ -41,9 +41,11 @@ async function run(
   submitted.warnings.forEach(printWarning);
   if (lostToRoundingMb > 0)
     printProgress(`task ${id}: asked ${askedMb}M, granted ${grantedMb}M, ${lostToRoundingMb}M lost to rounding`);
-  if (stdin) await sendInput(client, id, interrupted).finally(() => process.stdin.destroy());
-  if (detach && submitted.waitingFor !== undefined) printProgress(`task ${id} is waiting: ${submitted.waitingFor}`);
-  if (detach) return printResult({ json }, submitted, () => String(id));
+  const isFed = !stdin || (await sendInput(client, id, interrupted).finally(() => process.stdin.destroy()));
+  if (detach && isFed && !interrupted.aborted) {
+    if (!stdin && submitted.waitingFor !== undefined) printProgress(`task ${id} is waiting: ${submitted.waitingFor}`);
+    return printResult({ json }, submitted, () => String(id));
+  }
   const { task, incomplete } = await followTask(client, submitted, json ? process.stderr : process.stdout, interrupted);
   if (json) printJson(task);
   else await explainEnding(task);

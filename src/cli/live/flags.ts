@@ -31,7 +31,7 @@ export function cpuOption(description: string): Option {
   return new Option("--cpu <cores>", description).argParser(parsed("--cpu", parsePositiveMilliCpu));
 }
 
-export const DETACH_OPTION = ["--detach", "return at once, and leave it running"] as const;
+export const DETACH_OPTION = ["--detach", "return at once, without waiting for the outcome"] as const;
 
 /** Splits `NAME=VALUE`. */
 export function parseAssignment(text: string): [string, string] {

@@ -53,6 +53,16 @@ export class History {
     return (await this.events(kind, concerns)).map(({ message }) => message);
   }
 
+  /** What the moves of these units have cut short. */
+  async casualtiesOfMoves(units: Iterable<number>): Promise<{ warnings: string[]; problems: string[] }> {
+    const ids = new Set(units);
+    const concerns = ({ unit = 0 }: EventView): boolean => ids.has(unit);
+    return {
+      warnings: await this.messages("task_ended", concerns),
+      problems: await this.messages("forced_kill", concerns),
+    };
+  }
+
   /** The last failure of each of these services that is running again, since that may not last. */
   async relapses(units: readonly UnitView[]): Promise<string[]> {
     const ids = new Set(units.filter(({ state }) => state === "running").map(({ id }) => id));

@@ -1,5 +1,13 @@
 import { Refused } from "../../model/refused.js";
-import { aboutUnit, serviceOf, tenantNamed, unitLabel, unitNumbered, unitsOfTenant } from "../state/look-up.js";
+import {
+  aboutUnit,
+  serviceOf,
+  tenantNamed,
+  tenantOf,
+  unitLabel,
+  unitNumbered,
+  unitsOfTenant,
+} from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { grantedMbIn, taskRoomMb } from "../tasks/room.js";
@@ -63,6 +71,9 @@ export function restart(state: RootState, target: Target): { units: number[] } {
 
 export function setPinned(state: RootState, target: Target, pinned: boolean): { units: number[] } {
   const units = unitsOf(state, target);
+  const tenant = units[0] && tenantOf(state, units[0]);
+  if (!pinned && tenant?.pinned)
+    throw new Refused("not_allowed", `${tenant.name} is pinned by its tenants file; take \`pinned\` out, and apply it`);
   for (const unit of units.filter((candidate) => candidate.pinned !== pinned)) {
     state.units.update(unit.id, { pinned });
     note(state, unit, pinned ? "pin_unit" : "unpin_unit", pinned ? "pinned" : "unpinned");

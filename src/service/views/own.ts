@@ -9,7 +9,7 @@ import type { RootState } from "../../root/state/state.js";
 import type { RootService } from "../root-service.js";
 import { routesOfTenant } from "./gateway-routes.js";
 import { migrationView } from "./moves.js";
-import { tenantView } from "./status.js";
+import { tenantAlerts, tenantView } from "./status.js";
 import { unitView } from "./units.js";
 
 /** The planner's reason for a move may speak of whose room it makes. */
@@ -19,14 +19,15 @@ export function ownMigrationView(view: MigrationView): MigrationView {
 
 export function ownStatusView(state: RootState, tenant: TenantRecord, { limit }: RouteInput<"status">): StatusView {
   const units = unitsOfTenant(state, tenant.id).map((unit) => unitView(state, unit));
+  const own = tenantView(state, tenant);
   const moves = state.migrationsByProgress.get("active").filter(({ tenantId }) => tenantId === tenant.id);
   return {
     clusterId: state.cluster.get("cluster").id,
     at: state.now,
-    alerts: [],
+    alerts: tenantAlerts(own),
     zones: [],
     servers: [],
-    tenants: [tenantView(state, tenant)],
+    tenants: [own],
     units: units.slice(0, limit),
     unitCounts: countBy(units, (unit) => unit.state),
     migrations: moves.map(({ id }) => ownMigrationView(migrationView(state, id))),

@@ -115,6 +115,10 @@ export function tenantView(state: RootState, tenant: TenantRecord): TenantView {
   };
 }
 
+export function tenantAlerts({ name, rollout }: TenantView): string[] {
+  return rollout?.halted ? [`the roll-out of ${name} has halted: ${rollout.halted}`] : [];
+}
+
 function serverAlerts(server: ServerView): string[] {
   const { address, status, detail } = server;
   const over = server.reservedMb > server.memoryMb || server.reservedCpu > server.cpu;
@@ -183,9 +187,7 @@ function* statusSteps(state: RootState, query: Query): Steps<StatusView> {
     ...(state.massSilence ? ["most servers are silent, so none is called lost and nothing is replaced"] : []),
     ...servers.flatMap(serverAlerts),
     ...unitAlerts,
-    ...tenants.flatMap(({ name, rollout }) =>
-      rollout?.halted ? [`the roll-out of ${name} has halted: ${rollout.halted}`] : [],
-    ),
+    ...tenants.flatMap(tenantAlerts),
   ];
   const migrations = state.migrationsByProgress.get("active").map((move) => migrationView(state, move.id));
   const clusterId = state.cluster.get("cluster").id;

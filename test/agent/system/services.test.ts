@@ -147,6 +147,7 @@ describe("starting and stopping", () => {
     await agent.reach("a", "running");
     await agent.system.stopAll();
     expect([isAlive(Number(node.read("a.pid"))), isAlive(stranger.pid!)]).toEqual([false, true]);
+    expect(node.messages.at(-1)).toBe("system service a did not stop within 300ms, and was killed");
   });
 
   test("the shipped example runs", async () => {
