@@ -1,4 +1,4 @@
-import type { Document, Node } from "yaml";
+import type { Document, Node, Pair } from "yaml";
 import type { z } from "zod";
 import { InputError } from "../model/errors.js";
 import { foldKey } from "./file-schema.js";
@@ -49,7 +49,7 @@ function syntaxHint(lines: readonly string[], line: number): string {
 
 async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
   if (text.length > MAX_YAML_CHARACTERS) throw new InputError(`${name}: above 32M, a file must be well-formed JSON`);
-  const yaml = await import("yaml");
+  const [yaml, { inlineAliases, isMergeKey }] = await Promise.all([import("yaml"), import("./yaml-aliases.js")]);
   const lineCounter = new yaml.LineCounter();
   const document = yaml.parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
     lineCounter,
@@ -71,13 +71,20 @@ async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
       if (isRespelt) scalar.value = scalar.source;
     },
   });
+  inlineAliases(document.contents, (node, cause) => {
+    throw new InputError(`${name}:${lineCounter.linePos(node.range?.[0] ?? 0).line}: ${cause}`);
+  });
+  /** A mapping's own, then those that it merges. */
+  const pairsOf = (node: unknown): Pair[] => {
+    const pairs = yaml.isMap(node) ? node.items : [];
+    const merged = pairs.filter(({ key }) => isMergeKey(key)).map(({ value }) => value);
+    return [...pairs, ...merged.flatMap((value) => (yaml.isSeq(value) ? value.items : [value])).flatMap(pairsOf)];
+  };
   const lineOf = (path: readonly PropertyKey[]): number => {
     let node: unknown = document.contents;
     let offset = document.contents?.range[0] ?? 0;
     for (const key of path) {
-      const pair = yaml.isMap(node)
-        ? node.items.find((item) => foldKey(String(item.key)) === foldKey(String(key)))
-        : undefined;
+      const pair = pairsOf(node).find((item) => foldKey(String(item.key)) === foldKey(String(key)));
       const entry = (yaml.isSeq(node) ? node.items[Number(key)] : pair?.key) as Node | undefined;
       if (!entry?.range) break;
       offset = entry.range[0];

@@ -9,6 +9,9 @@ export function foldKey(key: string): string {
   return key.toLowerCase().replace(/[\s_-]/g, "");
 }
 
+/** Such a key is the writer's own, to hold an anchor or a note. */
+export const EXTENSION_KEY = /^[xX]-/;
+
 /** A mapping in a file that people type: keys in any letter case, an empty value as if absent, no unknown keys. */
 export function typedMapping<Shape extends z.ZodRawShape>(
   shape: Shape,
@@ -19,6 +22,7 @@ export function typedMapping<Shape extends z.ZodRawShape>(
     if (typeof input !== "object" || input === null || Array.isArray(input)) return input;
     const mapping: Record<string, unknown> = {};
     for (const [typed, value] of Object.entries(input)) {
+      if (EXTENSION_KEY.test(typed)) continue;
       const key = Object.hasOwn(shape, typed) ? typed : spelling.get(foldKey(typed));
       const reject = (message: string): void => context.addIssue({ code: "custom", path: [typed], message });
       if (key === undefined) reject(`unknown key${didYouMean(typed, known) || `; the keys are ${known.join(", ")}`}`);

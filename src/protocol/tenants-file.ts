@@ -44,11 +44,31 @@ const userSchema = text.refine((name) => /^[\w.][\w.$-]{0,31}$/.test(name), "is 
 
 export const commandSchema = z
   .array(text, {
-    error: ({ input }) => (typeof input === "string" ? 'write it as a list, like [sh, -c, "..."]' : undefined),
+    error: ({ input }) =>
+      typeof input === "string" ? `write it as a list: split the words, like ${asList(input)}` : undefined,
   })
   .min(1, "needs at least the program's name")
   .max(4096, "has more than 4096 arguments")
   .refine(([program]) => program !== "", "the program's name is empty");
+
+const PLAIN_WORD = /^[\w./=@+-]+$/;
+
+/** A line that a shell would split, as the list to write instead. */
+function asList(line: string): string {
+  const words = line.trim().split(/\s+/);
+  if (line.length > 200 || /["'`|&;<>*\\\n]|\$(?!\{)|^\w+=/.test(line)) return '[sh, -c, "..."]';
+  return `[${words.map((word) => (PLAIN_WORD.test(word) ? word : `"${word}"`)).join(", ")}]`;
+}
+
+/** A path may hold a space, so only a bare name is refused. A task is left to fail as under a shell, with 127. */
+const serviceCommandSchema = commandSchema.superRefine(([program = "", ...rest], context) => {
+  if (!/^[^\s/]+\s+\S/.test(program)) return;
+  const cure = `split the words${rest.length === 0 ? `, like ${asList(program)}` : " with commas"}`;
+  context.addIssue({
+    code: "custom",
+    message: `its first entry is taken as one program's name, spaces and all; ${cure}`,
+  });
+});
 
 export const envSchema = z
   .record(
@@ -101,13 +121,15 @@ const portName = text.refine(
 );
 
 const serviceSchema = typedMapping({
-  command: commandSchema.describe("A list of words. ${HOST}, ${PORT}, ${DATA_DIR} and ${MEMORY_MB} are filled in."),
+  command: serviceCommandSchema.describe(
+    "A list of words. ${HOST}, ${PORT}, ${DATA_DIR} and ${MEMORY_MB} are filled in.",
+  ),
   memory: memorySize.optional().describe("Its limit. The rest of the unit is for tasks. Default: the whole unit."),
   keepData: typedBoolean.optional().describe("DATA_DIR moves with the unit; false is disposable. Default: true."),
   env: envSchema.optional().describe("Variables. ${PATH}, ${HOST} and one another are filled in; $${ is a plain ${."),
   user: userSchema.optional().describe("Its Unix user. Default: the tenant's."),
-  init: commandSchema.optional().describe("A command, run once on an empty DATA_DIR."),
-  ready: commandSchema.optional().describe("A command that exits 0 once the service can be used."),
+  init: serviceCommandSchema.optional().describe("A command, run once on an empty DATA_DIR."),
+  ready: serviceCommandSchema.optional().describe("A command that exits 0 once the service can be used."),
   readyTimeout: duration.optional().describe(`How long it may take to be ready. Default: ${DEFAULT_READY_TIMEOUT}.`),
   stop: typedMapping({
     signal: parsedWith(parseSignal).optional().describe("The signal for a clean shutdown. Default: SIGTERM."),

@@ -57,6 +57,8 @@ test.each([
   ["tenants", tenant("unit: { cpu: '0.5', memory: 1.5 GiB }, zones: z1, pinned: yes, units: '2'")],
   ["tenants", tenant("service: { command: [sleep, 5], env: { A: 1 }, stop: { timeout: 2m } }")],
   ["tenants", tenant("parameters: { heap_percent: 75, task_scheduler: fair }")],
+  ["tenants", "x-unit: &u { cpu: 1, memory: 1G, x-why: [1] }\ntenants: { a: { unit: *u, x-owner: { team: b } } }"],
+  ["cluster", `x-note: 1\n${server("cpu: 1, memory: 2g, x-rack: 7")}`],
   ["cluster", '{ "$schema": "./cluster.schema.json" }'],
   ["cluster", server("cpu: 1, memory: 2g, logDisk: 0, status: Lost, reserved: { memory: 1G }")],
 ])("both the %s schema and the reader accept %s", async (kind, text) => {

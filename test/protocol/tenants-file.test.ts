@@ -81,6 +81,18 @@ test.each([
   ],
   [withService("command: [a]\n      env: { PORT: 1 }"), "env.PORT: is set by Ballast"],
   [withService("command: [a]\n      stop: { signal: SIGNOPE }"), "is not one of SIGTERM"],
+  [withService('command: ["serve --port ${PORT}"]'), 'split the words, like [serve, --port, "${PORT}"]'],
+  [withService("command: [a]\n      ready: [redis-cli ping]"), /t.yaml:6: .*ready: .*like \[redis-cli, ping\]/],
+  [withService('command: [a]\n      init: ["make && make install"]'), 'like [sh, -c, "..."]'],
+  [withService("command: [sh -c, true]"), "split the words with commas"],
+  [
+    withService('command: [a]\n      env:\n        A: b\n        PW: "${DB_PASSWORD}"'),
+    "t.yaml:8: tenants.acme.service.env.PW: there is no variable DB_PASSWORD",
+  ],
+  ["x-a: &a\n  units: 0\ntenants:\n  b:\n    <<: *a\n", "t.yaml:2: tenants.b.units"],
+  ["x-a: &small {}\ntenants:\n  b: *smal\n", "t.yaml:3: no anchor &smal ends before this; did you mean small?"],
+  ["tenants: &t\n  b: { <<: *t }\n", "t.yaml:2: no anchor &t ends before this"],
+  ["tenants:\n  b:\n    <<: small\n", "t.yaml:3: << merges only mappings"],
   [withService("command: [a, null]"), "command[1]: has no value"],
 ])("a bad file is refused with its place and cause: %#", async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
@@ -96,3 +108,25 @@ test.each([
 ])("a slip of syntax is answered with its cure: %#", async (text, cure) => {
   await expect(read(text)).rejects.toThrow(cure);
 });
+
+test("x- keys are ignored, and an anchor may be merged into any number of tenants", async () => {
+  const anchors = "x-unit: &unit { cpu: 1, memory: 1G }\nx-small: &small { unit: *unit, units: 3, x-note: hello }\n";
+  const many = Array.from({ length: 500 }, (_, index) => `  t${index}: { <<: *small }\n`).join("");
+  const tenants = await read(`${anchors}tenants:\n  x-ray: { <<: [{ pinned: true }, *small], units: 2 }\n${many}`);
+  expect(tenants).toHaveLength(501);
+  expect(tenants[0]).toMatchObject({ name: "x-ray", units: 2, pinned: true, size: { memoryMb: 1024 } });
+  expect(tenants[500]).toMatchObject({ name: "t499", units: 3, size: { memoryMb: 1024 } });
+});
+
+test.each(["[*PREVIOUS, *PREVIOUS]", "{ <<: [*PREVIOUS, *PREVIOUS] }"])(
+  "aliases that double as %s are refused",
+  async (form) => {
+    const levels = Array.from(
+      { length: 60 },
+      (_, at) => `x-${at + 1}: &a${at + 1} ${form.replaceAll("PREVIOUS", `a${at}`)}`,
+    );
+    await expect(read(["x-0: &a0 { k: v }", ...levels, "tenants: {}"].join("\n"))).rejects.toThrow(
+      "repeat more than 32M",
+    );
+  },
+);

@@ -18,6 +18,13 @@ test.each([
   [{ ready: ["ping", "--port=$PORT_ADMIN"] }, 'write "${PORT_ADMIN}"'],
   [{ init: ["make", "${DATADIR}"] }, "fills in no DATADIR; did you mean DATA_DIR"],
   [{ command: ["serve", "${SECRET}"] }, "env is never filled into arguments"],
+  [{ command: ["serve", "--bind=$HOST:$PORT"] }, "write ${HOST}"],
+  [{ command: ["serve", "db://me:${SECRET}@host"] }, "env is never filled into arguments"],
+  [{ command: ["serve", ">", "log"] }, "> is passed as it stands"],
+  [{ command: ["/bin/sleep 9999"] }, "split the words"],
+  [{ command: ["redis-server", "--daemonize", "yes"] }, "run it in the foreground"],
+  [{ command: ["sh", "-c", "nohup serve &\n"] }, "run it in the foreground"],
+  [{ env: { PATH: "/opt/bin:$PATH" } }, "in service.env.PATH, $PATH is passed as it stands; write ${PATH}"],
   [{ command: ["serve", "“yes”"] }, "curly quotes"],
 ])("apply warns of an argument that was written for a shell: %j", (commands, warning) => {
   expect(warningsFor(commands)).toEqual([expect.stringContaining(warning)]);
@@ -26,6 +33,7 @@ test.each([
 test("variables that are filled in, scripts and other dollars draw no warning", () => {
   const command = ["serve", "${PORT}", "--admin=${PORT_ADMIN}", "$1", "^a$", "costs $HOME"];
   expect(warningsFor({ command, init: ["/bin/sh", "-ec", "$SECRET"] })).toEqual([]);
+  expect(warningsFor({ command: ["/opt/My App/serve"], env: { A: "pa$$word$X" } })).toEqual([]);
 });
 
 test("the names that apply knows are those that an agent fills in", () => {

@@ -49,8 +49,9 @@ function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): 
   const tasks = state.runningTasksOfUnit.get(unit.id);
   const deadlineMs = state.settings.migration_task_deadline;
   if (tasks.length === 0) {
+    const isLive = unit.health?.state === "running" || unit.health?.state === "unreachable";
     if (!unit.deployment) commit(state, move);
-    else enter(state, move, move.copiesData && unit.health?.state === "running" ? "copying" : "pausing");
+    else enter(state, move, move.copiesData && isLive ? "copying" : "pausing");
   } else if (state.now >= (move.history.at(-1)?.at ?? 0) + deadlineMs) {
     const reason = `its unit is moving, and migration_task_deadline, ${formatDuration(deadlineMs)}, has passed`;
     for (const task of tasks) if (!task.stop) stopTask(state, task, TASK_STOP, reason);
@@ -73,6 +74,8 @@ function awaitStart(state: RootState, move: MigrationRecord, unit: UnitRecord): 
   // Missing data is the operator's to decide on, and the source's copy must stay until they have.
   else if (!health || health.state === "dataMissing") return;
   else if (!move.mustBeReady || health.state === "running") release(state, move);
+  else if (health.state === "unreachable")
+    abort(state, move, "failed", `the service is unreachable on ${move.to}: ${health.detail}`);
   else if (health.failedStarts > 0) {
     noteFailedArrival(state, move, health.detail ?? "");
     abort(state, move, "failed", `the service did not start on ${move.to}: ${health.detail}`);
