@@ -149,7 +149,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A roll-out has halted."
-          description: "`ballast status` names the unit that does not start."
+          description: "`ballast status` names the unit that holds it up."
       - alert: BallastServicesKilled
         expr: increase(ballast_memory_kills_total{workload="service"}[15m]) > 0
         labels: { severity: warning }

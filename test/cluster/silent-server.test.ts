@@ -88,6 +88,7 @@ test("what does not wait warns, through every door", async () => {
 
 test("maintain does not say that services have stopped, nor undrain that they run", async () => {
   expect(await outcome(cluster, ["maintain", away])).toMatchObject({ ...failure("may still be running"), stdout: "" });
+  expect((await cluster.json(["maintain", away])).problems[0]).toContain(`task ${task} may still be running`);
   expect(isRunning(units.stays.pid)).toBe(true);
   expect(await outcome(cluster, ["undrain", away])).toMatchObject({
     ...failure("is not known to be running"),

@@ -1,19 +1,13 @@
 import type { Command } from "commander";
 import { parseSignal } from "../../model/tenant.js";
-import type { TaskView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf } from "../live/flags.js";
 import { conclude } from "../live/outcome.js";
+import { describeUnconfirmed } from "../live/settling.js";
 import { patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand, parsed } from "../options.js";
 
 const LOOK_EVERY_MS = 500;
-
-function problemsOf({ id, server, ending, silentSince }: TaskView, wasRunning: boolean): string[] {
-  if (silentSince !== undefined)
-    return [`task ${id} may still be running: ${server} is silent, and stops it when its agent returns`];
-  return wasRunning && ending?.forced ? [`task ${id} ${ending.reason}`] : [];
-}
 
 async function kill(id: number, options: { signal: string; detach?: boolean; json?: boolean }): Promise<void> {
   const client = connect();
@@ -21,7 +15,7 @@ async function kill(id: number, options: { signal: string; detach?: boolean; jso
   const wasRunning = task.state === "running";
   while (task.state !== "ended" && task.silentSince === undefined && !options.detach)
     task = await patiently(() => client.task({ id, waitMs: LOOK_EVERY_MS }));
-  const problems = problemsOf(task, wasRunning);
+  const problems = wasRunning && task.ending?.forced ? [`task ${id} ${task.ending.reason}`] : describeUnconfirmed(task);
   const text = `Task ${id} ${task.ending?.reason ?? `is to be sent ${options.signal}`}.`;
   if (options.detach) conclude(options, task, text, { warnings: problems });
   else conclude(options, { ...task, problems }, problems.length > 0 ? "" : text, { problems });

@@ -1,11 +1,14 @@
 import type { Command } from "commander";
+import type { Client } from "../../protocol/client.js";
 import type { EventView, StatusView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, oneAddress } from "../live/flags.js";
 import { conclude, History } from "../live/outcome.js";
-import { settledDiscards, settledUnits } from "../live/settling.js";
-import { followCluster } from "../live/watching.js";
+import { describeUnconfirmed, settledDiscards, settledUnits } from "../live/settling.js";
+import { followCluster, patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
+
+const MAX_TASKS_LISTED = 10_000;
 
 /** Once nothing of any tenant runs on the server, or that cannot be known: what fell short. */
 function settledServer(status: StatusView, address: string): string[] | undefined {
@@ -18,12 +21,14 @@ function settledServer(status: StatusView, address: string): string[] | undefine
     "stopped",
   );
   const copies = settledDiscards(status, (_, at) => at === address);
-  const withTasks = units.filter(({ tasksMb }) => tasksMb > 0);
-  if (!services || !copies || (withTasks.length > 0 && server.silentSince === undefined)) return undefined;
-  const tasks = withTasks.map(
-    ({ id }) => `tasks may still be running in unit ${id}: ${address} is silent, and stops them when its agent returns`,
-  );
-  return [...copies, ...tasks, ...services.problems];
+  const awaitsTasks = server.silentSince === undefined && units.some(({ tasksMb }) => tasksMb > 0);
+  return services && copies && !awaitsTasks ? [...copies, ...services.problems] : undefined;
+}
+
+/** Those given up as lost count too. */
+async function unconfirmedTasks(client: Client, server: string): Promise<string[]> {
+  const { tasks } = await patiently(() => client.tasks({ server, limit: MAX_TASKS_LISTED }));
+  return tasks.flatMap(describeUnconfirmed);
 }
 
 async function maintain(address: string, options: { detach?: boolean; json?: boolean }): Promise<void> {
@@ -33,7 +38,8 @@ async function maintain(address: string, options: { detach?: boolean; json?: boo
   const inMaintenance = (services: string): string =>
     `${address} is in maintenance, and its services ${services}. \`ballast undrain ${address}\` starts them again.`;
   if (options.detach) return conclude(options, result, inMaintenance("are to stop"));
-  const unsettled = await followCluster(client, (status) => settledServer(status, address));
+  const services = await followCluster(client, (status) => settledServer(status, address));
+  const unsettled = [...(await unconfirmedTasks(client, address)), ...services];
   const isHere = ({ server }: EventView): boolean => server === address;
   const problems = [...(await history.messages("forced_kill", isHere)), ...unsettled];
   const warnings = await history.messages("task_ended", isHere);

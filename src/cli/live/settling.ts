@@ -1,7 +1,7 @@
 // Judges from the cluster's status whether services have got where a command sent them. Each judge gives nothing while
 // there is more to wait for, and otherwise what fell short.
 import { counted } from "../../model/text.js";
-import type { StatusView, TenantView, UnitView } from "../../protocol/views.js";
+import type { StatusView, TaskView, TenantView, UnitView } from "../../protocol/views.js";
 
 export type Goal = "running" | "stopped";
 export interface Settled {
@@ -64,6 +64,11 @@ export function settledRollouts(status: StatusView, ids: readonly number[], wayB
   const tenants = status.tenants.filter(({ name }) => names.has(name));
   if (!settled || tenants.some(({ rollout }) => rollout && !rollout.halted)) return undefined;
   return { ...settled, problems: [...settled.problems, ...tenants.flatMap((tenant) => describeHalt(tenant, wayBack))] };
+}
+
+export function describeUnconfirmed({ id, server, silentSince }: TaskView): string[] {
+  if (silentSince === undefined) return [];
+  return [`task ${id} may still be running: ${server} is silent, and stops it when its agent returns`];
 }
 
 /** The copies that were ordered off their servers are to be stopped and discarded. */
