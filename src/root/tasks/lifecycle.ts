@@ -80,6 +80,10 @@ export function stopTask(state: RootState, task: TaskRecord, rule: StopRule, rea
 export function killTask(state: RootState, id: number, signal: string = TASK_STOP.signal): void {
   const task = taskNumbered(state, id);
   if (task.state === "running")
-    state.record({ kind: "kill_task", message: `task ${id} of ${task.tenant} was sent ${signal}`, ...aboutTask(task) });
+    state.record({
+      kind: "kill_task",
+      message: `stopping task ${id} of ${task.tenant} with ${signal}, as asked`,
+      ...aboutTask(task),
+    });
   stopTask(state, task, { ...TASK_STOP, signal }, `an operator sent ${signal}`);
 }

@@ -63,7 +63,7 @@ function deploy(state: RootState, tenant: TenantRecord, unit: UnitRecord, deploy
   const gatewayPort = gatewayPortFor(state, tenant, unit, state.services.get(deployment.serviceId).spec.keepData);
   const outgoingMb = serviceMbOf(unit) > deployment.memoryMb ? serviceMbOf(unit) : undefined;
   reorder(state, unit.id, { deployment, outgoingMb, revision: unit.revision + 1, trial: undefined, gatewayPort });
-  if (!unit.deployment || unit.stopped) return;
+  if (!unit.deployment || unit.stopped || state.servers.get(unit.server).maintenance) return;
   const why = deployment.restarts === unit.deployment.restarts ? "with its new settings" : "as asked";
   state.record({
     kind: "restart_unit",
