@@ -153,6 +153,33 @@ test.each([
     "exit-13",
     /local master/,
   ],
+  [
+    "Task Id : attempt_17_0001_m_000000_0, Status : FAILED\nError: GC overhead limit exceeded",
+    "heap-exhausted",
+    /^Raise the -Xmx in mapreduce.map/,
+  ],
+  [
+    "Task ID:\n  task_17_0001_r_000001\n\nURL:\n  x\n-----\nDiagnostic Messages for this Task:\nError: Java heap space",
+    "heap-exhausted",
+    /^Raise the -Xmx in mapreduce.reduce/,
+  ],
+  [
+    `Error: error in shuffle in fetcher#2\n\tat a.B.run(B.java:1)\nCaused by: ${heap()}`,
+    "shuffle-buffer-exhausted",
+    /buffer.percent/,
+  ],
+  [
+    "FAILED: Execution Error, return code 3 from org.apache.hadoop.hive.ql.exec.mr.MapredLocalTask",
+    "join-too-large",
+    /auto.convert.join/,
+  ],
+  [
+    "The required REDUCE capability is more than the supported. reduceResourceRequest: <memory:4096, vCores:1> maxContainerCapability:<memory:2048, vCores:4>",
+    "request-refused",
+    /^Set mapreduce.reduce.memory.mb=2048/,
+  ],
+  ["Requesting a new application from cluster with 0 NodeManagers", "no-nodes", /yarn node -list/],
+  ["Unrecognized VM option 'UseConcMarkSweepGC'", "bad-jvm-option", /newer Java/],
   ["exit code 127", "exit-127", /JAVA_HOME/],
   ["INFO Client: final status: FAILED", "job-failed", /yarn logs/],
 ])("%j is %s", async (text, code, fix) => {
@@ -164,6 +191,8 @@ test.each([
   `${"The build goes on. ".repeat(10)}\nProcess finished with exit code 1`,
   `Completed container ${id(2)} (state: COMPLETE, exit status: 0)`,
   "Application report for application_17_0001 (state: ACCEPTED)\nApplication is Activated, waiting for resources\nApplication report for application_17_0001 (state: RUNNING)",
+  "AM container is launched, waiting for AM container to Register with RM\nApplication report for application_17_0001 (state: RUNNING)",
+  "INFO RMContainerAllocator: mapResourceRequest:<memory:1024, vCores:1>",
   "INFO RMCommunicator: maxContainerCapability: <memory:8192, vCores:4>",
 ])("%j is nothing", async (text) => {
   expect(await explain(text)).toEqual([]);
@@ -180,6 +209,14 @@ test("a wait is an error only for the job that never went on", async () => {
   ]);
   expect(await explain("Initial job has not accepted any resources\nRegistered executor 1")).toMatchObject([
     { severity: "note" },
+  ]);
+});
+
+test("one ending is one count, and a different code beside it is another", async () => {
+  const text = `AM Container for appattempt_17_0001_000001 exited with exitCode: 13\nContainer id: ${id(1)}\nExit code: 13\nContainer exited with a non-zero exit code 13\nContainer exited with a non-zero exit code 127`;
+  expect((await explain(text)).map(({ code, count }) => [code, count])).toEqual([
+    ["exit-13", 1],
+    ["exit-127", 1],
   ]);
 });
 

@@ -256,3 +256,14 @@ test.each([
 ])("a message that was escaped or wrapped reads the same: %j", async (text) => {
   expect((await explain(text)).map(valuesOf)).toEqual([{ "yarn.scheduler.maximum-allocation-mb": "4096" }]);
 });
+
+test("a dump that is cut after the shell still gives the heap, and blames no process", async () => {
+  const [finding] = await explain(kill({ rows: row(100, "bash", 2, "/bin/bash -c java -Xmx700m MRAppMaster") }));
+  expect([finding.process, valuesOf(finding)["yarn.app.mapreduce.am.command-opts"]]).toEqual([undefined, "-Xmx700m"]);
+});
+
+test("a Flink older than its memory model gets the key that it has", async () => {
+  const command = "java -Xms700m -Xmx700m -XX:MaxDirectMemorySize=324m org.apache.flink.yarn.YarnTaskExecutorRunner";
+  const [finding] = await explain(kill({ rows: row(101, "java", 1100, command) }));
+  expect([finding.changes, finding.fix]).toEqual([undefined, expect.stringContaining("heap-cutoff-ratio")]);
+});

@@ -5,7 +5,7 @@ import type { Scene, Stage } from "./rule.js";
 
 /** What a line that reports no fault says of its job. */
 interface News extends Partial<Scene> {
-  readonly reached?: Stage;
+  readonly reached?: readonly Stage[];
   /** The container whose own log follows. */
   readonly section?: string;
 }
@@ -32,10 +32,11 @@ export const ASIDES: readonly Aside[] = [
   },
   { sign: /name: memory, amount: \d{1,9}/, news: ([sparkExecutorHeapMb]) => ({ sparkExecutorHeapMb }) },
   {
-    sign: /\(state: (?:RUNNING|FINISHED|FAILED)|AM container is launched|running in uber mode|has been deployed successfully/,
-    news: () => ({ reached: "master" }),
+    sign: /\(state: (?:RUNNING|FINISHED|FAILED)|Add WebUI Filter|running in uber mode|has been deployed successfully/,
+    news: () => ({ reached: ["master", "registration"] }),
   },
-  { sign: /Registered executor|Finished task 0\.0|Registering TaskManager/, news: () => ({ reached: "workers" }) },
+  { sign: /AM container is launched/, news: () => ({ reached: ["master"] }) },
+  { sign: /Registered executor|Finished task 0\.0|Registering TaskManager/, news: () => ({ reached: ["workers"] }) },
 ];
 
 const REMEMBERED_APPLICATIONS = 20_000;
@@ -48,8 +49,8 @@ export class Background {
   /** From lines that name no application, so it counts only in the log of a single one. */
   #general: Scene = { roles: EVERY_ROLE };
 
-  /** Returns the stage that the job has reached, if the line tells. */
-  add({ news }: Aside, message: Message): { reached?: Stage; application?: string } {
+  /** Returns the stages that the job has reached, if the line tells. */
+  add({ news }: Aside, message: Message): { reached?: readonly Stage[]; application?: string } {
     const { roles, reached, section, ...figures } = news((message.sign.match(/\d+/g) ?? []).map(Number), message.sign);
     const application = applicationIn(message.line(NEAR_CHARACTERS));
     if (section !== undefined) this.section = copied(section);

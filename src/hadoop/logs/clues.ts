@@ -17,7 +17,8 @@ const JVM_CLUES: readonly Clue[] = [
   [/yarn\.ExecutorLauncher/, ["spark-am"]],
   [/deploy\.yarn\.ApplicationMaster|User class threw/, ["spark-driver"]],
   [/YarnTaskExecutorRunner|YarnTaskManager|Worker container_|Closing TaskExecutor connection/, ["flink-taskmanager"]],
-  [/Yarn\w+Cluster[eE]ntry[pP]oint|YarnApplicationMasterRunner/, ["flink-jobmanager"]],
+  [/either job\(s\) require|either the job requires/, ["flink-taskmanager"]],
+  [/Flink Master requires|Yarn\w+Cluster[eE]ntry[pP]oint|YarnApplicationMasterRunner/, ["flink-jobmanager"]],
   [
     /runtime\.taskmanager\.Task\b|TaskManager memory conf|TaskExecutorProcessUtils|taskmanager\.memory\./,
     ["flink-taskmanager"],

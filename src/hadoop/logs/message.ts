@@ -2,6 +2,7 @@
 export const CONTEXT_CHARACTERS = 8000;
 export const SENTENCE_CHARACTERS = 900;
 
+const ABOVE_CHARACTERS = 1200;
 const CONTAINER = /container_(?:e\d{1,9}_)?\d{1,20}_\d{1,9}_\d{1,9}_\d{1,9}/g;
 const APPLICATION = /(?:application|container(?:_e\d{1,9})?|attempt|job|task|vertex|dag)_(\d{1,20}_\d{1,9})/g;
 /** A message inside JSON has its breaks spelt out. */
@@ -54,13 +55,20 @@ export class Message {
 
   /** The sign's own line up to the sign, and then the lines above it, nearest first. */
   get above(): readonly string[] {
-    this.#above ??= this.text.slice(this.floor, this.index).split(BREAK).reverse();
+    this.#above ??= this.linesWithin(ABOVE_CHARACTERS);
     return this.#above;
   }
 
+  linesWithin(characters: number): string[] {
+    return this.text
+      .slice(Math.max(this.floor, this.index - characters), this.index)
+      .split(BREAK)
+      .reverse();
+  }
+
   /** The sign's own line from the sign on, and then the lines below it. */
-  *below(characters: number = CONTEXT_CHARACTERS): Generator<{ line: string; start: number }> {
-    const rest = this.text.slice(this.index, this.index + characters);
+  *below(): Generator<{ line: string; start: number }> {
+    const rest = this.text.slice(this.index, this.index + CONTEXT_CHARACTERS);
     let from = 0;
     for (const { index, 0: found } of rest.matchAll(new RegExp(BREAK, "g"))) {
       yield { line: rest.slice(from, index), start: this.index + from };

@@ -6,7 +6,7 @@ import { applicationIn, copied, type Message } from "./message.js";
 import { CONTAINERS, type Role, type Roles } from "./roles.js";
 
 /** What a job can wait for. */
-export type Stage = "master" | "workers";
+export type Stage = "master" | "registration" | "workers";
 
 /** What the whole log says of an incident's job. */
 export interface Scene {

@@ -101,7 +101,7 @@ class Scanner {
       const message = new Message(text, index, text.slice(index, sign.lastIndex), floor, this.#background.section);
       if ("news" in row) {
         const { reached, application } = this.#background.add(row, message);
-        if (reached) this.#tally.reach(reached, application);
+        for (const stage of reached ?? []) this.#tally.reach(stage, application);
         return true;
       }
       const reading = row.read(message);

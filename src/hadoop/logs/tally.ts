@@ -20,6 +20,8 @@ export interface Group {
 
 interface Ending {
   readonly key: string;
+  /** For a report of no weight, its exit code. */
+  readonly code: unknown;
   readonly weight: number;
   readonly roles: Roles;
   readonly container?: string;
@@ -79,27 +81,27 @@ export class Tally {
   #addEnding(incident: Incident, lastLine: number): void {
     const weight = incident.weight ?? 0;
     const earlier = this.#earlierReport(incident);
-    if (earlier && earlier.weight >= weight) {
-      this.#last = { ...earlier, lastLine };
-      return;
+    const container = earlier?.container ?? (incident.container && copied(incident.container));
+    if (earlier && earlier.weight >= weight) this.#last = { ...earlier, container, lastLine };
+    else {
+      if (earlier) this.#uncount(earlier.key);
+      const roles = narrowed(incident.roles, earlier?.roles);
+      const code = weight === 0 ? incident.facts : undefined;
+      this.#last = { key: this.#count({ ...incident, roles, container }), code, weight, roles, container, lastLine };
     }
-    if (earlier) this.#uncount(earlier.key);
-    const roles = narrowed(incident.roles, earlier?.roles);
-    const container = incident.container === undefined ? earlier?.container : copied(incident.container);
-    this.#last = { key: this.#count({ ...incident, roles, container }), weight, roles, container, lastLine };
     if (container !== undefined && (this.#endings.has(container) || this.#endings.size < REMEMBERED_CONTAINERS))
       this.#endings.set(container, this.#last);
   }
 
   /** Another report of the same ending: by the container's id or, where one of the two is bare, by being next to it. */
-  #earlierReport({ container, line, weight = 0 }: Incident): Ending | undefined {
+  #earlierReport({ container, line, facts, weight = 0 }: Incident): Ending | undefined {
     const last = this.#last;
     const byId =
       container === undefined ? undefined : last?.container === container ? last : this.#endings.get(container);
     if (byId || last === undefined || line - last.lastLine > SAME_MESSAGE_LINES) return byId;
     if (container !== undefined && last.container !== undefined) return undefined;
     if (weight >= FIGURES_WEIGHT) return last.weight < FIGURES_WEIGHT ? last : undefined;
-    return container === undefined || last.weight > 0 ? last : undefined;
+    return weight > 0 || last.weight > 0 || facts === last.code ? last : undefined;
   }
 
   #count(incident: Incident): string {

@@ -2,7 +2,7 @@ import { capitalize } from "remeda";
 import { flinkKey } from "../../yarn/flink.js";
 import { KEY } from "../../yarn/keys.js";
 import { narrowedByStack, rolesOfContainer } from "../clues.js";
-import { applicationIn, type Message, sizeMb } from "../message.js";
+import { applicationIn, CONTEXT_CHARACTERS, type Message, sizeMb } from "../message.js";
 import { EVERY_ROLE, narrowed, ROLE_KEYS, type RoleKeys, type Roles, titleOf } from "../roles.js";
 import type { Advice, Reading, Row, Rule, Scene } from "../rule.js";
 
@@ -125,7 +125,8 @@ const SHORTAGES: readonly Shortage[] = [
   },
   {
     code: "direct-memory-exhausted",
-    error: /^(?:Direct buffer memory|Cannot reserve \d+ bytes of direct|failed to allocate \d+ byte\(s\) of direct)/,
+    error:
+      /^(?:(?:.{0,200}Cause: )?Direct buffer memory|Cannot reserve \d+ bytes of direct|failed to allocate \d+ byte\(s\) of direct)/,
     what: "direct memory, which is outside the heap. Its limit is -XX:MaxDirectMemorySize, by default as much as the heap",
     byKeys: (keys) =>
       flinkWords(keys, { taskmanager: "task.off-heap.size", jobmanager: "off-heap.size" }) ??
@@ -171,8 +172,11 @@ const SHORTAGES: readonly Shortage[] = [
   },
 ];
 
-const SIGN = /OutOf(?:Direct)?MemoryError/;
-const FRAME = /\bat\s+[\w$./@<>-]+\s?\(|\.\.\. \d+ (?:more|common)/;
+/** A MapReduce client gives a task's error without its class. */
+const SIGN =
+  /OutOf(?:Direct)?MemoryError|Error(?=: (?:Java heap space|GC overhead limit|Direct buffer memory|unable to create new native))/;
+const FRAME = /(?:\b|\\t)at\s+[\w$./@<>-]+\s?\(|\.\.\. \d+ (?:more|common)/;
+const HIVE_TASK_LINES = 7;
 const ERROR_CHARACTERS = 1500;
 /** With more candidates than this, a list of them is no help. */
 const MAX_ALTERNATIVES = 4;
@@ -192,24 +196,29 @@ function traceBelow(message: Message): { lines: string[]; end: number } {
 
 /** The exceptions that the error caused, and the line or two that announce them. */
 function traceAbove(message: Message): string[] {
-  const [, ...lines] = message.above;
-  const first = lines.findIndex((line) => !FRAME.test(line) && !line.includes("Caused by"));
   const caused = message.above[0]?.includes("Caused by");
-  return caused ? lines.slice(0, first < 0 ? undefined : first + 2) : lines.slice(0, first === 0 ? 1 : 0);
+  const [, ...lines] = caused ? message.linesWithin(CONTEXT_CHARACTERS) : message.above;
+  const first = lines.findIndex((line) => !FRAME.test(line) && !line.includes("Caused by"));
+  if (caused) return lines.slice(0, first < 0 ? undefined : first + 2);
+  // Hive names the task in a block of its own.
+  const hive = lines[0]?.includes("Diagnostic Messages");
+  return lines.slice(0, hive ? HIVE_TASK_LINES : first === 0 ? 1 : 0);
 }
 
 function readShortage(message: Message): Reading<number> | undefined {
-  const [lead = ""] = message.above;
   // JVM options such as -XX:OnOutOfMemoryError name the error too, as do its own frames.
-  if (/(?:On|\bat\s+[\w.]+)$/.test(lead.slice(-200))) return undefined;
+  const [lead = ""] = message.above;
+  if (lead.endsWith("On") || /\bat\s+[\w.]+$/.test(lead.slice(-100))) return undefined;
   const error = /^\w+(?:: (?:[\w.]+Error: )?(.*))?/.exec(message.sentence)?.[1];
   if (error === undefined && !lead.endsWith("java.lang.")) return undefined;
   const { lines, end } = traceBelow(message);
   const [own, above] = [lines.join("\n"), traceAbove(message).join("\n")];
-  const facts = SHORTAGES.findIndex((row) => row.error.test(error ?? "") && (row.frames?.test(lead + own) ?? true));
-  const near = lead.slice(-ERROR_CHARACTERS);
-  const roles: Roles = [`${near}\n${own}`, above].reduce(narrowedByStack, EVERY_ROLE);
-  const application = applicationIn(near) ?? applicationIn(message.section ?? "");
+  const facts = SHORTAGES.findIndex(
+    (row) => row.error.test(error ?? "") && (row.frames?.test(lead + own + (lines.length > 1 ? "" : above)) ?? true),
+  );
+
+  const roles: Roles = [`${lead}\n${own}`, above].reduce(narrowedByStack, EVERY_ROLE);
+  const application = applicationIn(lead) ?? applicationIn(message.section ?? "");
   return { facts, roles: narrowed(roles, rolesOfContainer(message.section)), application, end };
 }
 
@@ -234,7 +243,7 @@ export const OUT_OF_MEMORY: Rule<number> = { sign: SIGN, read: readShortage, adv
 /** Limits that a framework holds itself to, before the JVM runs out. */
 export const EXHAUSTION: readonly Row[] = [
   {
-    sign: /MapJoinMemoryExhaustion(?:Error|Exception):/,
+    sign: /MapJoinMemoryExhaustion(?:Error|Exception):|return code 3 from [\w.]{1,60}MapredLocalTask/,
     advice: {
       code: "join-too-large",
       message: "Hive gave up a map join, as its small side does not fit in memory.",

@@ -20,8 +20,7 @@ const IN_OWN_LOG = { words: OWN_LOG, vague: "note", unknown: ["why the container
 const ROUTINE = { severity: "note", words: "Nothing, unless the job failed for another reason." } as const;
 const EXECUTOR: Roles = ["spark-executor"];
 const SPARK_MASTER: Roles = ["spark-driver", "spark-am"];
-const EXECUTOR_HEAP =
-  "Raise spark.executor.memory, or give each task less: more partitions, or fewer spark.executor.cores.";
+const EXECUTOR_HEAP = "spark.executor.memory, or give each task less: more partitions, or fewer spark.executor.cores.";
 
 /** YARN's own statuses are negative. The first row that fits is taken. */
 const MEANINGS: readonly Meaning[] = [
@@ -84,14 +83,14 @@ const MEANINGS: readonly Meaning[] = [
   { status: 15, among: SPARK_MASTER, means: "the Spark program threw an exception", ...IN_OWN_LOG },
   { status: 16, among: SPARK_MASTER, means: "Spark's AM was shut down before the program ended", ...IN_OWN_LOG },
   { status: 17, among: SPARK_MASTER, means: "Spark's AM lost its driver", ...IN_OWN_LOG },
-  { status: 50, among: EXECUTOR, means: "Spark met an uncaught exception", ...IN_OWN_LOG },
-  { status: 51, among: EXECUTOR, means: "Spark met an uncaught exception, and could not log it", ...IN_OWN_LOG },
+  { status: 50, among: EXECUTOR, means: "it met an uncaught exception", ...IN_OWN_LOG },
+  { status: 51, among: EXECUTOR, means: "it met an uncaught exception, and could not log it", ...IN_OWN_LOG },
   {
     status: 52,
     among: SPARK,
     vague: "note",
     means: "Spark's JVM threw an OutOfMemoryError",
-    words: `For an executor's heap: ${EXECUTOR_HEAP} ${OWN_LOG}`,
+    words: `For an executor's heap, raise ${EXECUTOR_HEAP} ${OWN_LOG}`,
   },
   {
     status: 53,
@@ -147,7 +146,7 @@ const MEANINGS: readonly Meaning[] = [
     vague: "note",
     means:
       "it got SIGTERM. An executor sends itself that when it runs out of memory, and also gets it when it is no longer wanted",
-    words: `${OWN_LOG} If its heap was full: ${EXECUTOR_HEAP}`,
+    words: `${OWN_LOG} If its heap was full, raise ${EXECUTOR_HEAP}`,
     unknown: ["who sent SIGTERM"],
   },
   {
@@ -248,7 +247,7 @@ export const FAILURES: readonly Row[] = [
     },
   },
   {
-    sign: /final status: FAILED|failed with state FAILED|Job aborted due to|Vertex failed, vertexName|finished with failed status|FAILED: Execution Error/,
+    sign: /final status: FAILED|failed with state FAILED|Job aborted due to|Vertex failed, vertexName|finished with failed status|FAILED: Execution Error|Failing the application/,
     advice: {
       code: "job-failed",
       vague: "last resort",

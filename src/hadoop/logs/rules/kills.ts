@@ -19,6 +19,7 @@ export interface Kill {
   readonly virtual?: Usage;
   readonly processes: readonly DumpedProcess[];
   readonly flink?: FlinkSizes;
+  readonly launchedHeapMb?: number;
 }
 
 const DEFAULT_RATIO = 2.1;
@@ -64,8 +65,8 @@ function readKill(message: Message): Reading<Kill> | undefined {
   const named = /physical|virtual/i.exec(sign)?.[0].toLowerCase();
   const limit = (named ? named === "virtual" : isOver(virtual)) ? "virtual" : "physical";
   const container = containerIn(line) ?? (lineAbove.includes("Container [pid=") ? containerIn(lineAbove) : undefined);
-  const { processes, flink, ...dump } = readDump(text, Math.max(end, index));
-  const facts: Kill = { limit, physical, virtual, processes, flink };
+  const { processes, flink, launchedHeapMb, ...dump } = readDump(text, Math.max(end, index));
+  const facts: Kill = { limit, physical, virtual, processes, flink, launchedHeapMb };
   const bySpark = narrowed(dump.roles, sign.includes("exceeding") ? ["spark-executor"] : undefined);
   const usedMb = facts[limit]?.usedMb;
   return {
@@ -93,10 +94,11 @@ function heapOf(processes: readonly DumpedProcess[]): number | undefined {
   return mainJvm(processes)?.heapMb;
 }
 
-function overrunOf({ usedMb, limitMb }: Usage, { processes, flink = {} }: Kill): Overrun {
+function overrunOf({ usedMb, limitMb }: Usage, { processes, flink = {}, launchedHeapMb }: Kill): Overrun {
   const jvm = mainJvm(processes);
-  const outsideMb = Math.max(0, usedMb - Math.min(jvm?.heapMb ?? 0, jvm?.residentMb ?? 0));
-  return { usedMb, limitMb: Math.round(limitMb), heapMb: jvm?.heapMb, outsideMb, flink };
+  const heapMb = jvm ? jvm.heapMb : launchedHeapMb;
+  const outsideMb = Math.max(0, usedMb - Math.min(heapMb ?? 0, jvm?.residentMb ?? usedMb));
+  return { usedMb, limitMb: Math.round(limitMb), heapMb, outsideMb, flink };
 }
 
 function usageText({ usedMb, limitMb }: Usage): string {
@@ -158,13 +160,17 @@ function physicalAdvice(kill: Kill, scene: Scene): Advice {
       unknown: ["how much the container used"],
     };
   }
-  const process = largest(processes, "residentMb");
+  // A dump that is cut short may lack the process that matters.
+  const whole = sumBy(processes, ({ residentMb }) => residentMb) > physical.usedMb / 2;
+  const process = whole ? largest(processes, "residentMb") : undefined;
   const overrun = overrunOf(physical, kill);
   return {
     code,
     message: sentences(
       `${killed}: it used ${usageText(physical)}.`,
-      process ? holderText(process, processes, overrun) : "There is no process dump to show what held it.",
+      process
+        ? holderText(process, processes, overrun)
+        : `${processes.length > 0 ? "The process dump is too short" : "There is no process dump"} to show what held it.`,
     ),
     byRole: (role) => overrunRemedy(role, overrun, scene),
     grantedMb: overrun.limitMb,

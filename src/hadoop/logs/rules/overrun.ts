@@ -113,6 +113,8 @@ function sparkRemedy(overhead: string, overrun: Overrun, heapMb: number | undefi
 /** All the growth goes to the overhead: Flink would share out a larger process among parts that then fill it again. */
 function flinkRemedy(process: FlinkProcess, overrun: Overrun): Remedy {
   const { usedMb, limitMb, flink } = overrun;
+  if (flink.byCutoff)
+    return { words: "This Flink is older than 1.10: raise containerized.heap-cutoff-ratio, by default 0.25." };
   const askMb = ceilTo(GROWTH * Math.max(usedMb, limitMb), SIZE_STEP_MB);
   const usual = flinkMemory(process, { "process.size": limitMb });
   const usualMb = "fault" in usual ? FLINK_DEFAULTS[process]["jvm-overhead.min"] : usual.overheadMb;

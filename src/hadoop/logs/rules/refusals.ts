@@ -47,10 +47,10 @@ const WORDINGS: readonly (readonly [sign: string, figures: string, roles?: Roles
     `${ASKED}.*?${MOST}(?:.{0,250}?configured maximum allocation=${pair("setMb", "setVcores")})?`,
   ],
   ["Requested TaskResource=", `${ASKED}.*?${MOST}`, ["hive-tez", "tez-task"]],
-  ["MAP capability required", `.*?${ASKED}.*?${MOST}`, ["map"]],
-  ["REDUCE capability required", `.*?${ASKED}.*?${MOST}`, ["reduce"]],
-  ["MAP capability required", String.raw`.*?Reqt: ?(?<mb>\d+) maxContainerCapability: ?(?<mostMb>\d+)`, ["map"]],
-  ["REDUCE capability required", String.raw`.*?Reqt: ?(?<mb>\d+) maxContainerCapability: ?(?<mostMb>\d+)`, ["reduce"]],
+  ["mapResourceReq", `uest: ?${ASKED}[^>]*> maxContainerCapability: ?${MOST}`, ["map"]],
+  ["reduceResourceReq", `uest: ?${ASKED}[^>]*> maxContainerCapability: ?${MOST}`, ["reduce"]],
+  ["mapResourceReq", String.raw`t: ?(?<mb>\d+) maxContainerCapability: ?(?<mostMb>\d+)`, ["map"]],
+  ["reduceResourceReq", String.raw`t: ?(?<mb>\d+) maxContainerCapability: ?(?<mostMb>\d+)`, ["reduce"]],
   [
     "Required executor memory",
     String.raw`(?<sum>.{0,200}?)above the max threshold \((?<mostMb>\d+)`,
@@ -271,7 +271,7 @@ export const REFUSAL: Rule<Refusal[]> = {
 };
 
 export const REFUSAL_WITHOUT_FIGURES: Row = {
-  sign: /Invalid resource request|capability required is more|above the max threshold \(/,
+  sign: /Invalid resource request|capability (?:required )?is more than|above the max threshold \(/,
   advice: {
     code: "request-refused",
     vague: "drop",

@@ -158,6 +158,11 @@ export const JVM_STARTS: readonly Row[] = [
     "its -Xmx or -Xms cannot be read",
     "Write a whole number and one letter, as in -Xmx1536m.",
   ),
+  badOption(
+    /Unrecognized (?:VM option '|option: -[xX])/,
+    "it does not know one of its options",
+    "Mend or remove that option; a newer Java may have dropped it.",
+  ),
   badOption(/Too small (?:maximum|initial) heap/, "its heap is a few bytes", "Give -Xmx a unit, as in -Xmx1024m."),
   badOption(
     /Initial heap size set to a larger value|Incompatible minimum and maximum heap/,

@@ -122,7 +122,22 @@ export const WAITS: readonly Row[] = [
       words: `It starts once other containers end, or with a smaller AM. If the nodes are idle, raise ${KEY.node}.`,
     },
   },
-  { sign: /cluster resource is empty/, reports: "master", weight: 2, advice: NO_NODES },
+  {
+    sign: /waiting for AM container to Register/,
+    reports: "registration",
+    advice: {
+      ...UNEXPLAINED,
+      message: "A job's AM had its container, and had not reported to the ResourceManager when the log ends.",
+      words:
+        "If it stays so, read the AM's own log. A wrong yarn.resourcemanager.hostname on its node is a usual cause.",
+    },
+  },
+  {
+    sign: /cluster resource is empty|from cluster with 0 NodeManagers/,
+    reports: "master",
+    weight: 2,
+    advice: NO_NODES,
+  },
   {
     sign: /Application is Activated, waiting/,
     reports: "master",
