@@ -215,8 +215,8 @@ test("a wait is an error only for the job that never went on", async () => {
 test("one ending is one count, and a different code beside it is another", async () => {
   const text = `AM Container for appattempt_17_0001_000001 exited with exitCode: 13\nContainer id: ${id(1)}\nExit code: 13\nContainer exited with a non-zero exit code 13\nContainer exited with a non-zero exit code 127`;
   expect((await explain(text)).map(({ code, count }) => [code, count])).toEqual([
-    ["exit-13", 1],
     ["exit-127", 1],
+    ["exit-13", 1],
   ]);
 });
 
