@@ -55,10 +55,14 @@ async function parseYaml(name: string, text: string): Promise<ParsedYaml> {
     lineCounter,
     prettyErrors: false,
     merge: true,
+    logLevel: "error",
   });
-  const [error] = document.errors;
+  // The parser only warns of an unknown tag, and drops it: a password that starts with ! would come out empty.
+  const error = document.errors[0] ?? document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
   if (error) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
+    if (error.code === "TAG_RESOLVE_FAILED")
+      throw new InputError(`${name}:${line}:${col}: YAML takes this for a tag; put text that starts with ! in quotes`);
     const cause = error.code === "MULTIPLE_DOCS" ? "the file holds more than one YAML document" : error.message;
     const lines = text.split(/\r\n?|\n/);
     const shown = (lines[line - 1] ?? "").slice(0, 100).replaceAll("\u00a0", "<no-break space>");

@@ -12,12 +12,20 @@ export function foldKey(key: string): string {
 /** Such a key is the writer's own, to hold an anchor or a note. */
 export const EXTENSION_KEY = /^[xX]-/;
 
-/** A mapping in a file that people type: keys in any letter case, an empty value as if absent, no unknown keys. */
+/**
+ * A mapping in a file that people type: keys in any letter case, an empty value as if absent, no unknown keys. `cures` says
+ * what to write instead of the wrong keys that are to be expected, each given as folded words with spaces between.
+ */
 export function typedMapping<Shape extends z.ZodRawShape>(
   shape: Shape,
+  cures: Readonly<Record<string, string>> = {},
 ): z.ZodType<z.output<z.ZodObject<Shape, z.core.$strict>>> {
   const known = Object.keys(shape);
   const spelling = new Map(known.map((key) => [foldKey(key), key]));
+  const helpFor = (typed: string): string => {
+    const cure = Object.entries(cures).find(([keys]) => keys.split(" ").includes(foldKey(typed)))?.[1];
+    return cure ? `; ${cure}` : didYouMean(typed, known) || `; the keys are ${known.join(", ")}`;
+  };
   return z.preprocess((input, context) => {
     if (typeof input !== "object" || input === null || Array.isArray(input)) return input;
     const mapping: Record<string, unknown> = {};
@@ -25,7 +33,7 @@ export function typedMapping<Shape extends z.ZodRawShape>(
       if (EXTENSION_KEY.test(typed)) continue;
       const key = Object.hasOwn(shape, typed) ? typed : spelling.get(foldKey(typed));
       const reject = (message: string): void => context.addIssue({ code: "custom", path: [typed], message });
-      if (key === undefined) reject(`unknown key${didYouMean(typed, known) || `; the keys are ${known.join(", ")}`}`);
+      if (key === undefined) reject(`unknown key${helpFor(typed)}`);
       else if (Object.hasOwn(mapping, key)) reject(`${key} is given twice`);
       else if (value !== null) mapping[key] = value;
     }

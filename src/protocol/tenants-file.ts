@@ -23,6 +23,7 @@ import {
   writtenServiceEnv,
 } from "../model/tenant.js";
 import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
+import { FILE_CURES, SERVICE_CURES, TENANT_CURES } from "./tenants-file-cures.js";
 import { CORES, DURATION, SIZE, wholeNumberShape } from "./value-shapes.js";
 
 export const MAX_TENANTS_FILE_MB = 16;
@@ -44,8 +45,11 @@ const userSchema = text.refine((name) => /^[\w.][\w.$-]{0,31}$/.test(name), "is 
 
 export const commandSchema = z
   .array(text, {
-    error: ({ input }) =>
-      typeof input === "string" ? `write it as a list: split the words, like ${asList(input)}` : undefined,
+    error: ({ input }) => {
+      if (typeof input !== "string") return undefined;
+      if (/^https?:/.test(input)) return 'is a command, not a URL; write [curl, -fsS, "http://${HOST}:${PORT}/..."]';
+      return `write it as a list: split the words, like ${asList(input)}`;
+    },
   })
   .min(1, "needs at least the program's name")
   .max(4096, "has more than 4096 arguments")
@@ -75,8 +79,15 @@ export const envSchema = z
     z
       .string()
       .regex(/^[A-Za-z_]\w*$/, "is not the name of a variable")
-      .refine((name) => !GIVEN_BY_BALLAST.test(name), "is set by Ballast"),
+      .refine(
+        (name) => !GIVEN_BY_BALLAST.test(name),
+        "is set by Ballast; leave it out, and the program finds it there",
+      ),
     text,
+    {
+      error: ({ input }) =>
+        Array.isArray(input) ? "is a list; write NAME: value on each line, with no dash" : undefined,
+    },
   )
   .refine((env) => Object.keys(env).length <= 1024, "has more than 1024 variables");
 
@@ -117,31 +128,34 @@ const unitSchema = typedMapping({
 
 const portName = text.refine(
   (name) => /^[a-z]\w{0,31}$/.test(name) && name !== "main",
-  "expected a lower-case word other than main",
+  "expected a lower-case word other than main; Ballast picks the numbers, and gives PORT unasked",
 );
 
-const serviceSchema = typedMapping({
-  command: serviceCommandSchema.describe(
-    "A list of words. ${HOST}, ${PORT}, ${DATA_DIR} and ${MEMORY_MB} are filled in.",
-  ),
-  memory: memorySize.optional().describe("Its limit. The rest of the unit is for tasks. Default: the whole unit."),
-  keepData: typedBoolean.optional().describe("DATA_DIR moves with the unit; false is disposable. Default: true."),
-  env: envSchema.optional().describe("Variables. ${PATH}, ${HOST} and one another are filled in; $${ is a plain ${."),
-  user: userSchema.optional().describe("Its Unix user. Default: the tenant's."),
-  init: serviceCommandSchema.optional().describe("A command, run once on an empty DATA_DIR."),
-  ready: serviceCommandSchema.optional().describe("A command that exits 0 once the service can be used."),
-  readyTimeout: duration.optional().describe(`How long it may take to be ready. Default: ${DEFAULT_READY_TIMEOUT}.`),
-  stop: typedMapping({
-    signal: parsedWith(parseSignal).optional().describe("The signal for a clean shutdown. Default: SIGTERM."),
-    timeout: duration.optional().describe(`How long that may take. Default: ${DEFAULT_STOP_TIMEOUT}.`),
-  })
-    .optional()
-    .describe("How it is stopped."),
-  ports: listOf(portName)
-    .refine((names) => names.length <= 32, "has more than 32 ports")
-    .optional()
-    .describe("Names of further ports: admin is given as PORT_ADMIN."),
-}).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }, context): ServiceSpec => {
+const serviceSchema = typedMapping(
+  {
+    command: serviceCommandSchema.describe(
+      "A list of words. ${HOST}, ${PORT}, ${DATA_DIR} and ${MEMORY_MB} are filled in.",
+    ),
+    memory: memorySize.optional().describe("Its limit. The rest of the unit is for tasks. Default: the whole unit."),
+    keepData: typedBoolean.optional().describe("DATA_DIR moves with the unit; false is disposable. Default: true."),
+    env: envSchema.optional().describe("Variables. ${PATH}, ${HOST} and one another are filled in; $${ is a plain ${."),
+    user: userSchema.optional().describe("Its Unix user. Default: the tenant's."),
+    init: serviceCommandSchema.optional().describe("A command, run once on an empty DATA_DIR."),
+    ready: serviceCommandSchema.optional().describe("A command that exits 0 once the service can be used."),
+    readyTimeout: duration.optional().describe(`How long it may take to be ready. Default: ${DEFAULT_READY_TIMEOUT}.`),
+    stop: typedMapping({
+      signal: parsedWith(parseSignal).optional().describe("The signal for a clean shutdown. Default: SIGTERM."),
+      timeout: duration.optional().describe(`How long that may take. Default: ${DEFAULT_STOP_TIMEOUT}.`),
+    })
+      .optional()
+      .describe("How it is stopped."),
+    ports: listOf(portName)
+      .refine((names) => names.length <= 32, "has more than 32 ports")
+      .optional()
+      .describe("Names of further ports: admin is given as PORT_ADMIN."),
+  },
+  SERVICE_CURES,
+).transform(({ memory, keepData = true, env = {}, readyTimeout, stop, ports = [], ...rest }, context): ServiceSpec => {
   const givenNames = variableNamesOf({ ports });
   try {
     previewEnv(env, givenNames);
@@ -179,22 +193,25 @@ const OWN_PARAMETERS = Object.entries(PARAMETERS)
   .filter(([, { perTenant }]) => perTenant)
   .map(([name, { about }]) => [name, { type: ["string", "number"], description: about }]);
 
-const tenantSchema = typedMapping({
-  unit: unitSchema.optional().describe("What each unit reserves. Only a tenant that exists may leave it out."),
-  units: parsedWith((count) => parseWholeNumber(count, 1, MAX_UNITS_PER_ZONE))
-    .meta(wholeNumberShape(1, MAX_UNITS_PER_ZONE))
-    .optional()
-    .describe("How many units in each zone. A server holds at most one. Default: 1."),
-  zones: listOf(nameSchema).optional().describe("Default: all."),
-  service: serviceSchema.optional().describe("What runs in each unit. Without one, units only hold room for tasks."),
-  user: userSchema.optional().describe("The Unix user of its service and tasks. Default: the agent's."),
-  parameters: parametersSchema
-    .optional()
-    .meta({ properties: Object.fromEntries(OWN_PARAMETERS), additionalProperties: false })
-    .describe("Its own values of the task parameters."),
-  pinned: typedBoolean.optional().describe("No plan moves its units. Default: false."),
-  servers: listOf(text).optional().describe("Addresses or labels of the only servers that may hold its units."),
-}).refine(({ unit, service }) => !unit || (service?.memoryMb ?? 0) <= unit.memoryMb, {
+const tenantSchema = typedMapping(
+  {
+    unit: unitSchema.optional().describe("What each unit reserves. Only a tenant that exists may leave it out."),
+    units: parsedWith((count) => parseWholeNumber(count, 1, MAX_UNITS_PER_ZONE))
+      .meta(wholeNumberShape(1, MAX_UNITS_PER_ZONE))
+      .optional()
+      .describe("How many units in each zone. A server holds at most one. Default: 1."),
+    zones: listOf(nameSchema).optional().describe("Default: all."),
+    service: serviceSchema.optional().describe("What runs in each unit. Without one, units only hold room for tasks."),
+    user: userSchema.optional().describe("The Unix user of its service and tasks. Default: the agent's."),
+    parameters: parametersSchema
+      .optional()
+      .meta({ properties: Object.fromEntries(OWN_PARAMETERS), additionalProperties: false })
+      .describe("Its own values of the task parameters."),
+    pinned: typedBoolean.optional().describe("No plan moves its units. Default: false."),
+    servers: listOf(text).optional().describe("Addresses or labels of the only servers that may hold its units."),
+  },
+  TENANT_CURES,
+).refine(({ unit, service }) => !unit || (service?.memoryMb ?? 0) <= unit.memoryMb, {
   path: ["service", "memory"],
   error: "is more than the unit's memory",
 });
@@ -205,24 +222,31 @@ const tenantName = z
   .refine((name) => !/^(sys|all|all_user|all_meta)$/i.test(name), "is a name that SQL reserves")
   .refine((name) => !/^\d+$/.test(name), "would be taken for a unit's id; add a letter");
 
-/** zod passes over this one key in silence. */
-function refuseProtoKey(input: unknown, context: z.RefinementCtx): unknown {
-  if (input instanceof Object && Object.hasOwn(input, "__proto__")) {
-    context.addIssue({ code: "custom", path: ["__proto__"], message: "is a reserved name" });
+function checkListing(input: unknown, context: z.RefinementCtx): unknown {
+  const refuse = (path: string[], message: string): void => context.addIssue({ code: "custom", path, message });
+  if (Array.isArray(input)) refuse([], "is a list; write each tenant as NAME: with its keys beneath, and no dash");
+  else if (input instanceof Object) {
+    // zod passes over this one key in silence.
+    if (Object.hasOwn(input, "__proto__")) refuse(["__proto__"], "is a reserved name");
+    for (const [name, entry] of Object.entries(input))
+      if (entry === null) refuse([name], "has nothing beneath it; indent its keys further than its name");
   }
   return input;
 }
 
-export const tenantsSchema = z.preprocess(refuseProtoKey, z.record(tenantName, tenantSchema)).transform((tenants) =>
+export const tenantsSchema = z.preprocess(checkListing, z.record(tenantName, tenantSchema)).transform((tenants) =>
   Object.entries(tenants).map(([name, { unit, servers, parameters = {}, pinned = false, ...rest }]): TenantSpec => {
     return { name, size: unit, runsOn: servers, parameters, pinned, ...rest };
   }),
 );
 
-export const tenantsFileSchema = typedMapping({
-  version: z.literal(1).optional().describe("The version of this format."),
-  tenants: tenantsSchema.describe("Each tenant, by name."),
-});
+export const tenantsFileSchema = typedMapping(
+  {
+    version: z.literal(1).optional().describe("The version of this format."),
+    tenants: tenantsSchema.describe("Each tenant, by name."),
+  },
+  FILE_CURES,
+);
 
 function unitEntry({ milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb }: Resources): object {
   return {

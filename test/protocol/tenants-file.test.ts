@@ -93,6 +93,13 @@ test.each([
   ["x-a: &small {}\ntenants:\n  b: *smal\n", "t.yaml:3: no anchor &smal ends before this; did you mean small?"],
   ["tenants: &t\n  b: { <<: *t }\n", "t.yaml:2: no anchor &t ends before this"],
   ["tenants:\n  b:\n    <<: small\n", "t.yaml:3: << merges only mappings"],
+  ["tenants:\n  a:\n    Memory: 1G\n", "t.yaml:3: tenants.a.Memory: unknown key; sizes go under unit"],
+  [withService("command: [a]\n      working_dir: /srv"), "unknown key; it runs in ${DATA_DIR}"],
+  ["tenants:\n  - name: a\n", "tenants: is a list; write each tenant as NAME:"],
+  ["tenants:\n  a:\n  unit: { cpu: 1, memory: 1G }\n", "t.yaml:2: tenants.a: has nothing beneath it; indent"],
+  [withService("command: [a]\n      env: [A=b]"), "env: is a list; write NAME: value"],
+  [withService("command: [a]\n      ready: http://localhost/health"), "is a command, not a URL"],
+  [withService("command: [a]\n      env:\n        PW: !Passw0rd"), "t.yaml:7:13: YAML takes this for a tag"],
   [withService("command: [a, null]"), "command[1]: has no value"],
 ])("a bad file is refused with its place and cause: %#", async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);

@@ -25,6 +25,12 @@ test.each([
   [{ command: ["redis-server", "--daemonize", "yes"] }, "run it in the foreground"],
   [{ command: ["sh", "-c", "nohup serve &\n"] }, "run it in the foreground"],
   [{ env: { PATH: "/opt/bin:$PATH" } }, "in service.env.PATH, $PATH is passed as it stands; write ${PATH}"],
+  [{ command: ["A=1", "serve"] }, "set A in env"],
+  [{ command: ["sh", "-c", "serve", "--fast"] }, "write the whole script as one"],
+  [{ command: ["serve", "--port ${PORT}"] }, "--port and its value are passed as one argument"],
+  [{ init: ["mkdir", "~/db"] }, "~ is passed as it stands"],
+  [{ command: ["python3", "-u", "app.py"] }, "app.py is looked for in DATA_DIR, which starts empty"],
+  [{ command: ["./start"] }, "./start is looked for in DATA_DIR"],
   [{ command: ["serve", "“yes”"] }, "curly quotes"],
 ])("apply warns of an argument that was written for a shell: %j", (commands, warning) => {
   expect(warningsFor(commands)).toEqual([expect.stringContaining(warning)]);
@@ -33,6 +39,7 @@ test.each([
 test("variables that are filled in, scripts and other dollars draw no warning", () => {
   const command = ["serve", "${PORT}", "--admin=${PORT_ADMIN}", "$1", "^a$", "costs $HOME"];
   expect(warningsFor({ command, init: ["/bin/sh", "-ec", "$SECRET"] })).toEqual([]);
+  expect(warningsFor({ command: ["./start"], init: ["sh", "-c", 'cp "$0" .', "/opt/start"] })).toEqual([]);
   expect(warningsFor({ command: ["/opt/My App/serve"], env: { A: "pa$$word$X" } })).toEqual([]);
 });
 

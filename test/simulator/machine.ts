@@ -181,12 +181,15 @@ export class Machine {
     } else if (action.type === "startJob") runJob(this, agent, action.unitId, action.job);
     else if (action.type === "abortJob") agent.jobs.get(action.unitId)?.abort();
     else if (action.type === "probe") {
+      const finding =
+        action.order.service.command[0] === "astray"
+          ? ({ kind: "elsewhere", detail: "it listens elsewhere" } as const)
+          : ({ kind: "ready" } as const);
       const becomesReady = () => process && !process.ending && action.order.service.command[0] !== "hang";
       this.later(
         agent,
         clock.between(30, 600),
-        () =>
-          becomesReady() && this.tell({ type: "probed", workloadId: action.workloadId, finding: { kind: "ready" } }),
+        () => becomesReady() && this.tell({ type: "probed", workloadId: action.workloadId, finding }),
       );
     } else if (action.type === "launchTask") {
       this.spawn(action.workloadId, action.order);

@@ -52,7 +52,7 @@ export function operate(world: World) {
   const task = clock.pick(state.tasks.all())?.id ?? 1;
   const entry = clock.pick([...trash.keys(), "none"]);
   const changed = tenantSpec(tenant, {
-    command: clock.pick(["serve", "serve", "serve2", "serve3", "false", "hang"]),
+    command: clock.pick(["serve", "serve", "serve2", "serve3", "false", "hang", "astray"]),
     units: clock.between(1, 2),
     milliCpu: clock.pick([500, 1000, 1500]),
     memoryMb: clock.pick([1024, 1024, 2048]),

@@ -80,6 +80,7 @@ describe.concurrent("apply --wait", () => {
     const { code, stderr } = await apply(name, { command: ["sleep", "600"], ready, readyTimeout: "5s" });
     expect(code).toBe(1);
     expect(stderr).toContain(`it was not ready within 5s: its ready command ${outcome}`);
+    expect(stderr).not.toContain("ballast logs");
   });
 
   test("tells a daemon to run in the foreground", async ({ expect }) => {

@@ -10,6 +10,8 @@ export interface Settled {
 }
 
 const REACHED: readonly string[] = [];
+/** Failures of which the service's own output says nothing. */
+const NOT_IN_LOG = /could not (start|be started):|its ready command|in the foreground/;
 
 function whyNotRunning(unit: UnitView): readonly string[] | undefined {
   const { id, server, state, detail, heldBy } = unit;
@@ -22,7 +24,8 @@ function whyNotRunning(unit: UnitView): readonly string[] | undefined {
   if (state === "reserved") return [`${label} has no service any more`];
   if (state === "dataMissing")
     return [`${label} cannot start: its data is missing on ${server}; see \`ballast status\``];
-  if (state === "failing") return [`${label} is failing on ${server}: ${detail}; see \`ballast logs ${id}\``];
+  const seeLog = NOT_IN_LOG.test(detail ?? "") ? "" : `; see \`ballast logs ${id}\``;
+  if (state === "failing") return [`${label} is failing on ${server}: ${detail}${seeLog}`];
   if (state === "unreachable") return [`${label} is unreachable: ${detail}`];
   return state === "running" ? REACHED : undefined;
 }

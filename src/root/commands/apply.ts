@@ -15,7 +15,7 @@ import { requestRulesOf, smallestGrantMb } from "../tasks/rules.js";
 import { requireIdle, requireLeaveToTrash } from "../units/placement.js";
 import { requireRoomInside } from "../units/resize.js";
 import { isOutdated, undeploy, wantedDeployment } from "../units/rollout.js";
-import { argumentWarnings } from "./argument-warnings.js";
+import { argumentWarnings, missingFileWarning } from "./argument-warnings.js";
 import { askedShape, changeShape, createShape, mergeShape, shapeOf } from "./tenant-shape.js";
 import { createTenant } from "./tenants.js";
 
@@ -98,6 +98,9 @@ function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec
 function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: string) => void): void {
   const spec = state.services.find(tenant.serviceId)?.spec;
   for (const warning of spec ? argumentWarnings(spec) : []) warn(`${tenant.name}: ${warning}`);
+  const hasRun = unitsOfTenant(state, tenant.id).some((unit) => unit.readyRevision !== undefined);
+  const missingFile = spec && !hasRun && missingFileWarning(spec);
+  if (missingFile) warn(`${tenant.name}: ${missingFile}`);
   const env = spec ? previewServiceEnv(spec) : {};
   const settings = state.settingsOf(tenant);
   const smallestMb = smallestGrantMb(requestRulesOf(settings));
@@ -187,6 +190,8 @@ function applyTenant(
   } else {
     createShape(state, tenant, asked);
     note("create", "create the tenant");
+    if (name.startsWith("x-"))
+      warn(`${name} is made as a tenant; to hold only an anchor, it must stand outside tenants`);
   }
   if (!input.outsideFile && !isSame(asked, tenant.applied)) state.tenants.update(id, { applied: asked });
   checkUnits(state, tenant, warn);

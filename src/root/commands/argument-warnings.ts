@@ -7,6 +7,8 @@ const WHOLE_VARIABLE = /^(?:-[\w.-]+=)?(\$(?:([A-Z_]\w{0,63})|\{(\w{1,64})\}))$/
 const BARE_VARIABLE = /\$([A-Z_]\w*)/g;
 const CURLY_QUOTED = /^(“.*”|‘.*’)$/s;
 const SHELL = /(^|\/)(ba|da|a|k|z)?sh$/;
+const INTERPRETER = /(^|\/)(python[\d.]*|node|java|ruby|perl|php|(ba)?sh)$/;
+const SCRIPT_FILE = /\.(py|[cm]?js|jar|java|rb|pl|php|sh)$/;
 const SHELL_OPERATOR = /^(&&?|\|\|?|[12]?>>?|2>&1|<)$/;
 const SHOWN_LENGTH = 80;
 const NO_SHELL = "is passed as it stands, since no shell reads the command";
@@ -15,6 +17,7 @@ function problemWith(word: string, env: Variables, filled: readonly string[]): s
   if (CURLY_QUOTED.test(word))
     return `${word.slice(0, SHOWN_LENGTH)} is passed with its curly quotes; write straight ones`;
   if (SHELL_OPERATOR.test(word)) return `${word} ${NO_SHELL}; write [sh, -c, "..."]`;
+  if (word.startsWith("~/")) return `~ ${NO_SHELL}; write the whole path, or one in "\${DATA_DIR}"`;
   const [, written, bare, braced] = WHOLE_VARIABLE.exec(word) ?? [];
   const name = bare ?? braced;
   if (name === undefined) return undefined;
@@ -49,6 +52,22 @@ function unsplitWords([program = "", ...rest]: readonly string[]): string[] {
   return [`"${first.slice(0, SHOWN_LENGTH)} ..." is taken as one program's name, spaces and all; split the words`];
 }
 
+/** Words that a shell's user would have grouped otherwise. */
+function misgrouped(words: readonly string[]): string[] {
+  const assigned = /^([A-Za-z_]\w*)=/.exec(words[0] ?? "")?.[1];
+  const scriptAt = words.findIndex((_, position) => isScript(words, position));
+  const isCut = scriptAt > 0 && scriptAt < words.length - 1 && !/\$\{?[\d@*]/.test(words[scriptAt] ?? "");
+  // After another option, it may be that one's value.
+  const joined = words.find(
+    (word, position) => /^--[\w-]+ \S+$/.test(word) && !/^-\S+$/.test(words[position - 1] ?? ""),
+  );
+  return [
+    assigned && `${assigned}=... is taken as the program's name; set ${assigned} in env`,
+    isCut && "the shell runs only the first entry after -c; write the whole script as one",
+    joined && `${joined.split(" ")[0]} and its value are passed as one argument; split the words`,
+  ].filter((problem) => typeof problem === "string");
+}
+
 function envProblems(env: Variables, filled: readonly string[]): [string, string][] {
   const known = [...filled, ...INHERITED_NAMES, "HOME", ...Object.keys(env)];
   return Object.entries(env).flatMap(([variable, value]) => {
@@ -73,10 +92,28 @@ export function argumentWarnings(service: ServiceSpec): string[] {
       const problem = problemWith(word, env, filled) ?? problemWithin(word, env, filled);
       return problem && !isScript(words, position) ? problem : [];
     });
-    const all = [...unsplitWords(words), ...problems, ...(key === "command" ? backgrounding(words) : [])];
+    const all = [
+      ...unsplitWords(words),
+      ...misgrouped(words),
+      ...problems,
+      ...(key === "command" ? backgrounding(words) : []),
+    ];
     return all.map((problem) => `in service.${key}, ${problem}`);
   });
   return [...ofCommands, ...envProblems(env, filled).map(([name, problem]) => `in service.env.${name}, ${problem}`)];
+}
+
+/** For a service that has yet to run: a file that stands beside the tenants file is not on the server. */
+export function missingFileWarning({ command, init }: ServiceSpec): string | undefined {
+  const [program = "", ...rest] = command;
+  const isRelative = (path: string): boolean => /^[\w.][^\s$]*$/.test(path);
+  const script = INTERPRETER.test(program) ? rest.find((word) => !word.startsWith("-")) : undefined;
+  const file = [program.includes("/") && program, script && SCRIPT_FILE.test(script) && script].find(
+    (path) => path && isRelative(path),
+  );
+  if (!file || init) return undefined;
+  const where = "is looked for in DATA_DIR, which starts empty";
+  return `in service.command, ${file.slice(0, SHOWN_LENGTH)} ${where}; give its whole path on the servers, or have init put it there`;
 }
 
 /** A task's words have been through the user's own shell, so a dollar that is left in them is meant. */

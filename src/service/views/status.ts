@@ -134,7 +134,8 @@ function unitAlert(state: RootState, unit: UnitRecord, condition: Condition): st
   if (!["failing", "dataMissing", "unreachable"].includes(condition.state)) return undefined;
   const label = `unit ${unit.id} of ${tenantOf(state, unit)?.name}`;
   const cure = `\`ballast give-up ${unit.id}\` starts it without that data`;
-  if (condition.state === "failing") return `${label} is failing: ${condition.detail}`;
+  const listensElsewhere = unit.health?.state === "unreachable" && state.servers.get(unit.server).liveness === "alive";
+  if (condition.state === "failing" || listensElsewhere) return `${label} is ${condition.state}: ${condition.detail}`;
   if (condition.state === "dataMissing") return `the data of ${label} is missing on ${unit.server}; ${cure}`;
   const waiting = keepsData(state, unit) && state.servers.get(unit.server).liveness === "lost";
   return waiting ? `${label} is down, waiting for its data on ${unit.server}; ${cure}` : undefined;
