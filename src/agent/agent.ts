@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Logger } from "pino";
 import { splitAddress } from "../model/address.js";
 import type { SystemService } from "../model/budget.js";
@@ -75,6 +75,8 @@ export class Agent {
     const listener = { ended: (id: string, ending: Ending) => this.workloadEnded(id, ending), nearLimit };
     const workloads = await openWorkloads(workloadsFolder(folder), listener, {
       ...this.options.workloads,
+      // By default this folder lies among those of the machine's other agents.
+      hidden: [basename(dirname(folder)) === "agents" ? dirname(folder) : folder],
       onFault: this.fault,
     });
     this.cleanUps.push(() => workloads.close());

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SystemService } from "../model/budget.js";
+import { formatDuration } from "../model/quantities.js";
 import type { StopRule } from "../model/tenant.js";
 import { SYSTEM_PREFIX } from "./core/system-run.js";
 import { roleOf } from "./core/workload-ids.js";
@@ -9,7 +10,8 @@ import { type SystemServices, startSystemServices } from "./system/services.js";
 import type { WorkloadStatus, Workloads } from "./workload/contract.js";
 import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
 
-const DEFAULT_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 5000 };
+const DEFAULT_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 30_000 };
+const TASK_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 10_000 };
 const LOOK_EVERY_MS = 20;
 
 async function untilEnded(workloads: Workloads, id: string, isOverdue: () => boolean): Promise<void> {
@@ -32,13 +34,19 @@ export interface StopAllOptions {
   readonly patience?: AbortSignal;
 }
 
-/** Stops every workload of an agent's folder, each as its tenant asks, and gives how many were running. */
+export interface StopAllResult {
+  readonly stopped: number;
+  /** A sentence for each that had to be killed. */
+  readonly killed: readonly string[];
+}
+
+/** Stops every workload of an agent's folder, each as its tenant asks. */
 export async function stopAll({
   folder,
   systemServices: services,
   patience,
   ...options
-}: StopAllOptions): Promise<number> {
+}: StopAllOptions): Promise<StopAllResult> {
   let system: SystemServices | undefined;
   const listener = {
     ended: ((id, ending) => id.startsWith(SYSTEM_PREFIX) && system?.ended(id, ending)) as SystemServices["ended"],
@@ -47,15 +55,27 @@ export async function stopAll({
   const workloads = await openWorkloads(workloadsFolder(folder), listener, options.workloads);
   const orders = (await readMemory(folder))?.units.map(({ order }) => order) ?? [];
   const running = workloads.list().filter(({ ending }) => !ending);
+  const killed: string[] = [];
   const stop = async ({ id }: WorkloadStatus): Promise<void> => {
     const role = roleOf(id);
     const order = orders.find(({ unitId }) => role?.kind === "service" && role.unitId === unitId);
-    const rule = (order?.intent === "discard" ? order.stop : order?.service.stop) ?? DEFAULT_STOP;
+    const ofService = (order?.intent === "discard" ? order.stop : order?.service.stop) ?? DEFAULT_STOP;
+    const rule = role?.kind === "service" ? ofService : TASK_STOP;
     const deadline = Date.now() + rule.timeoutMs;
+    let forced: string | undefined;
+    if (role?.kind === "task") workloads.interrupt(id, "cut short when all on its server were stopped");
     workloads.signal(id, rule.signal as NodeJS.Signals);
-    await untilEnded(workloads, id, () => patience?.aborted === true || Date.now() > deadline);
-    // A task's ending is kept for the root service. A service's would only be taken for a crash.
-    if (role?.kind !== "task") await workloads.forget(id);
+    await untilEnded(workloads, id, () => {
+      if (forced !== undefined || (!patience?.aborted && Date.now() <= deadline)) return forced !== undefined;
+      const waited = patience?.aborted ? "on a second Ctrl-C" : `after ${formatDuration(rule.timeoutMs)}`;
+      forced = `did not stop on ${rule.signal}, and was killed ${waited}; what it had not saved is lost`;
+      workloads.interrupt(id, `when all on its server were stopped, it ${forced}`);
+      return true;
+    });
+    if (role && forced)
+      killed.push(`${role.kind === "task" ? `task ${role.taskId}` : `unit ${role.unitId}`} ${forced}`);
+    // The root service is to hear of a task's ending and of a kill. A clean stop would only be taken for a crash.
+    else if (role?.kind !== "task") await workloads.forget(id);
   };
   await Promise.all(running.filter(({ id }) => !id.startsWith(SYSTEM_PREFIX)).map(stop));
   if (workloads.list().some(({ id }) => id.startsWith(SYSTEM_PREFIX)) || services.some((service) => service.commands)) {
@@ -72,5 +92,5 @@ export async function stopAll({
     system.close();
   }
   workloads.close();
-  return running.length;
+  return { stopped: running.length, killed };
 }

@@ -59,7 +59,11 @@ export function lockFolder(folder: string, holder: "root" | "agent" | "up" | "ga
     );
   }
   ftruncateSync(descriptor);
-  writeSync(descriptor, String(process.pid));
+  try {
+    writeSync(descriptor, String(process.pid));
+  } catch {
+    // The pid is only for the message above, and a full disk is when an agent is needed most.
+  }
   return () => closeSync(descriptor);
 }
 

@@ -7,6 +7,8 @@ export interface Estimate {
   readonly residentMb: number;
   /** The most that the tree can have grown or shrunk since the count, going by its sizes and page faults. */
   readonly driftMb: number;
+  /** How much the machine's shared memory has grown since the count, if the tree has run meanwhile. */
+  readonly sharedDriftMb: number;
   readonly processCount: number;
 }
 
@@ -15,6 +17,8 @@ const QUIET_PACE = { growthMbPerMs: 1, minIntervalMs: 100 };
 const CHANGING_PACE = { growthMbPerMs: 4, minIntervalMs: 10 };
 export const MAX_INTERVAL_MS = 1000;
 const MAX_COUNT_AGE_MS = 60_000;
+/** Growth of shared memory is usually another tree's. */
+const SHARED_COUNT_AGE_MS = 3000;
 const WARN_FRACTION = 0.9;
 const REARM_FRACTION = 0.8;
 
@@ -24,19 +28,21 @@ export function isBreach(countedMb: number, limitMb: number | undefined): boolea
 }
 
 /** The tree uses no more than this. */
-export function upperBoundMb({ countedMb, driftMb, residentMb }: Estimate): number {
-  return Math.min(residentMb, countedMb + driftMb);
+export function upperBoundMb({ countedMb, driftMb, residentMb, sharedDriftMb }: Estimate): number {
+  return Math.min(residentMb, countedMb + driftMb) + sharedDriftMb;
 }
 
 /** Counting takes at most a third of the time while a breach is possible, and a hundredth far from the limit. */
 export function needsCount(estimate: Estimate, limitMb: number | undefined): boolean {
-  const { countedMb, countAgeMs, residentMb, driftMb, processCount } = estimate;
+  const { countedMb, countAgeMs, residentMb, driftMb, sharedDriftMb, processCount } = estimate;
   const costMs = residentMb / 128 + processCount / 10;
   const boundMb = upperBoundMb(estimate);
   if (isBreach(boundMb, limitMb)) return countAgeMs >= 3 * costMs;
   const warnAtMb = WARN_FRACTION * (limitMb ?? Number.POSITIVE_INFINITY);
   if (countedMb < warnAtMb && boundMb >= warnAtMb) return countAgeMs >= 10 * costMs;
-  return countAgeMs >= 100 * costMs && (driftMb > Math.max(1, countedMb / 50) || countAgeMs >= MAX_COUNT_AGE_MS);
+  const worthMb = Math.max(1, countedMb / 50);
+  const maxAgeMs = sharedDriftMb > worthMb ? SHARED_COUNT_AGE_MS : MAX_COUNT_AGE_MS;
+  return countAgeMs >= 100 * costMs && (driftMb > worthMb || countAgeMs >= maxAgeMs);
 }
 
 /** Looks again before the fastest growth could use up the room that is left. */

@@ -60,6 +60,8 @@ export interface HostOrder {
   /** Rises with every change to the unit's orders. A report counts only for the generation that it names. */
   readonly generation: number;
   readonly tenant: string;
+  /** The same on every server, and no other tenant's. A tenant that names no user gets its user id from it. */
+  readonly identity: number;
   readonly unitIndex: number;
   /** Rises when the service must start afresh. */
   readonly revision: number;
@@ -93,6 +95,7 @@ export interface TaskOrder extends StoredEnv {
   readonly taskId: number;
   readonly unitId: number;
   readonly tenant: string;
+  readonly identity: number;
   readonly unitIndex: number;
   readonly command: readonly string[];
   readonly user?: string | undefined;
@@ -103,6 +106,10 @@ export interface TaskOrder extends StoredEnv {
   readonly besideService: boolean;
   /** True when it starts only once its standard input has arrived. */
   readonly hasInput: boolean;
+  /** True when it waits for a reader of its output, so that none is dropped. */
+  readonly attached?: boolean | undefined;
+  /** True when a tenant token sent it, so that it runs only where it is kept apart. */
+  readonly fromTenant?: boolean | undefined;
   /** Present once it is to end: the signal first, then force. */
   readonly stop?: StopRule | undefined;
 }

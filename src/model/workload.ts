@@ -18,6 +18,8 @@ export interface MemoryKill {
   readonly by: "polling" | "cgroup";
   readonly limitMb: number;
   readonly peakMb: number;
+  /** How much was in shared segments and in files in memory, which need belong to no process. */
+  readonly sharedMb?: number;
   readonly samples: readonly MemorySample[];
   /** Every process that was signalled. */
   readonly processes: readonly ProcessRow[];
@@ -41,9 +43,18 @@ export interface Ending {
   readonly forced?: boolean;
 }
 
+export const APARTNESS = ["tenants", "users", "nothing"] as const;
+
+/** An agent that does not say is one of release 0.1.0, which kept only users apart. */
+export function keepsApart({ apart = "users" }: Enforcement, user: string | undefined): boolean {
+  return apart === "tenants" || (apart === "users" && user !== undefined);
+}
+
 /** How an agent holds workloads to their memory. */
 export interface Enforcement {
   readonly mode: "cgroup" | "polling";
+  /** Who is kept from the agent and from each other: all tenants, those that name a user, or nobody. */
+  readonly apart?: (typeof APARTNESS)[number];
   /** What this mode cannot promise on this machine, a sentence each. */
   readonly caveats: readonly string[];
 }

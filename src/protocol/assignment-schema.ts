@@ -11,7 +11,15 @@ const texts = z.record(z.string(), z.string());
 const env = { env: texts, envReferences: z.literal(true).optional() };
 const stop = z.object({ signal: z.string(), timeoutMs: z.number() });
 const cpu = z.object({ milliCpu: count, maxMilliCpu: count });
-const grant = { unitId: count, tenant: z.string(), unitIndex: count, memoryMb: count, heapMb: count, cpu };
+const grant = {
+  unitId: count,
+  tenant: z.string(),
+  identity: count.default(0),
+  unitIndex: count,
+  memoryMb: count,
+  heapMb: count,
+  cpu,
+};
 const named = { id: count, name: z.string(), modifiedAt: z.number() };
 
 const service = z.object({
@@ -58,6 +66,8 @@ const taskOrder = z.object({
   user: z.string().optional(),
   besideService: z.boolean(),
   hasInput: z.boolean(),
+  attached: z.boolean().optional(),
+  fromTenant: z.boolean().optional(),
   stop: stop.optional(),
 });
 

@@ -4,7 +4,7 @@ import type { NodeBudget, SystemServiceStatus } from "../model/budget.js";
 import { type Owner, SERVER_STATUSES } from "../model/cluster.js";
 import { CAPACITY_RULES, type CapacityRule, type Refusal } from "../model/refusal.js";
 import type { CopyProgress, TrashEntry } from "../model/reports.js";
-import type { Ending, Enforcement, MemoryKill } from "../model/workload.js";
+import { APARTNESS, type Ending, type Enforcement, type MemoryKill } from "../model/workload.js";
 
 export function list<Item extends z.ZodType>(item: Item): z.ZodReadonly<z.ZodArray<Item>> {
   return z.array(item).readonly();
@@ -37,6 +37,7 @@ export const memoryKillSchema: z.ZodType<MemoryKill> = z.looseObject({
   by: z.enum(["polling", "cgroup"]),
   limitMb: z.number(),
   peakMb: z.number(),
+  sharedMb: z.number().optional(),
   samples: list(z.object({ at: z.number(), usedMb: z.number() })),
   processes: list(
     z.looseObject({
@@ -63,6 +64,7 @@ export const endingSchema: z.ZodType<Ending> = z.object({
 
 export const enforcementSchema: z.ZodType<Enforcement> = z.object({
   mode: z.enum(["cgroup", "polling"]),
+  apart: z.enum(APARTNESS).optional(),
   caveats: list(z.string()),
 });
 

@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openFolder } from "../support/cli.js";
 import { isRunning, TestCluster } from "../support/cluster.js";
 import { notesTenant } from "../support/notes.js";
 
@@ -37,7 +38,8 @@ test.each(["SIGKILL", "SIGTERM", "SIGINT"])(
   async (signal) => {
     const cluster = await TestCluster.forTest({ servers: 1 });
     const [before] = await cluster.apply({ notes: notesTenant({ memory: "128M" }) });
-    const [go, runs] = ["go", "runs"].map((name) => join(cluster.folder, name));
+    const folder = openFolder();
+    const [go, runs] = ["go", "runs"].map((name) => join(folder, name));
     const script = `echo run >> ${runs}; echo before; until [ -e ${go} ]; do sleep 0.05; done; echo after; exit 5`;
     const { id } = await cluster.client.submitTask({ tenant: "notes", command: ["sh", "-c", script] });
     await expect.poll(async () => (await cluster.client.task({ id })).pid).toBeDefined();

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startBallast } from "../support/cli.js";
@@ -57,13 +57,14 @@ test("a task sees none of Ballast's variables, and a missing program is named", 
 });
 
 test("output far beyond the log's cap arrives whole, however slow its reader", async () => {
-  const go = join(cluster.folder, "go");
-  const script = `echo ready; until [ -e ${go} ]; do sleep 0.05; done; head -c 20000000 /dev/zero`;
-  const { child, output, ended } = startBallast(runArgs(script), { env: cluster.env });
-  await expect.poll(() => output.stdout).toBe("ready\n");
+  const { child, ended } = startBallast(runArgs("echo ready; head -c 20000000 /dev/zero"), { env: cluster.env });
   child.stdout.pause();
-  writeFileSync(go, "");
-  await expect.poll(async () => (await cluster.client.tasks()).tasks.at(-1).state).toBe("ended");
+  const written = async () => {
+    const task = (await cluster.client.tasks({ state: "running" })).tasks.at(-1)?.id;
+    return task === undefined ? 0 : (await cluster.client.logs({ task, stream: "stdout", offset: -1 })).nextOffset;
+  };
+  await expect.poll(written).toBeGreaterThan(800_000);
+  expect(await written()).toBeLessThan(4_000_000);
   child.stdout.resume();
   const { code, stdout } = await ended;
   expect([code, stdout.length]).toEqual([0, 20_000_006]);

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { ballast, scratchFolder } from "../support/cli.js";
+import { ballast, openFolder } from "../support/cli.js";
 import { isRunning, TestCluster } from "../support/cluster.js";
 
 const TENANT = {
@@ -30,7 +30,6 @@ test("an agent joins once, keeps its workloads while its token is refused, and l
   const [{ pid }] = await cluster.apply({ acme: TENANT });
 
   const made = await cluster.ballast(["token", "create", "ci", "--tenant", "acme"]);
-  expect(made.stderr).toContain("can read the agent's token");
   const env = { ...remote, BALLAST_TOKEN: made.stdout.trim() };
   const task = await ballast(["run", "--tenant", "acme", "--", "env"], { env });
   expect(task.stdout).toContain("TENANT=acme");
@@ -66,7 +65,7 @@ test("an agent joins once, keeps its workloads while its token is refused, and l
     "-c",
     `read go <"$0"; exec ${process.execPath} -e 'for (const a = [];;) a.push(Buffer.alloc(1e6, 1))'`,
   ];
-  const gate = join(scratchFolder(), "gate");
+  const gate = join(openFolder(), "gate");
   spawnSync("mkfifo", [gate]);
   const { id } = await cluster.client.submitTask({ tenant: "acme", command: [...hog, gate], memory: "128M" });
   const hogPid = await vi.waitUntil(async () => (await cluster.client.task({ id })).pid, { timeout: 60_000 });

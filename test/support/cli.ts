@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -44,4 +44,11 @@ export function scratchFile(name: string, content: string | Buffer) {
   const path = join(scratchFolder(), name);
   writeFileSync(path, content);
   return path;
+}
+
+/** A scratch folder that tenants' workloads may write to. */
+export function openFolder() {
+  const folder = scratchFolder();
+  chmodSync(folder, 0o777);
+  return folder;
 }

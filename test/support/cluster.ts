@@ -148,7 +148,8 @@ export class TestCluster {
       agents.map(([agent, flags]) => this.ballast([...this.agentArgs(agent), ...flags, "--stop-all"])),
     );
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
-    for (const { code, stderr } of results) if (code !== 0) throw new Error(`workloads were left running: ${stderr}`);
+    for (const { code, stderr } of results)
+      if (code !== 0 && !stderr.includes("was killed")) throw new Error(`workloads were left running: ${stderr}`);
   }
 
   private agentArgs(agent: number) {

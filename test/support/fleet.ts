@@ -3,7 +3,7 @@ import { NO_RESOURCES } from "../../src/model/resources.js";
 
 /** The first status of a large, empty server. */
 export function fleetStatus(number: number, zone = "z1") {
-  const enforcement = { mode: "polling", caveats: [] };
+  const enforcement = { mode: "polling", apart: "tenants", caveats: [] };
   const node = { zone, labels: [], milliCpu: 64_000, memoryMb: 262_144, systemServices: [], enforcement, version: "0" };
   return {
     address: `10.0.${number >> 8}.${number & 255}:2882`,

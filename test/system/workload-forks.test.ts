@@ -6,10 +6,10 @@ test("a fork lives while it shares its pages, and dies once it has copied them",
   const { launch, printed, workloads, ending, status } = await openHarness();
   const script = `$| = 1; $held = "x"; $held x= 70 << 20; $SIG{USR1} = sub { $held =~ tr/x/y/ };
     print "forked" if fork; sleep while 1`;
-  await launch("a", [requireProgram("perl", "perl-base"), "-e", script], { limitMb: 100 });
+  const { pid } = await launch("a", [requireProgram("perl", "perl-base"), "-e", script], { limitMb: 100 });
   await printed("a", "forked");
   await expect.poll(() => workloads.usage("a").usedMb).toBeGreaterThan(65);
   expect(status("a").ending).toBeUndefined();
-  workloads.signal("a", "SIGUSR1");
+  process.kill(pid, "SIGUSR1");
   expect(await ending("a")).toMatchObject({ cause: "memory" });
 });

@@ -2,15 +2,17 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { SystemService } from "../../model/budget.js";
-import { InputError, OperationError } from "../../model/errors.js";
+import { codeOf, InputError, OperationError } from "../../model/errors.js";
 import { assignmentSchema } from "../../protocol/assignment-schema.js";
 import type { AgentMemory } from "../core/vocabulary.js";
 import { type Checked, readChecked, readWithSpare, SPARE_SUFFIX, writeWithSpare } from "./checked-files.js";
 import { writeJsonDurably } from "./files.js";
 
 const FORMAT_VERSION = 1;
+const MAX_CLOCK_WAIT_MS = 10_000;
 const count = z.int().nonnegative();
 
 export interface Identity {
@@ -52,7 +54,11 @@ export async function beginIncarnation(folder: string, address: string): Promise
   // The clock keeps it rising even for a folder that was put back from a backup.
   const incarnation = Math.max((before?.incarnation ?? 0) + 1, Math.floor(Date.now() / 1000));
   const identity = { format: FORMAT_VERSION, address, folderId: before?.folderId ?? randomUUID(), incarnation };
-  await writeWithSpare(path, identity);
+  await writeWithSpare(path, identity).catch((error) => {
+    if (!before || !["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "")) throw error;
+    // On a full disk, only the clock keeps the next start's number above this one.
+    return sleep(Math.min(MAX_CLOCK_WAIT_MS, Math.max(0, (incarnation + 1) * 1000 - Date.now())));
+  });
   return identity;
 }
 

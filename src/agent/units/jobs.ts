@@ -2,7 +2,6 @@ import { messageOf } from "../../model/errors.js";
 import { type HostOrder, logName } from "../../model/orders.js";
 import { type AgentEvent, holdsOrderedData, type Job, type JobResult } from "../core/vocabulary.js";
 import { runProgram } from "../disk/files.js";
-import { giveTo } from "./environment.js";
 import type { Launcher, LauncherParts } from "./launcher.js";
 import type { Mover } from "./mover.js";
 
@@ -16,7 +15,7 @@ async function create({ folders, ports, launcher }: JobParts, order: HostOrder, 
   const { unitId, dataId, tenant, service } = order;
   ports.release(unitId);
   await folders.begin(unitId, { dataId, tenant, whole: false }, "the unit was started again without it");
-  await giveTo(service.user, folders.dataOf(unitId));
+  await launcher.handOverData(order);
   if (service.init) {
     await launcher.runInit(order, service.init, signal);
     await runProgram("sync", ["--file-system", "--", folders.dataOf(unitId)]);

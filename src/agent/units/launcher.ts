@@ -2,11 +2,13 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type HostOrder, logName, type TaskOrder } from "../../model/orders.js";
-import type { Ending } from "../../model/workload.js";
+import { type Ending, keepsApart } from "../../model/workload.js";
 import type { Ports } from "../core/vocabulary.js";
+import { roleOf } from "../core/workload-ids.js";
 import { removeTree } from "../disk/files.js";
 import type { UnitFolders } from "../disk/unit-folders.js";
 import type { WorkloadSpec, WorkloadStatus, Workloads } from "../workload/contract.js";
+import type { Account } from "../workload/users.js";
 import { giveTo, invocationOf } from "./environment.js";
 import { LastWords } from "./last-words.js";
 import type { UnitPorts } from "./ports.js";
@@ -35,12 +37,16 @@ export class Launcher {
   }
 
   async launchService(workloadId: string, order: HostOrder): Promise<{ pid: number | undefined; ports: Ports }> {
-    const { workloads, folders, ports: unitPorts } = this.parts;
+    const { workloads, ports: unitPorts } = this.parts;
     const ports = await unitPorts.forLaunch(order);
-    await giveTo(order.service.user, folders.dataOf(order.unitId));
+    await this.handOverData(order);
     const spec = await this.specFor(workloadId, order, order.service.command, ports);
     await this.lastWords.mark(spec);
     return { pid: (await workloads.launch(spec)).pid, ports };
+  }
+
+  async handOverData(order: HostOrder): Promise<void> {
+    await giveTo(await this.accountOf(order), this.parts.folders.dataOf(order.unitId));
   }
 
   /** Rejects with the reason if `init` fails. */
@@ -59,28 +65,32 @@ export class Launcher {
 
   async launchTask(workloadId: string, order: TaskOrder, beside: HostOrder | undefined): Promise<WorkloadStatus> {
     const { host, workloads, folders, ports } = this.parts;
+    const { memoryMb, heapMb, user, identity, unitId, attached } = order;
+    if (order.fromTenant && !keepsApart(workloads.enforcement, user)) {
+      throw new Error("this server cannot keep tenants apart, so a tenant token runs nothing on it");
+    }
     const cwd = this.scratchOf(order.taskId);
+    const account = await workloads.accountOf(user, identity, cwd);
+    const input = order.hasInput ? this.parts.inputs.fileOf(order.taskId) : undefined;
     await mkdir(this.tasksFolder, { recursive: true, mode: 0o711 });
     await mkdir(cwd, { recursive: true, mode: 0o700 });
-    await giveTo(order.user, cwd);
-    const ofService = beside && serviceVariables(host, await ports.current(beside), folders.dataOf(order.unitId));
+    for (const path of [cwd, input ?? []].flat()) await giveTo(account, path);
+    const data = beside && (await this.dataOf(unitId));
+    if (beside && data && !this.isServing(unitId)) await this.handOverData(beside);
+    const ofService = beside && serviceVariables(host, await ports.current(beside), folders.dataOf(unitId));
     const given = { ...ofService, ...grantVariables(order), TASK_ID: String(order.taskId) };
-    const { memoryMb, heapMb, user } = order;
     const envs = beside ? [beside.service, order] : [order];
-    const invocation = await invocationOf({ command: order.command, envs, given, memoryMb, heapMb }, user);
-    const unit = { id: order.unitId, ...order.cpu };
-    const input = order.hasInput ? this.parts.inputs.fileOf(order.taskId) : undefined;
-    if (input !== undefined) await giveTo(order.user, input);
-    const command =
-      input === undefined ? invocation.command : ["/bin/sh", "-c", 'exec "$@" <"$0"', input, ...invocation.command];
+    const invocation = invocationOf({ command: order.command, envs, given, memoryMb, heapMb }, account);
+    const limits = { limitMb: memoryMb, unit: { id: unitId, ...order.cpu } };
     return workloads.launch({
       ...invocation,
-      command,
+      ...limits,
       id: workloadId,
       log: logName(order),
       cwd,
-      limitMb: order.memoryMb,
-      unit,
+      data,
+      input,
+      attached,
     });
   }
 
@@ -109,12 +119,39 @@ export class Launcher {
     return join(this.tasksFolder, String(taskId));
   }
 
+  private isServing(unitId: number): boolean {
+    return this.parts.workloads.list().some(({ id, ending }) => {
+      const role = roleOf(id);
+      return !ending && role?.kind === "service" && role.unitId === unitId;
+    });
+  }
+
+  private accountOf({ service, identity, unitId }: HostOrder): Promise<Account> {
+    return this.parts.workloads.accountOf(service.user, identity, this.parts.folders.dataOf(unitId));
+  }
+
+  private async dataOf(unitId: number): Promise<WorkloadSpec["data"]> {
+    const { folders } = this.parts;
+    const stamp = await folders.readStamp(unitId);
+    // They are another agent's word, and must cover nothing but a unit's data.
+    const formerPaths = stamp?.formerPaths?.filter((path) => /\/units\/\d+\/data$/.test(path)) ?? [];
+    return stamp && { folder: folders.dataOf(unitId), formerPaths };
+  }
+
   private async specFor(id: string, order: HostOrder, command: readonly string[], ports: Ports): Promise<WorkloadSpec> {
     const { unitId, service, memoryMb, heapMb, cpu } = order;
     const cwd = this.parts.folders.dataOf(unitId);
     const given = { ...serviceVariables(this.parts.host, ports, cwd), ...grantVariables(order) };
-    const invocation = await invocationOf({ command, envs: [service], given, memoryMb, heapMb }, service.user);
-    return { ...invocation, id, log: logName(order), cwd, limitMb: memoryMb, unit: { id: unitId, ...cpu } };
+    const invocation = invocationOf({ command, envs: [service], given, memoryMb, heapMb }, await this.accountOf(order));
+    return {
+      ...invocation,
+      id,
+      log: logName(order),
+      cwd,
+      data: await this.dataOf(unitId),
+      limitMb: memoryMb,
+      unit: { id: unitId, ...cpu },
+    };
   }
 
   private async runHelper(spec: WorkloadSpec, signal: AbortSignal, timeoutMs?: number): Promise<Ending> {

@@ -9,7 +9,7 @@ import type { Receiver, Sender } from "../transfer/contract.js";
 import { formerPathsAt } from "../transfer/former-paths.js";
 import { createSender } from "../transfer/sender.js";
 import { findExecutable } from "../workload/executables.js";
-import { accountOf } from "./environment.js";
+import { requireUser } from "../workload/users.js";
 import { searchPathOf } from "./variables.js";
 
 /** Room to spare beyond the data itself, which grows while it is copied. */
@@ -109,7 +109,7 @@ export class Mover {
   }
 
   private async checkFitness({ unitId, service }: HostOrder, { copiesData, dataMb }: MoveOrder): Promise<void> {
-    if (service.user !== undefined) await accountOf(service.user);
+    if (service.user !== undefined) await requireUser(service.user);
     const path = searchPathOf(service);
     for (const [program = ""] of [service.command, service.ready, copiesData ? undefined : service.init].filter(
       (words) => words !== undefined,

@@ -51,7 +51,9 @@ export class Census {
     const present = new Set(listPids());
     for (const [pid, family] of this.#sorted) {
       const givenOutSince = before <= last ? pid > before && pid <= last : pid > before || pid <= last;
-      if (!present.has(pid) || (givenOutSince && !readLiving(family?.members.get(pid)))) this.#sorted.delete(pid);
+      if (present.has(pid) && !(givenOutSince && !readLiving(family?.members.get(pid)))) continue;
+      this.#sorted.delete(pid);
+      family?.members.delete(pid);
     }
     let complete = true;
     for (const pid of present) if (!this.#sort(pid)) complete = false;

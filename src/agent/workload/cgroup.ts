@@ -108,6 +108,21 @@ export function wasKilledAtLimit(group: string): boolean {
   return /^oom [1-9]/m.test(events) && /^oom_kill [1-9]/m.test(events);
 }
 
+/** What the kernel charges to the group, less the caches that it would drop before it killed. */
+export function readCharge(group: string): { usedMb: number; sharedMb: number; hasHugePages: boolean } {
+  const stat = read(group, "memory.stat");
+  const sizeMb = (name: string): number =>
+    Number(new RegExp(`^${name} (\\d+)`, "m").exec(stat)?.[1] ?? 0) / BYTES_PER_MB;
+  const cacheMb = sizeMb("active_file") + sizeMb("inactive_file") + sizeMb("slab_reclaimable");
+  // The two files are not read at one instant, so the parts set a floor.
+  const usedMb = Math.max(
+    Number(read(group, "memory.current")) / BYTES_PER_MB - cacheMb,
+    sizeMb("anon") + sizeMb("shmem"),
+  );
+  const hasHugePages = readFileSync("/proc/self/mounts", "utf8").includes("memory_hugetlb_accounting");
+  return { usedMb, sharedMb: sizeMb("shmem"), hasHugePages };
+}
+
 export function isPopulated(group: string): boolean {
   return read(group, "cgroup.events").includes("populated 1");
 }

@@ -1,4 +1,5 @@
 import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
+import type { Account } from "./users.js";
 
 export interface WorkloadSpec {
   /** Never used twice, and safe as a file name. Launching an id that is already known does nothing. */
@@ -9,8 +10,14 @@ export interface WorkloadSpec {
   /** The whole environment: nothing of the agent's is added. */
   readonly env: Readonly<Record<string, string>>;
   readonly cwd: string;
-  /** A Unix user's name. Absent: the agent's own. */
-  readonly user?: string;
+  /** From `accountOf`, for a tenant's workload. Absent: it runs as the agent does, and sees all that the agent sees. */
+  readonly account?: Account;
+  /** The unit's data, and the paths that it had on other servers, which lead to it too. */
+  readonly data?: { readonly folder: string; readonly formerPaths: readonly string[] };
+  /** A file that is its standard input. */
+  readonly input?: string;
+  /** True when it is to wait for a reader of its log, so that the cap drops nothing. */
+  readonly attached?: boolean;
   /** The tree is killed above this. Absent: measured only. */
   readonly limitMb?: number;
   /** The unit whose CPU share it draws on, where cgroups are in force. */
@@ -56,8 +63,12 @@ export interface Workloads {
   list(): WorkloadStatus[];
   /** Never rejects: a failed launch is an ending. */
   launch(spec: WorkloadSpec): Promise<WorkloadStatus>;
-  /** Signals the command's own process. */
+  /** Who a tenant's workloads run as. `identity` and `home` serve a tenant that names no user. */
+  accountOf(user: string | undefined, identity: number, home: string): Promise<Account>;
+  /** Signals the command, and the programs under its shells. The tree lasts until those have gone, or `kill`. */
   signal(id: string, signal: NodeJS.Signals): void;
+  /** Says why it is being stopped. Its ending gives that reason, and is no success. */
+  interrupt(id: string, why: string): void;
   /** Kills every process of the tree. */
   kill(id: string): void;
   usage(id: string): WorkloadUsage | undefined;
@@ -67,7 +78,7 @@ export interface Workloads {
   forget(id: string): Promise<void>;
   /** A negative offset counts back from the end. Gives no data at the end, or for an unknown log. */
   readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk>;
-  /** For a while, keeps rotation from dropping the stream from this offset on, as far as the disk allows. */
+  /** Says how far an attached workload's reader has got, and that it is still there. */
   holdLog(log: string, stream: LogStream, offset: number): void;
   removeLog(log: string): Promise<void>;
   /** Stops watching, and leaves everything running. */

@@ -9,11 +9,12 @@ export async function findExecutable(
   command: string,
   path: string | undefined,
   cwd: string,
+  isSeen: (file: string) => boolean = () => true,
 ): Promise<string | undefined> {
   const folders = command.includes("/") ? [""] : (path ?? DEFAULT_PATH).split(":");
   for (const folder of folders) {
     const file = resolve(cwd, folder, command);
-    if (await isExecutable(file)) return file;
+    if ((await isExecutable(file)) && isSeen(file)) return file;
   }
   return undefined;
 }

@@ -1,19 +1,27 @@
 import { execFile } from "node:child_process";
 import { OperationError } from "../../model/errors.js";
+import type { Enforcement } from "../../model/workload.js";
 import { findExecutable } from "./executables.js";
 import { readBootId } from "./proc.js";
-import type { UnixUser } from "./users.js";
+import { type Account, MADE_UIDS } from "./users.js";
 
 const PACKAGE_OF_TOOL = {
+  cat: "coreutils",
   env: "coreutils",
+  head: "coreutils",
+  mkfifo: "coreutils",
   sleep: "coreutils",
+  stat: "coreutils",
+  stdbuf: "coreutils",
+  timeout: "coreutils",
   fallocate: "util-linux",
+  nsenter: "util-linux",
   prlimit: "util-linux",
   setpriv: "util-linux",
   setsid: "util-linux",
   unshare: "util-linux",
 };
-const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
+export const TOOLS_PATH = ["/usr/bin:/bin:/usr/sbin:/sbin", process.env.PATH].filter(Boolean).join(":");
 
 type Tools = Readonly<Record<keyof typeof PACKAGE_OF_TOOL, string>>;
 
@@ -24,20 +32,29 @@ export interface Host {
   readonly tools: Tools;
   /** Put before a command, makes it pid 1 of a new namespace. Absent where that is forbidden. */
   readonly isolation?: readonly string[];
+  /** The same, with the right to mount, and the words that give that right up. */
+  readonly views?: { readonly isolation: readonly string[]; readonly drop: readonly string[] };
+  readonly apart: NonNullable<Enforcement["apart"]>;
 }
 
 export function succeeds([program = "", ...words]: readonly string[]): Promise<boolean> {
-  return new Promise((resolve) => execFile(program, words, { env: {}, cwd: "/" }, (error) => resolve(!error)));
+  const options = { env: { PATH: TOOLS_PATH }, cwd: "/" };
+  return new Promise((resolve) => execFile(program, words, options, (error) => resolve(!error)));
 }
 
-/** Put before a command, runs it as that user, with the user's groups. */
-export function asUser(host: Host, { uid, gid }: UnixUser): string[] {
-  return [host.tools.setpriv, `--reuid=${uid}`, `--regid=${gid}`, "--init-groups", "--"];
+/** Put before a command, runs it as that user. One that Ballast made has no other group, and can gain no right. */
+export function asUser(
+  { tools, isRoot }: Pick<Host, "tools" | "isRoot">,
+  { uid, gid, isMade }: Pick<Account, "uid" | "gid" | "isMade">,
+): string[] {
+  if (!isRoot || uid === 0) return [];
+  const rights = isMade ? ["--clear-groups", "--no-new-privs"] : ["--init-groups"];
+  return [tools.setpriv, `--reuid=${uid}`, `--regid=${gid}`, ...rights, "--"];
 }
 
 async function findTools(): Promise<Tools> {
   const found = Object.entries(PACKAGE_OF_TOOL).map(async ([name, source]) => {
-    const path = await findExecutable(name, `${SYSTEM_PATH}:${process.env.PATH ?? SYSTEM_PATH}`, "/");
+    const path = await findExecutable(name, TOOLS_PATH, "/");
     if (!path) throw new OperationError(`running workloads needs the program ${name}; install ${source}`);
     return [name, path];
   });
@@ -52,10 +69,27 @@ export async function probeHost(useNamespaces: boolean): Promise<Host> {
     ...(isRoot ? [] : ["--map-current-user"]),
     ...["--pid", "--fork", "--kill-child", "--mount-proc", "--propagation=slave"],
   ];
-  const [envWorks, isolates] = await Promise.all([
-    succeeds([tools.env, "--default-signal", "--chdir=/", "-S", "-i --", tools.sleep, "0"]),
-    useNamespaces && succeeds([...isolation, tools.sleep, "0"]),
+  const views = {
+    isolation: [...isolation, "--ipc", ...(isRoot ? [] : ["--keep-caps"])],
+    drop: isRoot ? [] : [tools.setpriv, "--inh-caps=-all", "--ambient-caps=-all", "--no-new-privs", "--"],
+  };
+  const nothing = [tools.sleep, "0"];
+  const mountFirst = ["/bin/sh", "-c", 'mount -n -t tmpfs probe /dev/shm && exec "$@"', "sh"];
+  const lastUid = MADE_UIDS.first + MADE_UIDS.count - 1;
+  const [toolsWork, isolates, mounts, hasUids] = await Promise.all([
+    succeeds([tools.env, "--default-signal", "--chdir=/", "-S", "-i --", tools.stdbuf, "-o0", ...nothing]),
+    useNamespaces && succeeds([...isolation, ...nothing]),
+    useNamespaces && succeeds([...views.isolation, ...mountFirst, ...views.drop, ...nothing]),
+    // A container may have been given too few user ids.
+    succeeds([...asUser({ tools, isRoot }, { uid: lastUid, gid: lastUid, isMade: true }), ...nothing]),
   ]);
-  if (!envWorks) throw new OperationError(`running workloads needs ${tools.env} to be from coreutils 8.31 or later`);
-  return { bootId: readBootId(), isRoot, tools, isolation: isolates ? isolation : undefined };
+  if (!toolsWork) throw new OperationError("running workloads needs env and stdbuf from coreutils 8.31 or later");
+  return {
+    bootId: readBootId(),
+    isRoot,
+    tools,
+    isolation: isolates ? isolation : undefined,
+    views: mounts ? views : undefined,
+    apart: mounts && hasUids ? "tenants" : isRoot ? "users" : "nothing",
+  };
 }

@@ -1,52 +1,80 @@
 import { appendFileSync, readFileSync } from "node:fs";
-import type { Ending, MemoryKill } from "../../model/workload.js";
-import type { ProcessId } from "./proc.js";
+import { z } from "zod";
+import { endingSchema, memoryKillSchema } from "../../protocol/model-schemas.js";
+
+const processId = z.object({ pid: z.int().positive(), startTicks: z.number() });
 
 /** The first line. Writing it is what starts the command: see wrapper.ts. */
-export interface LaunchEntry {
+const launchSchema = z.object({
   /** Absent when the launch was refused. */
-  readonly wrapper?: ProcessId;
-  readonly bootId: string;
-  readonly startedAt: number;
-  readonly log: string;
-  readonly limitMb?: number;
-  readonly daemon?: boolean;
-  readonly mark?: number;
-  readonly cgroup?: string;
-}
+  wrapper: processId.optional(),
+  bootId: z.string(),
+  startedAt: z.number(),
+  log: z.string(),
+  limitMb: z.number().optional(),
+  daemon: z.boolean().optional(),
+  mark: z.number().optional(),
+  cgroup: z.string().optional(),
+  /** True when it has its own mounts, /dev/shm and System V segments. */
+  hasView: z.boolean().optional(),
+  /** What to add to the reason if it fails. */
+  hint: z.string().optional(),
+});
+
+const entrySchema = launchSchema
+  .extend({
+    /** The shell that waits for the command: pid 1 of the namespace, if there is one. */
+    init: processId,
+    main: processId,
+    /** The copiers of its streams. */
+    stdout: processId,
+    stderr: processId,
+    /** Keeps the namespace open after the command has gone, for a daemon or during a stop. */
+    holder: processId,
+    exitStatus: z.int(),
+    filledSharedMemory: z.boolean(),
+    peakMb: z.number(),
+    stopSignal: z.string(),
+    /** Why it was stopped with no order from the root service, which would otherwise never know. */
+    interruption: z.string(),
+    killOrdered: z.boolean(),
+    kill: memoryKillSchema,
+    ending: endingSchema,
+    /** The last line that is not JSON: the wrapper's own stderr, such as `Killed`. */
+    remark: z.string(),
+  })
+  .partial();
+
+export type LaunchEntry = Readonly<z.infer<typeof launchSchema>>;
+type Entry = Readonly<z.infer<typeof entrySchema>>;
 
 /** A workload's file is lines of JSON, appended by the agent and by the wrapper, which add up to this. */
-export interface Journal extends LaunchEntry {
-  /** The shell that waits for the command: pid 1 of the namespace, if there is one. */
-  readonly init?: ProcessId;
-  readonly main?: ProcessId;
-  /** Keeps a daemon's namespace open after its start command has returned. */
-  readonly holder?: ProcessId;
-  readonly exitStatus?: number;
-  readonly peakMb?: number;
-  readonly killOrdered?: boolean;
-  readonly kill?: MemoryKill;
-  readonly ending?: Ending;
-  /** The last line that is not JSON: the wrapper's own stderr, such as `Killed`. */
-  readonly remark?: string;
-}
+export type Journal = LaunchEntry & Entry;
 
 export const JOURNAL_SUFFIX = ".jsonl";
 
-/** Nothing if the first line was never finished, in which case the command never ran. */
-export function readJournal(path: string): Journal | undefined {
-  const journal: Partial<Journal> = {};
-  for (const line of readFileSync(path, "utf8").split("\n").slice(0, -1)) {
+/** All that can be read of these lines. One that is unfinished or damaged is passed over. */
+export function parseEntries(text: string): Entry {
+  const entries: Entry = {};
+  for (const line of text.split("\n").slice(0, -1)) {
     try {
-      Object.assign(journal, JSON.parse(line));
+      Object.assign(entries, entrySchema.parse(JSON.parse(line)));
     } catch {
-      Object.assign(journal, { remark: line });
+      if (/^[ -z|~]+$/.test(line)) Object.assign(entries, { remark: line });
     }
   }
-  return journal.bootId === undefined ? undefined : (journal as Journal);
+  return entries;
+}
+
+export function readEntries(path: string): Entry {
+  return parseEntries(readFileSync(path, "utf8"));
+}
+
+export function isWhole(entries: Entry): entries is Journal {
+  return launchSchema.safeParse(entries).success;
 }
 
 /** Once this returns, the entry survives the agent. It survives the machine after `syncToDisk`. */
-export function appendEntry(path: string, entry: Partial<Journal>): void {
+export function appendEntry(path: string, entry: Entry): void {
   appendFileSync(path, `${JSON.stringify(entry)}\n`, { mode: 0o600 });
 }

@@ -1,70 +1,87 @@
-import { readFileSync, renameSync, statfsSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { open, rm } from "node:fs/promises";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf } from "../../model/errors.js";
 import { LOG_STREAMS, type LogStream } from "../../model/workload.js";
 import type { LogChunk } from "./contract.js";
-import { succeeds } from "./host.js";
+import { LEAST_STEP_BYTES } from "./copier.js";
+import { DirectFiles, type Piece, sizeOf } from "./direct-files.js";
 
-/** Kept beside a stream's file once any of it has been dropped. */
-interface Extent {
-  /** The stream's offset of the file's first byte. It moves only when the file is emptied. */
-  readonly base: number;
-  /** The position in the file before which everything has been dropped. */
-  readonly start: number;
-}
-
-/** Rotation keeps this much of the cap, so that it does not run again at once. */
-const KEPT_FRACTION = 0.75;
 /** A reader that has not come back for this long is taken to be gone. */
 const HOLD_MS = 600_000;
+/** A hold is overwritten in place, which a full disk allows. */
+const HOLD_WIDTH = 20;
+/** Logs give way when less than both of these is free. */
+const LOW_DISK = { share: 0.1, bytes: 256 * 1024 * 1024 };
 const TAIL_BYTES = 2048;
 const TAIL_LINES = 10;
 
+/** What a launch's copiers are told. */
+export interface LogPlan {
+  readonly folder: string;
+  readonly capBytes: number;
+  readonly offsets: Readonly<Record<LogStream, readonly number[]>>;
+}
+
+const endOf = (piece: Piece | undefined): number => (piece ? piece.offset + piece.bytes : 0);
+const totalOf = (pieces: readonly Piece[]): number => pieces.reduce((sum, { bytes }) => sum + bytes, 0);
+
 /**
- * Workloads append to these files themselves. Rotation punches a hole over the oldest part, so the writer is never
- * disturbed, nothing is copied, and a byte's position never changes.
+ * A log is a folder. Each stream is a row of files named `stdout.OFFSET`, after their first byte, so rotation only
+ * removes files, and a gap shows what was lost. While `stdout.held` exists, nothing past the offset in it is dropped.
  */
 export class Logs {
   readonly #folder: string;
   readonly #capBytes: number;
-  readonly #fallocate: string;
-  readonly #sizes = new Map<string, number>();
-  /** The size at which rotation last looked. */
-  readonly #rotatedAt = new Map<string, number>();
-  readonly #rotating = new Set<string>();
-  readonly #holds = new Map<string, { offset: number; until: number }>();
+  readonly #direct: DirectFiles;
+  /** When each held log's reader is given up. */
+  readonly #heldUntil = new Map<string, number>();
+  /** Held logs that are to be removed once they are let go. */
+  readonly #unwanted = new Set<string>();
 
   constructor(folder: string, capBytes: number, fallocate: string) {
     this.#folder = folder;
     this.#capBytes = capBytes;
-    this.#fallocate = fallocate;
+    this.#direct = new DirectFiles(fallocate);
+    for (const log of this.names()) {
+      if (LOG_STREAMS.some((stream) => existsSync(this.#holdPath(log, stream)))) this.#renewHold(log);
+    }
   }
 
-  paths(log: string): string[] {
-    return LOG_STREAMS.map((stream) => this.#path(log, stream));
+  names(): string[] {
+    const entries = readdirSync(this.#folder, { withFileTypes: true });
+    const names = entries.map((one) => (one.isDirectory() ? one.name : /^(.*)\.std(out|err)$/.exec(one.name)?.[1]));
+    return [...new Set(names)].flatMap((name) => (name === undefined ? [] : decodeURIComponent(name)));
   }
 
+  /** `held`: the workload is to wait for a reader that starts at the beginning. */
+  prepare(log: string, held: boolean): LogPlan {
+    const folder = this.#folderOf(log);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const offsetsOf = (stream: LogStream): number[] => {
+      if (held) writeFileSync(this.#holdPath(log, stream), holdText(0), { mode: 0o600 });
+      const offsets = this.#offsets(log, stream);
+      return offsets.length > 0 ? offsets : [endOf(this.#pieces(log, stream).at(-1))];
+    };
+    if (held) this.#renewHold(log);
+    return { folder, capBytes: this.#capBytes, offsets: { stdout: offsetsOf("stdout"), stderr: offsetsOf("stderr") } };
+  }
+
+  /** True once a command has been started with this log. */
+  wasUsed(log: string): boolean {
+    return LOG_STREAMS.some((stream) => this.#pieces(log, stream).length > 0);
+  }
+
+  /** A chunk ends at a gap, and one that would start in a gap starts after it. */
   async read(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
-    const path = this.#path(log, stream);
-    const file = await open(path, "r").catch((error) => {
-      if (codeOf(error) !== "ENOENT") throw error;
-    });
-    if (!file) return { offset: Math.max(0, offset), data: Buffer.alloc(0) };
-    try {
-      for (;;) {
-        const { base, start, size } = this.#measure(path);
-        const position = Math.max(start, offset < 0 ? size + offset : offset - base);
-        const buffer = Buffer.alloc(Math.max(0, Math.min(maxBytes, size - position)));
-        const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
-        // A rotation meanwhile may have turned these bytes into zeros.
-        const after = readExtent(path);
-        if (after.base === base && after.start <= position) {
-          return { offset: base + position, data: buffer.subarray(0, bytesRead) };
-        }
-      }
-    } finally {
-      await file.close();
+    for (;;) {
+      const pieces = this.#pieces(log, stream);
+      const wanted = offset < 0 ? Math.max(0, endOf(pieces.at(-1)) + offset) : offset;
+      const ahead = pieces.filter((piece) => piece.bytes > 0 && endOf(piece) > wanted);
+      const start = Math.max(wanted, (ahead[0] ?? pieces.at(-1))?.offset ?? 0);
+      const data = await readPieces(ahead, start, maxBytes);
+      // Rotation meanwhile may have removed these bytes, or turned them into zeros.
+      if (data && (this.#pieces(log, stream)[0]?.offset ?? 0) <= start) return { offset: start, data };
     }
   }
 
@@ -75,84 +92,132 @@ export class Logs {
     return tails.filter(Boolean).join("\n");
   }
 
-  /** Keeps rotation from dropping what a reader has yet to read. */
-  hold(log: string, stream: LogStream, offset: number): void {
-    this.#holds.set(this.#path(log, stream), { offset, until: Date.now() + HOLD_MS });
-    this.#rotatedAt.delete(this.#path(log, stream));
+  /** Notes how far the reader of a held log has got. No other log can be held, so nobody can stall a service. */
+  advanceHold(log: string, stream: LogStream, offset: number): void {
+    if (!this.#heldUntil.has(log) || offset < 0) return;
+    this.#renewHold(log);
+    if (offset > this.#heldFrom(log, stream))
+      writeFileSync(this.#holdPath(log, stream), holdText(offset), { flag: "r+" });
   }
 
-  async rotate(log: string): Promise<void> {
-    for (const path of this.paths(log)) {
-      if (this.#rotating.has(path) || sizeOf(path) === (this.#rotatedAt.get(path) ?? 0)) continue;
-      const { base, start, size } = this.#measure(path);
-      this.#rotatedAt.set(path, size);
-      if (size - start <= this.#capBytes) continue;
-      const keptFrom = Math.min(size - Math.floor(this.#capBytes * KEPT_FRACTION), this.#heldFrom(path, base, size));
-      if (keptFrom - start < this.#capBytes * (1 - KEPT_FRACTION)) continue;
-      this.#rotating.add(path);
-      await this.#dropBefore(keptFrom, path, base, size).finally(() => this.#rotating.delete(path));
+  /** The regular round. `uncapped` are the logs that grow with no copier to hold them to the cap. */
+  async tend(inUse: ReadonlySet<string>, uncapped: readonly string[], now: number = Date.now()): Promise<void> {
+    const lapsed = [...this.#heldUntil].filter(([, until]) => until < now).map(([log]) => log);
+    for (const log of lapsed) {
+      this.#heldUntil.delete(log);
+      for (const stream of LOG_STREAMS) rmSync(this.#holdPath(log, stream), { force: true });
+      if (this.#unwanted.delete(log)) this.remove(log);
+    }
+    for (const log of [...lapsed, ...uncapped]) await this.trim(log);
+    if (this.#isShortOfRoom()) await this.#giveWay(inUse);
+  }
+
+  /** Does for the cap what no copier does: for an ended workload, a lowered cap, and a workload without copiers. */
+  async trim(log: string, capBytes: number = this.#capBytes): Promise<void> {
+    for (const stream of LOG_STREAMS) {
+      const pieces = this.#pieces(log, stream);
+      let surplus = totalOf(pieces) - capBytes;
+      for (const piece of pieces) {
+        const mayGo = piece !== pieces.at(-1) && endOf(piece) <= this.#heldFrom(log, stream);
+        if (surplus <= 0) break;
+        // A quarter more, so that it does not run again at once.
+        if (piece.isDirect) await this.#direct.drop(piece, Math.ceil(surplus + capBytes / 4));
+        else if (mayGo) rmSync(piece.path, { force: true });
+        surplus -= piece.bytes;
+      }
     }
   }
 
-  async remove(log: string): Promise<void> {
-    for (const path of this.paths(log)) {
-      this.#sizes.delete(path);
-      this.#rotatedAt.delete(path);
-      this.#holds.delete(path);
+  remove(log: string): void {
+    if (LOG_STREAMS.some((stream) => this.#heldFrom(log, stream) < endOf(this.#pieces(log, stream).at(-1)))) {
+      this.#unwanted.add(log);
+      return;
     }
-    const paths = this.paths(log).flatMap((path) => [path, extentPath(path)]);
-    await Promise.all(paths.map((path) => rm(path, { force: true })));
+    this.#heldUntil.delete(log);
+    rmSync(this.#folderOf(log), { recursive: true, force: true });
+    for (const stream of LOG_STREAMS) this.#direct.remove(this.#directPath(log, stream));
   }
 
-  /** A workload that opens /dev/stdout afresh empties the file. Offsets then go on from the last size seen. */
-  #measure(path: string): Extent & { size: number } {
-    let extent = readExtent(path);
-    const size = sizeOf(path);
-    const before = Math.max(extent.start, this.#sizes.get(path) ?? 0);
-    if (size < before) {
-      extent = { base: extent.base + before, start: 0 };
-      writeExtent(path, extent);
+  #isShortOfRoom(): boolean {
+    const { bavail, blocks, bsize } = statfsSync(this.#folder);
+    return bavail < Math.min(blocks * LOW_DISK.share, LOW_DISK.bytes / bsize);
+  }
+
+  /** Cuts the largest logs down to their last lines, so that data has the room. */
+  async #giveWay(inUse: ReadonlySet<string>): Promise<void> {
+    const bytesOf = (log: string): number => totalOf(LOG_STREAMS.flatMap((stream) => this.#pieces(log, stream)));
+    const logs = this.names().map((log) => ({ log, bytes: bytesOf(log) }));
+    for (const { log, bytes } of logs.sort((a, b) => b.bytes - a.bytes)) {
+      if (bytes <= 8 * LEAST_STEP_BYTES || !this.#isShortOfRoom()) return;
+      if (!inUse.has(log)) for (const stream of LOG_STREAMS) this.#keepTail(log, stream);
+      await this.trim(log, 8 * LEAST_STEP_BYTES);
     }
-    if (size > 0) this.#sizes.set(path, size);
-    else this.#sizes.delete(path);
-    return { ...extent, size };
   }
 
-  /** A hold gives way before the unread output takes more of the disk than is left free. */
-  #heldFrom(path: string, base: number, size: number): number {
-    const hold = this.#holds.get(path);
-    if (!hold || hold.until < Date.now()) return size;
-    const { bavail, bsize } = statfsSync(path);
-    return size - (hold.offset - base) < bavail * bsize ? hold.offset - base : size;
+  /** A file goes before its tail is written, because the disk may have room for nothing. */
+  #keepTail(log: string, stream: LogStream): void {
+    const pieces = this.#pieces(log, stream).filter(({ isDirect }) => !isDirect);
+    const offset = endOf(pieces.at(-1)) - LEAST_STEP_BYTES;
+    const kept = pieces.findLast((piece) => piece.offset < offset);
+    if (!kept || kept.bytes <= 4 * LEAST_STEP_BYTES || this.#heldFrom(log, stream) < offset) return;
+    const tail = readFileSync(kept.path).subarray(offset - kept.offset);
+    for (const { path } of pieces.slice(0, pieces.indexOf(kept) + 1)) rmSync(path);
+    writeFileSync(join(this.#folderOf(log), `${stream}.${offset}`), tail, { mode: 0o600 });
   }
 
-  async #dropBefore(start: number, path: string, base: number, size: number): Promise<void> {
-    writeExtent(path, { base, start });
-    if (await succeeds([this.#fallocate, "--punch-hole", "--offset=0", `--length=${start}`, path])) return;
-    // This file system has no holes.
-    if (this.#measure(path).size < size) return;
-    truncateSync(path);
-    this.#measure(path);
+  #pieces(log: string, stream: LogStream): Piece[] {
+    const copied = this.#offsets(log, stream).map((offset): Piece => {
+      const path = join(this.#folderOf(log), `${stream}.${offset}`);
+      return { path, offset, position: 0, bytes: sizeOf(path), isDirect: false };
+    });
+    return [...this.#direct.pieceOf(this.#directPath(log, stream)), ...copied];
   }
 
-  #path(log: string, stream: LogStream): string {
-    return join(this.#folder, `${encodeURIComponent(log)}.${stream}`);
+  #offsets(log: string, stream: LogStream): number[] {
+    const files = existsSync(this.#folderOf(log)) ? readdirSync(this.#folderOf(log)) : [];
+    const offsets = files.filter((file) => file.startsWith(stream)).map((file) => Number(file.split(".")[1]));
+    return offsets.filter(Number.isInteger).sort((a, b) => a - b);
+  }
+
+  #renewHold(log: string): void {
+    this.#heldUntil.set(log, Date.now() + HOLD_MS);
+  }
+
+  #heldFrom(log: string, stream: LogStream): number {
+    const path = this.#holdPath(log, stream);
+    return existsSync(path) ? Number(readFileSync(path, "utf8")) || 0 : Number.POSITIVE_INFINITY;
+  }
+
+  #holdPath(log: string, stream: LogStream): string {
+    return join(this.#folderOf(log), `${stream}.held`);
+  }
+
+  #directPath(log: string, stream: LogStream): string {
+    return `${this.#folderOf(log)}.${stream}`;
+  }
+
+  #folderOf(log: string): string {
+    return join(this.#folder, encodeURIComponent(log));
   }
 }
 
-function sizeOf(path: string): number {
-  return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+function holdText(offset: number): string {
+  return `${String(offset).padEnd(HOLD_WIDTH)}\n`;
 }
 
-function extentPath(path: string): string {
-  return `${path}.extent`;
-}
-
-function readExtent(path: string): Extent {
-  return sizeOf(extentPath(path)) > 0 ? JSON.parse(readFileSync(extentPath(path), "utf8")) : { base: 0, start: 0 };
-}
-
-function writeExtent(path: string, extent: Extent): void {
-  writeFileSync(`${path}.new`, JSON.stringify(extent), { mode: 0o600 });
-  renameSync(`${path}.new`, extentPath(path));
+/** Nothing if one of the files has gone. */
+async function readPieces(pieces: readonly Piece[], start: number, maxBytes: number): Promise<Buffer | undefined> {
+  const buffer = Buffer.alloc(Math.max(0, Math.min(maxBytes, endOf(pieces.at(-1)) - start)));
+  let filled = 0;
+  for (const piece of pieces) {
+    const within = start + filled - piece.offset;
+    if (within < 0 || filled === buffer.length) break;
+    const file = await open(piece.path, "r").catch((error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+    });
+    if (!file) return undefined;
+    const length = Math.max(0, Math.min(buffer.length - filled, piece.bytes - within));
+    filled += (await file.read(buffer, filled, length, piece.position + within).finally(() => file.close())).bytesRead;
+  }
+  return buffer.subarray(0, filled);
 }

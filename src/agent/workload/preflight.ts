@@ -1,15 +1,18 @@
+import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { WorkloadSpec } from "./contract.js";
 import { findExecutable } from "./executables.js";
 import { asUser, type Host, succeeds } from "./host.js";
-import { lookUpUser, type UnixUser } from "./users.js";
+import type { View } from "./view.js";
 
 /** A shell's status for a command that it cannot find. Any other failed launch gives 126. */
 export class CommandNotFound extends Error {}
 
 /** Linux's limit on one argument or variable, less room for the name that carries it. */
 const MAX_WORD_BYTES = 128 * 1024 - 16;
+const PATH_IN_WORD = /(?<![\w./-])\/[\w./@+-]{1,1000}/g;
+const MAX_PATHS_LOOKED_AT = 50;
 
 function checkWords({ command, env }: WorkloadSpec): void {
   const badName = Object.keys(env).find((name) => name === "" || name.includes("="));
@@ -24,31 +27,41 @@ function checkWords({ command, env }: WorkloadSpec): void {
   }
 }
 
-async function findProgram({ command: [program], env, cwd }: WorkloadSpec): Promise<string> {
+function outOfReach(path: string, obstacle: string): string {
+  return `${path} is out of a tenant's reach, in ${obstacle}; put it where every user can read it, or give the tenant a user who may`;
+}
+
+async function findProgram({ command: [program], env, cwd }: WorkloadSpec, view: View | undefined): Promise<string> {
   if (!program) throw new CommandNotFound("the command is empty");
-  const executable = await findExecutable(program, env.PATH, cwd);
+  const executable = await findExecutable(program, env.PATH, cwd, (file) => view?.obstacleTo(file) === undefined);
   if (executable) return executable;
+  const unseen = await findExecutable(program, env.PATH, cwd);
+  if (unseen) throw new Error(outOfReach(unseen, view?.obstacleTo(unseen) ?? ""));
   if (!program.includes("/")) throw new CommandNotFound(`${program} was not found in PATH (${env.PATH ?? "not set"})`);
   if (await stat(resolve(cwd, program)).catch(() => undefined)) throw new Error(`${program} is not an executable file`);
   throw new CommandNotFound(`${program} does not exist`);
 }
 
-/** Throws the plain reason why `spec` cannot start. Gives the user to change to, if that is not the agent's own. */
-export async function preflight(host: Host, spec: WorkloadSpec): Promise<UnixUser | undefined> {
+/** Throws the plain reason why `spec` cannot start. */
+export async function preflight(host: Host, spec: WorkloadSpec, view: View | undefined): Promise<void> {
   checkWords(spec);
   const folder = await stat(spec.cwd).catch(() => undefined);
   if (!folder?.isDirectory()) throw new Error(`the working folder ${spec.cwd} does not exist`);
-  const executable = await findProgram(spec);
-  if (spec.user === undefined) return undefined;
-
-  const user = await lookUpUser(spec.user);
-  if (!user) throw new Error(`there is no user ${spec.user} on this machine`);
-  if (user.uid === process.geteuid?.()) return undefined;
-  if (!host.isRoot) throw new Error(`only an agent that runs as root can run a command as ${spec.user}`);
-  const permits = (path: string): Promise<boolean> =>
-    succeeds([...asUser(host, user), "/bin/sh", "-c", 'test -x "$0"', path]);
+  const executable = await findProgram(spec, view);
+  const { account } = spec;
+  if (!account || account.uid === process.geteuid?.()) return;
+  const permits = async (path: string): Promise<boolean> =>
+    view?.putsBack(path) || succeeds([...asUser(host, account), "/bin/sh", "-c", 'test -x "$0"', path]);
   const [mayEnter, mayRun] = await Promise.all([permits(spec.cwd), permits(executable)]);
-  if (!mayEnter) throw new Error(`the user ${spec.user} may not enter the working folder ${spec.cwd}`);
-  if (!mayRun) throw new Error(`the user ${spec.user} may not run ${executable}`);
-  return user;
+  if (!mayEnter) throw new Error(`the user ${account.name} may not enter the working folder ${spec.cwd}`);
+  if (!mayRun) throw new Error(`the user ${account.name} may not run ${executable}`);
+}
+
+/** A file that the command names and will not find, which would explain a failure. */
+export function hintFor({ command }: WorkloadSpec, view: View | undefined): string | undefined {
+  for (const path of command.flatMap((word) => word.match(PATH_IN_WORD) ?? []).slice(0, MAX_PATHS_LOOKED_AT)) {
+    const obstacle = view?.obstacleTo(path);
+    if (obstacle !== undefined && obstacle !== path && existsSync(path)) return outOfReach(path, obstacle);
+  }
+  return undefined;
 }

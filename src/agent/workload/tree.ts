@@ -4,23 +4,30 @@ import { enoughMb, withSample } from "../../memory/growth.js";
 import type { Ending, MemoryKill, ProcessRow } from "../../model/workload.js";
 import { syncToDisk } from "../disk/files.js";
 import type { Census, Family } from "./census.js";
-import { isPopulated, killGroup, removeGroup, wasKilledAtLimit } from "./cgroup.js";
+import { isPopulated, killGroup, readCharge, removeGroup, wasKilledAtLimit } from "./cgroup.js";
 import { verdictOf } from "./ending.js";
-import { appendEntry, type Journal, readJournal } from "./journal.js";
+import type { Host } from "./host.js";
+import { appendEntry, type Journal, readEntries } from "./journal.js";
 import type { Logs } from "./logs.js";
-import { Meter, rowOf } from "./meter.js";
-import { type ProcessStat, readLiving, signalProcess } from "./proc.js";
+import { Meter, rowOf, type SharedPool, type Sources } from "./meter.js";
+import { type ProcessId, type ProcessStat, readLiving, signalProcess } from "./proc.js";
+import { SharedMemory } from "./shared-memory.js";
+import { Stop } from "./stopping.js";
 
 /** What a tree needs from the agent that watches it. */
 export interface Surroundings {
-  readonly bootId: string;
+  readonly host: Host;
   readonly census: Census;
+  readonly pool: SharedPool;
   readonly logs: Logs;
   nearLimit(usedMb: number, limitMb: number): void;
   fault(error: unknown): void;
 }
 
 const MAX_WAIT_MS = 250;
+const STOPPING_POLL_MS = 50;
+/** A copier that is still idle by then is held open by something outside the tree. */
+const COPIER_PATIENCE_MS = 2000;
 const MAX_FREEZE_ROUNDS = 10;
 /** A new peak is recorded when it is this much above the last one, so that it outlasts the agent. */
 const PEAK_STEP = 1.1;
@@ -34,23 +41,34 @@ export class Tree {
   readonly #family: Family;
   #near = false;
   #waitMs = 1;
+  /** The wrapper's own processes, which are those in its session. */
+  readonly #plumbing = new WeakSet<ProcessId>();
   #pendingSignals: NodeJS.Signals[] = [];
+  #stop: Stop | undefined;
+  #copiersBusyAt: number | undefined;
   #seenRunning = false;
 
   constructor(path: string, journal: Journal, around: Surroundings) {
     this.#path = path;
     this.journal = journal;
     this.#around = around;
-    this.meter = new Meter(journal.limitMb, journal.peakMb ?? 0);
-    const founders = this.#thisBoot ? [journal.wrapper, journal.init, journal.main] : [];
-    const living = founders.flatMap((id) => readLiving(id) ?? []);
+    const { limitMb, peakMb = 0, cgroup, wrapper, init, main, stdout, stderr, stopSignal } = journal;
+    const shared = new SharedMemory(around.host, journal.startedAt);
+    const sources: Sources = {
+      sharedMb: (processes) => shared.countMb(processes, journal.hasView ? readLiving(this.journal.init) : undefined),
+      kernel: () => (cgroup === undefined ? undefined : readCharge(cgroup)),
+      isDying: () => cgroup !== undefined && wasKilledAtLimit(cgroup),
+    };
+    this.meter = new Meter(limitMb, peakMb, around.pool, sources, main !== undefined);
+    const living = (this.#thisBoot ? [wrapper, init, main, stdout, stderr] : []).flatMap((id) => readLiving(id) ?? []);
     this.#family = around.census.found(living, this.#thisBoot ? journal.mark : undefined);
+    if (stopSignal && main) this.#stop = new Stop(stopSignal as NodeJS.Signals, main);
   }
 
   /** Takes in what the wrapper has written. */
   reload(): void {
     try {
-      this.journal = { ...this.journal, ...readJournal(this.#path) };
+      this.journal = { ...this.journal, ...readEntries(this.#path) };
     } catch (error) {
       this.#around.fault(error);
     }
@@ -67,9 +85,17 @@ export class Tree {
   }
 
   signal(signal: NodeJS.Signals): void {
-    if (signal === "SIGKILL" && !this.journal.daemon) this.kill();
-    else if (this.journal.main) signalProcess(this.journal.main, signal);
-    else this.#pendingSignals.push(signal);
+    const { main, init, stdout, mark } = this.journal;
+    if (signal === "SIGKILL") this.kill();
+    else if (!main) this.#pendingSignals.push(signal);
+    else {
+      this.record({ stopSignal: signal });
+      // The namespace must outlast the command. The wrapper of release 0.1.0, which has no copier, cannot be told so.
+      if (mark === undefined) signalProcess(init, stdout ? "SIGINT" : "SIGSTOP");
+      this.#stop = new Stop(signal);
+      this.#stop.advance(this.#everyProcess(), main);
+      this.#waitMs = 1;
+    }
   }
 
   pids(): number[] {
@@ -84,39 +110,47 @@ export class Tree {
   /** Gives the ending, or the milliseconds until the next poll. Calls must not overlap. */
   async poll(): Promise<Ending | number> {
     if (!this.#thisBoot) return this.#end();
-    const { main, daemon, kill, killOrdered, cgroup } = this.journal;
+    const { main, daemon, kill, killOrdered } = this.journal;
     if (!main) return this.#awaitStart();
-    for (const signal of this.#pendingSignals.splice(0)) signalProcess(main, signal);
+    for (const signal of this.#pendingSignals.splice(0)) this.signal(signal);
     if (kill || killOrdered) return this.#clear();
 
     let processes = this.#processes();
     if (!processes.some(({ pid }) => pid === main.pid) && !readLiving(main)) {
-      if (!daemon) return this.#clear();
+      if (!daemon && !this.#stop) return this.#clear();
       if (this.journal.exitStatus === undefined) this.reload();
-      if (processes.length === 0) processes = this.#everyProcess();
+      if (processes.length === 0 || !daemon) processes = this.#everyProcess();
       if (processes.length === 0 && !this.#fillsGroup()) return this.#clear();
     }
+    if (this.#stop?.advance(processes, main) === false && !daemon && !readLiving(main)) return this.#clear();
     this.#seenRunning = true;
     if (this.meter.look(processes)) {
-      await this.meter.count(processes, () => cgroup !== undefined && wasKilledAtLimit(cgroup));
+      await this.meter.count(processes);
       if (await this.#judge()) return this.#clear();
     }
-    return this.meter.intervalMs();
+    // Nothing tells the agent when a child of the command has gone, and a move's pause lasts until it knows.
+    const awaitsChildren = this.#stop && !daemon && !readLiving(main);
+    return Math.min(
+      this.meter.intervalMs(),
+      awaitsChildren ? Math.min(STOPPING_POLL_MS, this.#backOff()) : Number.POSITIVE_INFINITY,
+    );
   }
 
   get #thisBoot(): boolean {
-    return this.journal.bootId === this.#around.bootId;
+    return this.journal.bootId === this.#around.host.bootId;
   }
 
   /** The workload's own living processes, without the wrapper's. */
   #processes(): ProcessStat[] {
-    const { wrapper, init, holder } = this.journal;
+    const { wrapper, main } = this.journal;
     const living: ProcessStat[] = [];
     for (const id of this.#family.members.values()) {
-      if ([wrapper, init, holder].some((own) => own?.pid === id.pid && own.startTicks === id.startTicks)) continue;
+      const isMain = id.pid === main?.pid;
+      if (!isMain && this.#plumbing.has(id)) continue;
       const stat = readLiving(id);
-      if (stat) living.push(stat);
-      else this.#family.members.delete(id.pid);
+      if (!stat) this.#family.members.delete(id.pid);
+      else if (!isMain && stat.sessionId === wrapper?.pid) this.#plumbing.add(id);
+      else living.push(stat);
     }
     return living;
   }
@@ -133,7 +167,9 @@ export class Tree {
   #awaitStart(): Promise<Ending | number> | number {
     const wrapperLives = readLiving(this.journal.wrapper) !== undefined;
     this.reload();
-    if (!this.journal.main) return wrapperLives ? this.#backOff() : this.#clear();
+    const { main, killOrdered, holder, exitStatus } = this.journal;
+    if (!main)
+      return wrapperLives && !(killOrdered && (holder || exitStatus !== undefined)) ? this.#backOff() : this.#clear();
     this.#waitMs = 1;
     this.#around.census.refreshThoroughly();
     return this.poll();
@@ -146,9 +182,9 @@ export class Tree {
 
   /** Acts on a fresh count. True if the tree must die. */
   async #judge(): Promise<boolean> {
-    const { usedMb, peakMb } = this.meter;
+    const { usedMb, peakMb, unchargedMb } = this.meter;
     const { limitMb, cgroup } = this.journal;
-    if (limitMb !== undefined && !cgroup && isBreach(usedMb, limitMb)) {
+    if (limitMb !== undefined && (!cgroup || unchargedMb > 0) && isBreach(usedMb, limitMb)) {
       await this.#condemn(limitMb);
       return true;
     }
@@ -185,9 +221,10 @@ export class Tree {
 
   #evidence(by: MemoryKill["by"], limitMb: number, processes: readonly ProcessRow[], logTail: string): MemoryKill {
     const atLimit = { at: Date.now(), usedMb: limitMb };
-    const samples = by === "cgroup" ? withSample(this.meter.samples, atLimit) : this.meter.samples;
+    const samples = this.meter.usedMb <= limitMb ? withSample(this.meter.samples, atLimit) : this.meter.samples;
+    const sharedMb = (this.journal.filledSharedMemory ? limitMb : this.meter.sharedMb) || undefined;
     const peakMb = Math.max(limitMb, this.meter.peakMb);
-    return { by, limitMb, peakMb, samples, processes, logTail, enoughMb: enoughMb(samples, peakMb) };
+    return { by, limitMb, peakMb, sharedMb, samples, processes, logTail, enoughMb: enoughMb(samples, peakMb) };
   }
 
   /** Kills what is left. The wrapper is spared, because it has a status to write and then exits by itself. */
@@ -198,12 +235,17 @@ export class Tree {
     const { holder, wrapper, init, cgroup, limitMb } = this.journal;
     if (cgroup) killGroup(cgroup);
     signalProcess(holder, "SIGKILL");
+    if (this.#stop) signalProcess(init, "SIGCONT");
     if (left.length > 0 || readLiving(wrapper) || readLiving(init) || this.#fillsGroup()) return this.#backOff();
+    if (this.#isCopying()) return this.#backOff();
     this.reload();
-    if (!cgroup) return this.#end();
-    if (limitMb !== undefined && wasKilledAtLimit(cgroup)) {
-      this.record({ kill: this.#evidence("cgroup", limitMb, this.meter.rows, await this.#logTail()) });
+    const byKernel = cgroup !== undefined && wasKilledAtLimit(cgroup);
+    if (limitMb !== undefined && (byKernel || (this.journal.filledSharedMemory && !this.journal.kill))) {
+      this.record({
+        kill: this.#evidence(byKernel ? "cgroup" : "polling", limitMb, this.meter.rows, await this.#logTail()),
+      });
     }
+    if (!cgroup) return this.#end();
     const ending = this.#end();
     try {
       removeGroup(cgroup);
@@ -213,13 +255,24 @@ export class Tree {
     return ending;
   }
 
+  /** True until the last of the output is in the log. */
+  #isCopying(): boolean {
+    const copiers = [this.journal.stdout, this.journal.stderr].filter((id) => readLiving(id));
+    // Tells them to wait no longer for a reader.
+    for (const copier of copiers) signalProcess(copier, "SIGUSR1");
+    if (this.#copiersBusyAt === undefined) this.#waitMs = 1;
+    const isBusy = [...this.#family.members.values()].some((id) => readLiving(id)?.isSleeping === false);
+    if (isBusy || this.#copiersBusyAt === undefined) this.#copiersBusyAt = performance.now();
+    return copiers.length > 0 && performance.now() - this.#copiersBusyAt < COPIER_PATIENCE_MS;
+  }
+
   #end(): Ending {
     const { kill, exitStatus, daemon } = this.journal;
     // For what ended while no agent ran, the wrapper's last write tells when.
     const written = !this.#seenRunning && exitStatus !== undefined && !daemon;
     const writtenAt = written ? statSync(this.#path, { throwIfNoEntry: false })?.mtimeMs : undefined;
     const ending = {
-      ...verdictOf(this.journal, this.#around.bootId),
+      ...verdictOf(this.journal, this.#around.host.bootId),
       at: Math.max(this.journal.startedAt, Math.round(writtenAt ?? Date.now())),
       peakMb: kill?.peakMb ?? (this.meter.peakMb || undefined),
       kill,

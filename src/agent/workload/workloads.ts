@@ -1,31 +1,37 @@
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, type FSWatcher, mkdirSync, readdirSync, rmSync, watch } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { MAX_INTERVAL_MS } from "../../memory/breach.js";
 import { codeOf, messageOf } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
-import { syncToDisk } from "../disk/files.js";
+import { removeTree, syncToDisk } from "../disk/files.js";
+import { idOf, recoverJournals } from "./adoption.js";
 import { describeEnforcement } from "./caveats.js";
 import { Census } from "./census.js";
 import { type Cgroups, createGroup, openCgroups, removeGroup, removeStrayGroups } from "./cgroup.js";
 import type { LogChunk, WorkloadListener, WorkloadSpec, WorkloadStatus, Workloads, WorkloadUsage } from "./contract.js";
 import { failedLaunch } from "./ending.js";
 import { type Host, probeHost } from "./host.js";
-import { appendEntry, JOURNAL_SUFFIX, type Journal, type LaunchEntry, readJournal } from "./journal.js";
+import { appendEntry, JOURNAL_SUFFIX, type Journal } from "./journal.js";
 import { Logs } from "./logs.js";
+import { SharedPool } from "./meter.js";
 import { Poller } from "./poller.js";
-import { CommandNotFound, preflight } from "./preflight.js";
-import { readStat } from "./proc.js";
+import { CommandNotFound, hintFor, preflight } from "./preflight.js";
+import { orNothing, readStat } from "./proc.js";
+import { Tenancy } from "./tenancy.js";
 import { Tree } from "./tree.js";
-import { installWrapper, spawnWrapper } from "./wrapper.js";
+import type { Account } from "./users.js";
+import { installWrapper, spawnWrapper, WRAPPER_FILE } from "./wrapper.js";
 
 export interface WorkloadOptions {
   /** The most that is kept of each stream of each log. */
   readonly logCapMb?: number;
   /** A cgroup v2 folder that is this agent's alone. Absent: the agent's own cgroup, if systemd delegated it. */
   readonly cgroup?: string;
+  /** Folders of which no tenant may see more than its own part, besides the workloads' own. */
+  readonly hidden?: readonly string[];
   /** False behaves as on a machine that forbids PID namespaces. */
   readonly namespaces?: boolean;
   /** Told of trouble that does not stop the watching, such as a full disk. */
@@ -45,7 +51,11 @@ interface Entry {
 }
 
 const DEFAULT_LOG_CAP_MB = 64;
-const ROTATE_EVERY_MS = 2000;
+const TEND_LOGS_EVERY_MS = 2000;
+const CAUSES: Record<string, string> = {
+  E2BIG: "the command and its environment are too long",
+  ENOSPC: "the disk of the agent's folder is full",
+};
 
 /** Adopts whatever an earlier agent left in `folder`. Only one agent may have a folder open. */
 export async function openWorkloads(
@@ -68,10 +78,14 @@ class ProcessWorkloads implements Workloads {
   readonly #listener: WorkloadListener;
   readonly #fault: (error: unknown) => void;
   readonly #journals: string;
+  readonly #views: string;
   readonly #script: string;
+  #isInstalled = false;
+  readonly #tenancy: Tenancy;
   readonly #logs: Logs;
   readonly #entries = new Map<string, Entry>();
   readonly #census = new Census();
+  readonly #pool = new SharedPool();
   readonly #poller: Poller<Entry>;
   readonly #rotation: NodeJS.Timeout;
   #watcher: FSWatcher | undefined;
@@ -84,14 +98,16 @@ class ProcessWorkloads implements Workloads {
     this.#fault = options.onFault ?? ((error) => process.emitWarning(messageOf(error)));
     this.enforcement = describeEnforcement(host, cgroups);
     this.#journals = privateFolder(join(folder, "journals"));
-    this.#script = installWrapper(folder);
+    this.#views = join(folder, "views");
+    this.#script = join(folder, WRAPPER_FILE);
+    this.#tenancy = new Tenancy(host, [folder, ...(options.hidden ?? [])]);
     const capBytes = (options.logCapMb ?? DEFAULT_LOG_CAP_MB) * BYTES_PER_MB;
     this.#logs = new Logs(privateFolder(join(folder, "logs")), capBytes, host.tools.fallocate);
     this.#poller = new Poller(
-      () => this.#guarded(() => this.#census.refresh()),
+      () => this.#guarded(() => [this.#census.refresh(), this.#pool.refresh()]),
       (entry) => this.#poll(entry),
     );
-    this.#rotation = setInterval(() => this.#rotateLogs(), ROTATE_EVERY_MS).unref();
+    this.#rotation = setInterval(() => this.#tendLogs(), TEND_LOGS_EVERY_MS).unref();
   }
 
   async adopt(): Promise<void> {
@@ -100,14 +116,15 @@ class ProcessWorkloads implements Workloads {
       this.#watcher = watch(this.#journals, (_, file) => this.#journalChanged(idOf(file ?? "")));
       this.#watcher.on("error", this.#fault).unref();
     });
-    for (const id of readdirSync(this.#journals)
-      .filter((file) => file.endsWith(JOURNAL_SUFFIX))
-      .map(idOf)) {
-      const journal = readJournal(this.#journalPath(id));
-      if (!journal) rmSync(this.#journalPath(id));
-      else if (journal.ending) this.#add(id, journal).markStarted();
+    const scene = { bootId: this.#host.bootId, logs: this.#logs, fault: this.#fault };
+    for (const [id, journal] of recoverJournals(this.#journals, scene)) {
+      if (journal.ending) this.#add(id, journal).markStarted();
       else this.#attach(this.#add(id, journal));
     }
+    for (const id of (orNothing(() => readdirSync(this.#views)) ?? []).map(decodeURIComponent)) {
+      if (!this.#entries.get(id)?.tree) await removeTree(this.#viewFolder(id)).catch(this.#fault);
+    }
+    for (const log of this.#logs.names()) await this.#logs.trim(log).catch(this.#fault);
     const groups = new Set([...this.#entries.values()].map(({ tree }) => tree?.journal.cgroup));
     this.#guarded(() => "root" in this.#cgroups && removeStrayGroups(this.#cgroups.root, groups));
     this.#census.refreshThoroughly();
@@ -124,10 +141,9 @@ class ProcessWorkloads implements Workloads {
     let entry = this.#entries.get(spec.id);
     if (!entry) {
       const { log, limitMb, daemon } = spec;
-      const launch = { bootId: this.#host.bootId, startedAt: Date.now(), log, limitMb, daemon };
-      entry = this.#add(spec.id, launch);
+      entry = this.#add(spec.id, { bootId: this.#host.bootId, startedAt: Date.now(), log, limitMb, daemon });
       try {
-        await this.#start(entry, { ...spec, cwd: resolve(spec.cwd) }, launch);
+        await this.#start(entry, { ...spec, cwd: resolve(spec.cwd) });
       } catch (error) {
         this.#refuse(entry, error);
       }
@@ -136,8 +152,16 @@ class ProcessWorkloads implements Workloads {
     return statusOf(entry);
   }
 
+  accountOf(user: string | undefined, identity: number, home: string): Promise<Account> {
+    return this.#tenancy.accountOf(user, identity, home);
+  }
+
   signal(id: string, signal: NodeJS.Signals): void {
     this.#withTree(id, (tree) => tree.signal(signal));
+  }
+
+  interrupt(id: string, why: string): void {
+    this.#withTree(id, (tree) => tree.record({ interruption: why }));
   }
 
   kill(id: string): void {
@@ -160,16 +184,16 @@ class ProcessWorkloads implements Workloads {
   }
 
   holdLog(log: string, stream: LogStream, offset: number): void {
-    this.#logs.hold(log, stream, offset);
-    this.#logs.rotate(log).catch(this.#fault);
+    this.#guarded(() => this.#logs.advanceHold(log, stream, offset));
+    this.#logs.trim(log).catch(this.#fault);
   }
 
   readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
     return this.#logs.read(log, stream, offset, maxBytes);
   }
 
-  removeLog(log: string): Promise<void> {
-    return this.#logs.remove(log);
+  async removeLog(log: string): Promise<void> {
+    this.#logs.remove(log);
   }
 
   close(): void {
@@ -180,15 +204,32 @@ class ProcessWorkloads implements Workloads {
     for (const entry of this.#entries.values()) entry.markStarted();
   }
 
-  async #start(entry: Entry, spec: WorkloadSpec, launch: LaunchEntry): Promise<void> {
-    const user = await preflight(this.#host, spec);
+  async #start(entry: Entry, spec: WorkloadSpec): Promise<void> {
+    const { id, account, limitMb } = spec;
+    const view = await this.#tenancy.viewFor(spec);
+    await preflight(this.#host, spec, view);
     if (this.#state === "closed") return;
-    const journalPath = this.#journalPath(spec.id);
+    // Not when the agent starts, which must work on a full disk.
+    if (!this.#isInstalled) installWrapper(this.#script);
+    this.#isInstalled = true;
+    const journalPath = this.#journalPath(id);
     const mark = this.#host.isolation && spec.isolate !== false ? undefined : randomInt(2 ** 40, 2 ** 47);
     const cgroup = "root" in this.#cgroups ? createGroup(this.#cgroups, spec) : undefined;
-    entry.journal = { ...launch, mark, cgroup };
-    const plan = { spec, journalPath, logPaths: this.#logs.paths(spec.log), user, mark, cgroup };
-    const child = spawnWrapper(this.#host, this.#script, plan);
+    entry.journal = { ...entry.journal, mark, cgroup, hasView: view && true, hint: hintFor(spec, view) };
+    if (view) privateFolder(this.#views);
+    const confinement = {
+      account,
+      view: view?.build(this.#viewFolder(id), limitMb, account?.isMade ? account : undefined),
+      isReadOnly: account?.isMade === true && !this.#host.isRoot,
+    };
+    const log = this.#logs.prepare(spec.log, spec.attached === true);
+    const child = spawnWrapper(this.#host, this.#script, {
+      spec,
+      launch: entry.journal,
+      journalPath,
+      log,
+      confinement,
+    });
     if (child.pid === undefined) throw (await once(child, "error"))[0];
     child.unref();
     try {
@@ -206,7 +247,7 @@ class ProcessWorkloads implements Workloads {
   }
 
   #refuse(entry: Entry, error: unknown): void {
-    const cause = codeOf(error) === "E2BIG" ? "the command and its environment are too long" : messageOf(error);
+    const cause = CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
     const ending = { ...failedLaunch(cause, error instanceof CommandNotFound ? 127 : undefined), at: Date.now() };
     this.#guarded(() => appendEntry(this.#journalPath(entry.id), { ...entry.journal, wrapper: undefined, ending }));
     this.#guarded(() => entry.journal.cgroup && removeGroup(entry.journal.cgroup));
@@ -225,8 +266,9 @@ class ProcessWorkloads implements Workloads {
 
   #attach(entry: Entry): void {
     entry.tree = new Tree(this.#journalPath(entry.id), entry.journal, {
-      bootId: this.#host.bootId,
+      host: this.#host,
       census: this.#census,
+      pool: this.#pool,
       logs: this.#logs,
       fault: this.#fault,
       nearLimit: (usedMb, limitMb) => this.#tell(() => this.#listener.nearLimit(entry.id, usedMb, limitMb)),
@@ -264,7 +306,8 @@ class ProcessWorkloads implements Workloads {
     entry.tree = undefined;
     entry.markStarted();
     this.#poller.remove(entry);
-    this.#logs.rotate(entry.journal.log).catch(this.#fault);
+    this.#logs.trim(entry.journal.log).catch(this.#fault);
+    if (entry.journal.hasView) removeTree(this.#viewFolder(entry.id)).catch(this.#fault);
     // A daemon's end raises no event, but often follows that of its stop command.
     for (const other of this.#entries.values()) if (other.journal.daemon) this.#wake(other);
     if (this.#state === "open") this.#tell(() => this.#listener.ended(entry.id, ending));
@@ -275,8 +318,10 @@ class ProcessWorkloads implements Workloads {
     setImmediate(() => this.#state === "closed" || news());
   }
 
-  #rotateLogs(): void {
-    for (const { tree } of this.#entries.values()) if (tree) this.#logs.rotate(tree.journal.log).catch(this.#fault);
+  #tendLogs(): void {
+    const running = [...this.#entries.values()].flatMap(({ tree }) => tree?.journal ?? []);
+    const withoutCopier = running.filter(({ main, stdout }) => main && !stdout).map(({ log }) => log);
+    this.#logs.tend(new Set(running.map(({ log }) => log)), withoutCopier).catch(this.#fault);
   }
 
   #guarded(act: () => void): void {
@@ -287,13 +332,13 @@ class ProcessWorkloads implements Workloads {
     }
   }
 
+  #viewFolder(id: string): string {
+    return join(this.#views, encodeURIComponent(id));
+  }
+
   #journalPath(id: string): string {
     return join(this.#journals, encodeURIComponent(id) + JOURNAL_SUFFIX);
   }
-}
-
-function idOf(file: string): string {
-  return decodeURIComponent(basename(file, JOURNAL_SUFFIX));
 }
 
 function privateFolder(path: string): string {

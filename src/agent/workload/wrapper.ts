@@ -1,19 +1,50 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, fchownSync, openSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, openSync, renameSync, writeFileSync } from "node:fs";
 import type { WorkloadSpec } from "./contract.js";
-import { asUser, type Host } from "./host.js";
-import type { UnixUser } from "./users.js";
+import { COPIER } from "./copier.js";
+import { asUser, type Host, TOOLS_PATH } from "./host.js";
+import type { LaunchEntry } from "./journal.js";
+import type { LogPlan } from "./logs.js";
+import type { Confinement } from "./tenancy.js";
+import { SHARED_MEMORY_FOLDER } from "./view.js";
+
+export const WRAPPER_FILE = "wrapper.sh";
 
 /**
- * Descriptors: 0 is the gate, 1 and 2 the journal, 3 and 4 the logs. It runs in the machine's /proc, which stays its
- * folder when the namespace's is mounted on top, so `self/stat` gives pids as the agent sees them.
+ * Descriptors: 0 is the gate, 1 and 2 the journal, 3 and 4 the pipes to the copiers. It runs in the machine's /proc,
+ * which stays its folder when the namespace's is mounted on top, so `self/stat` gives pids as the agent sees them.
  */
-const SCRIPT = `# Ballast's workload wrapper. The agent rewrites this file when it starts.
+const SCRIPT = `# Ballast's workload wrapper. The agent rewrites this file before its first launch.
 note() {
   read -r stat <self/stat
   set -- "$1" "\${stat%% *}" \${stat##*) }
   echo "{\\"$1\\":{\\"pid\\":$2,\\"startTicks\\":\${22}}}"
+}
+
+${COPIER}
+
+copier() {
+  # It ends with its input, and whatever goes wrong, the workload must keep a reader.
+  trap '' HUP INT TERM
+  trap 'ended=yes' USR1
+  note $1
+  exec <"$LOG/pipe-$1.$$" >/dev/null 2>&1
+  trap 'exec cat' EXIT
+  umask 077
+  cd "$LOG" && copy "$@"
+}
+
+# On one line, because the journal keeps only the last remark.
+must() {
+  said=$(umask 022; "$@" 2>&1) || { set -f; echo $said; exit 126; }
+}
+
+build_view() {
+  # It fails on mounts that are out of reach, which need no change.
+  [ -z "$READ_ONLY" ] || { mount -n --all -t noproc,devpts -o remount,bind,ro 2>/dev/null; must test ! -w "$VIEW"; }
+  must mount -n --all --fstab "$VIEW"
+  eval "set -- $WRITABLE"
+  for folder; do must mount -n --options-source=mtab -o remount,bind,rw "$folder"; done
 }
 
 if [ "$1" = start ]; then
@@ -21,11 +52,21 @@ if [ "$1" = start ]; then
   read -r _
   read -r launch <"$JOURNAL" || exit
   case $launch in "{\\"wrapper\\":{\\"pid\\":$$,"*) ;; *) exit ;; esac
-  exec </dev/null
+  # Programs that log to /dev/stdout open the pipe again, as their own user.
+  rm -f "$LOG/pipe-stdout.$$" "$LOG/pipe-stderr.$$"
+  must mkfifo -m 622 "$LOG/pipe-stdout.$$" "$LOG/pipe-stderr.$$"
+  copier stdout $STDOUT &
+  copier stderr $STDERR &
+  # Open for writing too, which tells the command's input from that of a job in the background.
+  exec 3>"$LOG/pipe-stdout.$$" 4>"$LOG/pipe-stderr.$$" <>/dev/null
+  rm "$LOG/pipe-stdout.$$" "$LOG/pipe-stderr.$$"
+  [ -z "$INPUT" ] || exec <"$INPUT"
   [ -z "$ISOLATE" ] || eval "exec $ISOLATE"' /bin/sh "$0" init "$2"'
 fi
 
-trap : HUP INT TERM
+trap : HUP TERM
+# The agent says so before it stops the command, whose children then get time to finish.
+trap 'HOLD=$ISOLATE' INT
 note init
 # In the foreground, because a background job would ignore SIGINT and SIGQUIT.
 (
@@ -33,41 +74,45 @@ note init
   # An agent that is shielded from the kernel's OOM killer must not pass that on.
   read -r shield <self/oom_score_adj
   [ "$shield" -ge 0 ] || echo 0 >self/oom_score_adj
+  [ -z "$VIEW" ] || build_view
+  [ -z "$UMASK" ] || umask "$UMASK"
   note main || exit
   exec >&3 2>&4 3>&- 4>&-
   eval "exec $RUN"
 )
 status=$?
 echo "{\\"exitStatus\\":$status}"
-exec 2>/dev/null
-[ -z "$HOLD" ] || (note holder; exec "$HOLD" 2147483647)
+exec 2>/dev/null 3>&- 4>&-
+[ -z "$SHARED" ] || [ "$(stat -f -c %a "$SHARED")" != 0 ] || echo '{"filledSharedMemory":true}'
+[ -z "$HOLD" ] || (note holder; exec sleep 2147483647)
 exit $status
 `;
 
 export interface WrapperPlan {
   readonly spec: WorkloadSpec;
+  /** With a mark, there is no PID namespace. */
+  readonly launch: LaunchEntry;
   readonly journalPath: string;
-  readonly logPaths: readonly string[];
-  /** Absent: the agent's own. */
-  readonly user?: UnixUser;
-  /** Given when there is to be no PID namespace. */
-  readonly mark?: number;
-  readonly cgroup?: string;
+  readonly log: LogPlan;
+  readonly confinement: Confinement;
 }
 
 /** Replaced by renaming, because running wrappers still read the old file. */
-export function installWrapper(folder: string): string {
-  const path = join(folder, "wrapper.sh");
+export function installWrapper(path: string): void {
   writeFileSync(`${path}.new`, SCRIPT, { mode: 0o600 });
   renameSync(`${path}.new`, path);
-  return path;
 }
 
 /**
  * The command and its environment travel in numbered variables, and the shell evaluates only references to those.
  * So no text is interpreted, no value shows in a process list, and a tenant's LD_PRELOAD reaches nothing privileged.
  */
-function wrapperEnvironment(host: Host, { spec, journalPath, user, mark, cgroup }: WrapperPlan): NodeJS.ProcessEnv {
+function wrapperEnvironment(
+  host: Host,
+  { spec, launch, journalPath, log, confinement }: WrapperPlan,
+): NodeJS.ProcessEnv {
+  const { mark, cgroup, limitMb } = launch;
+  const { account, view, isReadOnly } = confinement;
   const variables: Record<string, string> = {};
   let count = 0;
   const carry = (text: string): string => {
@@ -79,31 +124,48 @@ function wrapperEnvironment(host: Host, { spec, journalPath, user, mark, cgroup 
   const assignments = Object.entries(spec.env).map(([name, value]) => carry(`${name}=${value}`));
   const RUN = references([
     ...(mark === undefined ? [] : [host.tools.prlimit, `--locks=${mark}:`]),
-    ...(user ? asUser(host, user) : []),
+    ...(account ? asUser(host, account) : []),
+    ...(view ? (host.views?.drop ?? []) : []),
     ...[host.tools.env, "--default-signal", `--chdir=${spec.cwd}`, "-S", `-i -- ${assignments.join(" ")}`],
     // In a session of its own, the command's `kill 0` does not reach the wrapper.
     ...[host.tools.setsid, "--", ...spec.command],
   ]);
-  const ISOLATE = references(mark === undefined ? (host.isolation ?? []) : []);
-  const HOLD = spec.daemon && ISOLATE ? host.tools.sleep : "";
-  return { ...variables, RUN, ISOLATE, HOLD, JOURNAL: journalPath, CGROUP: cgroup ?? "" };
+  const ISOLATE = references(mark === undefined ? ((view ? host.views?.isolation : host.isolation) ?? []) : []);
+  const WRITABLE = references(isReadOnly ? (view?.writable ?? []) : []);
+  return {
+    ...variables,
+    PATH: TOOLS_PATH,
+    RUN,
+    ISOLATE,
+    WRITABLE,
+    HOLD: spec.daemon ? ISOLATE : "",
+    JOURNAL: journalPath,
+    LAUNCH: JSON.stringify(launch),
+    CGROUP: cgroup,
+    INPUT: spec.input,
+    LOG: log.folder,
+    CAP: String(log.capBytes),
+    STDOUT: log.offsets.stdout.join(" "),
+    STDERR: log.offsets.stderr.join(" "),
+    VIEW: view?.table,
+    READ_ONLY: isReadOnly ? "yes" : "",
+    SHARED: view && limitMb !== undefined ? SHARED_MEMORY_FOLDER : "",
+    // What it leaves in /tmp is not for its neighbours to read.
+    UMASK: account?.isMade ? "027" : "",
+  };
 }
 
 /** The wrapper waits until its stdin is closed. */
 export function spawnWrapper(host: Host, script: string, plan: WrapperPlan): ChildProcess {
-  const descriptors: number[] = [];
+  const journal = openSync(plan.journalPath, "a", 0o600);
   try {
-    for (const path of [plan.journalPath, ...plan.logPaths]) descriptors.push(openSync(path, "a", 0o600));
-    const [journal, ...logs] = descriptors;
-    // Programs that log to /dev/stdout open the file again, as their own user.
-    if (plan.user) for (const log of logs) fchownSync(log, plan.user.uid, plan.user.gid);
     return spawn("/bin/sh", [script, "start", plan.spec.id], {
       cwd: "/proc",
       env: wrapperEnvironment(host, plan),
       detached: true,
-      stdio: ["pipe", journal, journal, ...logs],
+      stdio: ["pipe", journal, journal],
     });
   } finally {
-    for (const descriptor of descriptors) closeSync(descriptor);
+    closeSync(journal);
   }
 }

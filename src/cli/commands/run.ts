@@ -33,7 +33,7 @@ async function run(
   if (tenant === undefined && unit === undefined) throw new InputError("say where to run it, with --tenant or --unit");
   const client = connect();
   if (!stdin && hasRedirectedInput()) printWarning("the task does not get standard input unless you add --stdin");
-  const request = { tenant, unit, heapPercent, stdin, command: words, env: Object.fromEntries(env) };
+  const request = { tenant, unit, heapPercent, stdin, attached: !detach, command: words, env: Object.fromEntries(env) };
   const submitting = client.submitTask({ ...request, memory: memory === undefined ? undefined : formatSize(memory) });
   const interrupted = forwardSignals(client, submitting);
   const submitted = await submitting;

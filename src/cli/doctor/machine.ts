@@ -78,11 +78,13 @@ export async function sqlite(): Promise<Verdict> {
 export async function namespaces(): Promise<Verdict[]> {
   const host = await probeHost(true).catch(() => undefined);
   if (!host) return [];
-  if (host.isolation) return [ok("each workload gets a PID namespace")];
+  if (host.apart === "tenants") return [ok("each workload gets its own namespaces, and tenants are kept apart")];
   const fix = host.isRoot
-    ? "in a container, grant CAP_SYS_ADMIN"
-    : "run the agent as root, or allow unprivileged user namespaces";
-  return [warning("PID namespaces are forbidden, so a determined child can leave its workload", fix)];
+    ? "give each tenant a `user`; or in a container, grant CAP_SYS_ADMIN and the whole range of user ids"
+    : "run the agent as root, or allow unprivileged user namespaces and install mount";
+  const escapes = host.isolation ? "" : "PID namespaces are forbidden, so a determined child can leave its workload; ";
+  const who = host.isRoot ? "a tenant with no user" : "every tenant";
+  return [warning(`${escapes}${who} runs as the agent does, so its tenant tokens run no task here`, fix)];
 }
 
 export async function cgroups(named: string | undefined): Promise<Verdict> {

@@ -21,7 +21,7 @@ import {
   readNode,
 } from "../../agent/system/node.js";
 import type { MachineRoom } from "../../agent/system/room.js";
-import { InputError, OperationError } from "../../model/errors.js";
+import { InputError, messageOf, OperationError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
@@ -161,8 +161,10 @@ export async function runAgent(given: AgentFlags): Promise<void> {
     if (!lost.includes("agent.json") && (await readIdentity(folder))?.address !== address)
       throw new InputError(`${folder} is not the data folder of ${address}`);
     lockFolder(folder, "agent");
-    const stopped = await stopAll(common);
-    return printResult(flags, { address, stopped }, () => `Stopped ${counted(stopped, "workload")} of ${address}.`);
+    const { stopped, killed } = await stopAll(common);
+    printResult(flags, { address, stopped, killed }, () => `Stopped ${counted(stopped, "workload")} of ${address}.`);
+    if (killed.length > 0) throw new OperationError(killed.join("\n"));
+    return;
   }
   configuration.warnings.forEach(printWarning);
   for (const limit of describeLimits(room)) printProgress(limit);
@@ -175,8 +177,11 @@ export async function runAgent(given: AgentFlags): Promise<void> {
   const agent = new Agent({ ...common, address, node, access: findRoot, log });
   try {
     await agent.start();
-    if (flags.conf !== undefined)
-      await writeConfiguration(folder, { confFolder: flags.conf, services: configuration.services });
+    if (flags.conf !== undefined) {
+      await writeConfiguration(folder, { confFolder: flags.conf, services: configuration.services }).catch((error) =>
+        log.warn(`--conf cannot be remembered: ${messageOf(error)}`),
+      );
+    }
     log.info(`agent ${address} offers ${formatResources(node)} in zone ${node.zone}, with its data in ${folder}`);
     await Promise.race([stopSignal, agent.turnedAway]);
     log.info("the agent is stopping, and its workloads run on; add --stop-all to stop those");

@@ -44,6 +44,8 @@ export function renderKill(kill: MemoryKill): string {
   const sections = [
     `Killed for memory by ${killer}: limit ${formatSize(kill.limitMb)}, peak ${formatSize(kill.peakMb)}.\n${advice(kill)}`,
     kill.samples.length > 0 && `Memory before the kill:\n${indent(renderSamples(kill))}`,
+    kill.sharedMb !== undefined &&
+      `${formatSize(kill.sharedMb)} of it was shared memory, or files in /dev/shm or another tmpfs.`,
     kill.processes.length > 0 && `Processes:\n${indent(renderProcesses(kill))}`,
     kill.logTail !== "" && `End of its output:\n${indent(kill.logTail)}`,
   ];

@@ -1,3 +1,5 @@
+import { chmodSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Client } from "../../protocol/client.js";
 
@@ -5,12 +7,20 @@ const NOTES_SERVER = fileURLToPath(new URL("../../../examples/notes-server.js", 
 /** Twelve units share out evenly over three servers and over four, and fill a third of three servers' CPU. */
 const UNITS_TO_FILL_A_SERVER = 12;
 
+/** A checkout that was made under a strict umask is closed to the tenants' own users. */
+function openToTenants(path: string, bits: number): void {
+  const { mode } = statSync(path);
+  if (process.geteuid?.() === 0 && (mode & bits) !== bits) chmodSync(path, mode | bits);
+}
+
 /** Sized from the servers, so that a fourth one receives units on a laptop and on a large machine alike. */
 export async function createExample(
   client: Client,
   servers: number,
   capacity: { milliCpu: number; memoryMb: number },
 ): Promise<void> {
+  openToTenants(dirname(NOTES_SERVER), 0o055);
+  openToTenants(NOTES_SERVER, 0o044);
   const cpu = Math.max(1, Math.floor(capacity.milliCpu / UNITS_TO_FILL_A_SERVER)) / 1000;
   const notes = (units: number, keepData: boolean): object => ({
     unit: { cpu, memory: "96M" },

@@ -104,10 +104,12 @@ export class LocalCluster {
     const outcomes = await Promise.allSettled(
       folders.map(async (folder) => {
         const unlock = lockFolder(folder, "agent");
-        await stopAll({ folder, systemServices: [], workloads: {}, patience }).finally(unlock);
+        return (await stopAll({ folder, systemServices: [], workloads: {}, patience }).finally(unlock)).killed;
       }),
     );
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    const killed = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? outcome.value : []));
+    if (killed.length > 0) throw new OperationError(killed.join("\n"));
   }
 
   private writeRoster(): Promise<void> {

@@ -30,6 +30,12 @@ function roleInMove(
   return goingBack ? { intent: "stop" } : atRest;
 }
 
+/** Tenants' ids, from a start that the cluster's id gives, so that two clusters on one machine do not meet. */
+function identityOf(state: RootState, tenantId: number = 0): number {
+  const clusterId = [...state.cluster.get("cluster").id];
+  return tenantId + clusterId.reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) >>> 0, 0);
+}
+
 function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrder | undefined {
   const service = serviceOf(state, unit);
   if (!service || !unit.deployment) return undefined;
@@ -49,6 +55,7 @@ function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrd
       unitId: unit.id,
       generation: unit.generation,
       tenant: tenantOf(state, unit)?.name ?? "",
+      identity: identityOf(state, tenantOf(state, unit)?.id),
       unitIndex: unit.index,
       revision: unit.revision,
       service,
@@ -74,14 +81,23 @@ function unitOrders(state: RootState, address: string): UnitOrder[] {
   return [...discards, ...hosted];
 }
 
-function taskOrder(task: TaskRecord): TaskOrder[] {
+function taskOrder(state: RootState, task: TaskRecord): TaskOrder[] {
   if (!task.placement) return [];
   const { id: taskId, tenant, command, env, envReferences, grantedMb: memoryMb, heapMb, hasInput } = task;
   const { unitId, unitIndex, cpu, user } = task.placement;
   const stop = task.unconfirmed ? { signal: "SIGKILL", timeoutMs: 0 } : task.stop;
   const besideService = task.besideUnit !== undefined;
-  const invocation = { command, env, envReferences, user, hasInput };
-  return [{ taskId, unitId, tenant, unitIndex, ...invocation, memoryMb, heapMb, cpu, besideService, stop }];
+  const invocation = {
+    command,
+    env,
+    envReferences,
+    user,
+    hasInput,
+    attached: task.attached,
+    fromTenant: task.fromTenant,
+  };
+  const identity = identityOf(state, task.tenantId);
+  return [{ taskId, unitId, tenant, identity, unitIndex, ...invocation, memoryMb, heapMb, cpu, besideService, stop }];
 }
 
 function assignmentOf(state: RootState, address: string): Assignment {
@@ -92,7 +108,7 @@ function assignmentOf(state: RootState, address: string): Assignment {
   const remembered = [...new Set([...hosted, ...state.unitsOnServer.get(address)])];
   return {
     units,
-    tasks: state.orderedTasksOnServer.get(address).flatMap(taskOrder),
+    tasks: state.orderedTasksOnServer.get(address).flatMap((task) => taskOrder(state, task)),
     reserved: { milliCpu, memoryMb },
     leaseMs: state.settings.lease_time,
     trashRetentionMs: state.settings.trash_retention,

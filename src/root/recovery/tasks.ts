@@ -31,6 +31,8 @@ function takeTask(state: RootState, server: string, order: TaskOrder, note: Note
       grantedMb: memoryMb,
       heapMb,
       hasInput,
+      attached: order.attached,
+      fromTenant: order.fromTenant,
     },
     besideUnit: order.besideService ? unitId : undefined,
     state: "running",

@@ -247,6 +247,8 @@ export interface TaskRecord extends StoredEnv {
   /** The unit whose service it must run beside. */
   readonly besideUnit?: number | undefined;
   readonly hasInput: boolean;
+  readonly attached?: boolean | undefined;
+  readonly fromTenant?: boolean | undefined;
   readonly state: "queued" | "running" | "ended";
   readonly placement?: Placement | undefined;
   readonly pid?: number | undefined;

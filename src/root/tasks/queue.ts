@@ -3,6 +3,7 @@ import { statusOf } from "../state/ledger.js";
 import { currentHealth, unitsOfTenant } from "../state/look-up.js";
 import type { TaskRecord, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { isKeptApart, notApart, userOfTask } from "./apart.js";
 import { endQueuedTask } from "./lifecycle.js";
 import { grantedMbIn, roomForTaskMb } from "./room.js";
 
@@ -38,12 +39,16 @@ export function judgeQueue(state: RootState, tenant: TenantRecord): Map<TaskReco
   for (const task of queue) {
     const kind = task.besideUnit === undefined ? "alone" : "beside";
     const freeMb = (seat: (typeof seats)[number]): number => seat.roomMb[kind] - seat.takenMb;
-    const large = seats.filter(
+    const mayHave = ({ unit }: (typeof seats)[number]): boolean =>
+      !task.fromTenant || isKeptApart(state, tenant, unit, kind === "beside");
+    const fitting = seats.filter(
       ({ unit, roomMb }) => (task.besideUnit ?? unit.id) === unit.id && roomMb[kind] >= task.grantedMb,
     );
+    const large = fitting.filter(mayHave);
     const open = large.filter((seat) => closure(state, seat.unit, task) === undefined);
     const best = open.filter((seat) => seat.claimant === undefined).sort((a, b) => freeMb(b) - freeMb(a))[0];
-    if (!large[0]) verdicts.set(task, { never: `no unit has room for ${formatSize(task.grantedMb)} any more` });
+    if (fitting[0] && !large[0]) verdicts.set(task, { never: notApart(tenant, fitting[0].unit) });
+    else if (!large[0]) verdicts.set(task, { never: `no unit has room for ${formatSize(task.grantedMb)} any more` });
     else if (!open[0]) verdicts.set(task, { wait: closure(state, large[0].unit, task) ?? "" });
     else if (!best) verdicts.set(task, { wait: `task ${open[0].claimant} is ahead of it in the queue` });
     else if (freeMb(best) < task.grantedMb) {
@@ -64,9 +69,7 @@ export function startQueuedTasks(state: RootState, tenant: TenantRecord): void {
     if (!("unit" in verdict)) continue;
     const { unit } = verdict;
     const { milliCpu, maxMilliCpu } = state.configs.get(state.pools.get(unit.poolId).configId).size;
-    const serviceUser = state.services.find(unit.deployment?.serviceId)?.spec.user;
-    // A tenant that names any user never has a task run as the agent's own.
-    const user = task.besideUnit === undefined ? (tenant.user ?? serviceUser) : (serviceUser ?? tenant.user);
+    const user = userOfTask(state, tenant, unit, task.besideUnit !== undefined);
     const where = { unitId: unit.id, unitIndex: unit.index, server: unit.server };
     const placement = { cpu: { milliCpu, maxMilliCpu }, user, at: state.now, ...where };
     state.tasks.update(task.id, { state: "running", placement });

@@ -9,6 +9,7 @@ import { taskWarnings } from "../commands/argument-warnings.js";
 import { serviceOf, tenantNamed, tenantOf, unitNumbered, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { isKeptApart, notApart } from "./apart.js";
 import { roomForTaskMb } from "./room.js";
 import { requestRulesOf } from "./rules.js";
 
@@ -24,6 +25,9 @@ export interface TaskInput {
   /** Absent: the least that is granted. */
   readonly memoryMb?: number | undefined;
   readonly stdin?: boolean | undefined;
+  readonly attached?: boolean | undefined;
+  /** True when a tenant token sent it. */
+  readonly fromTenant?: boolean | undefined;
   readonly heapPercent?: number | undefined;
 }
 
@@ -77,7 +81,11 @@ export function submitTask(state: RootState, input: TaskInput): number {
     warnings.unshift(`${above}, so the task was lowered to that`);
   }
   const units = input.unit === undefined ? unitsOfTenant(state, tenant.id) : [state.units.get(input.unit)];
-  const roomMb = Math.max(0, ...units.map((unit) => roomForTaskMb(state, unit, input.unit !== undefined)));
+  const allowed = units.filter(
+    (unit) => !input.fromTenant || isKeptApart(state, tenant, unit, input.unit !== undefined),
+  );
+  if (units[0] && !allowed[0]) throw new Refused("not_allowed", notApart(tenant, units[0]));
+  const roomMb = Math.max(0, ...allowed.map((unit) => roomForTaskMb(state, unit, input.unit !== undefined)));
   if (grantedMb > roomMb) throw tooLarge(tenant, askedMb, roomMb, rules);
   if (state.queuedTasksOfTenant.count(tenant.id) >= MAX_QUEUED_TASKS_PER_TENANT) {
     throw new Refused(
@@ -93,6 +101,8 @@ export function submitTask(state: RootState, input: TaskInput): number {
     tenantId: tenant.id,
     tenant: tenant.name,
     ...request,
+    attached: input.attached || undefined,
+    fromTenant: input.fromTenant || undefined,
     ...storedEnv(input.env, givenNames),
     state: "queued",
     submittedAt: state.now,

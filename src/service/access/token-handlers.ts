@@ -35,9 +35,9 @@ async function issue(
 
 function warningsFor(state: RootState, { tenantId }: TokenRecord): string[] {
   const tenant = state.tenants.find(tenantId);
-  if (!tenant || tenant.user !== undefined) return [];
-  const reach = "its tasks run as the agent's own user, and can read the agent's token and other tenants' data";
-  return [`tenant ${tenant.name} has no \`user\`, so ${reach}`];
+  const users = [tenant?.user, state.services.find(tenant?.serviceId)?.spec.user];
+  if (!tenant || !users.includes("root")) return [];
+  return [`tenant ${tenant.name} has \`user: root\`, so this token can do anything on its servers`];
 }
 
 function signInHandlers(service: RootService): Pick<Handlers, "signInCode" | "signIn" | "signOut"> {

@@ -157,8 +157,9 @@ function taskHandlers(
   links: AgentLinks,
 ): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "taskInput" | "logs"> {
   return {
-    submitTask: async ({ memory, ...input }, options) => {
-      const id = await service.execute((state) => submitTask(state, { ...input, memoryMb: memory }), options);
+    submitTask: async ({ memory, ...input }, options, { caller }) => {
+      const request = { ...input, memoryMb: memory, fromTenant: caller().scope === "tenant" };
+      const id = await service.execute((state) => submitTask(state, request), options);
       return service.read((state) => taskView(state, id));
     },
     tasks: (query) => service.read((state) => tasksView(state, query)),
@@ -189,7 +190,7 @@ function taskHandlers(
         log,
         stream: input.stream,
         offset: input.offset,
-        // A held log fills the disk, and that is a change.
+        // Moving a hold lets output go, and that is a change.
         hold: input.hold && caller().scope !== "read",
       });
       return { server, offset, nextOffset: offset + Buffer.byteLength(base64, "base64"), base64 };

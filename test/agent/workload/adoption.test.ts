@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -48,6 +48,45 @@ describe.each(MODES)("$mode", ({ options }) => {
     workloads.signal("a", "SIGTERM");
     expect(await ending("a")).toMatchObject({ cause: "lost" });
     expect([pid, wrapperPid(folder, "a")].filter(isRunning)).toEqual([]);
+  });
+
+  test.each([
+    ["emptied", (path) => truncateSync(path)],
+    ["cut in its first line", (path) => truncateSync(path, 40)],
+    ["cut after its first line", (path) => truncateSync(path, readFileSync(path, "utf8").indexOf("\n") + 5)],
+    ["overwritten", (path) => writeFileSync(path, '\0\0\nnull\n[]\n{"bootId":"other","main":7}\n{"bootId":"other"}\n')],
+    ["removed", (path) => rmSync(path)],
+  ])("a workload whose journal was %s is adopted, with its limit, and not run again", async (_, damage) => {
+    const harness = await openHarness({ ...options, onFault() {} });
+    const command = sh(
+      "trap 'dd if=/dev/zero bs=80M count=1 | sleep 600' USR1; (sleep 600 &); sleep 600 & echo ready; wait",
+    );
+    const launched = await harness.launch("a", command, { limitMb: 50, log: "service" });
+    await harness.printed("service", "ready");
+    await harness.reopen(() => damage(journalPath(harness.folder, "a")));
+    await harness.reopen();
+    expect(await harness.launch("a", command)).toEqual(launched);
+    process.kill(launched.pid, "SIGUSR1");
+    expect(await harness.ending("a")).toMatchObject({ cause: "memory", kill: { logTail: "ready" } });
+  });
+
+  test("a workload that lost both its journal and its wrapper is ended, and never left beside a second", async () => {
+    const harness = await openHarness({ ...options, onFault() {} });
+    const { pid } = await harness.launch("a", ["sleep", "600"]);
+    await harness.reopen(() => {
+      process.kill(wrapperPid(harness.folder, "a"), "SIGKILL");
+      truncateSync(journalPath(harness.folder, "a"));
+    });
+    await expect.poll(() => harness.status("a").ending).toMatchObject({ cause: "lost" });
+    expect(isRunning(pid)).toBe(false);
+  });
+
+  test("a task that has run is not run again because its journal was damaged", async () => {
+    const harness = await openHarness({ ...options, onFault() {} });
+    await harness.run("a", ["echo", "ran"]);
+    await harness.reopen(() => truncateSync(journalPath(harness.folder, "a"), 10));
+    expect((await harness.launch("a", ["echo", "ran"])).ending.reason).toBe("left no status: its record was damaged");
+    expect(await harness.output("a")).toBe("ran\n");
   });
 
   test("a memory kill that the agent did not live to carry out is finished by the next", async () => {

@@ -86,7 +86,6 @@ test.each([
   [[], {}, 127, "the command is empty"],
   [["/etc/passwd"], {}, 126, "/etc/passwd is not an executable file"],
   [["true"], { cwd: "/no/such" }, 126, "the working folder /no/such does not exist"],
-  [["true"], { user: "no-such-user" }, 126, "there is no user no-such-user on this machine"],
   [["true", "a\0b"], {}, 126, "word 2 of the command holds a NUL character"],
   [["true"], { env: { "A=B": "" } }, 126, '"A=B" cannot be the name of an environment variable'],
   [["true"], { env: { BIG: "x".repeat(200_000) } }, 126, "the variable BIG is above Linux's limit of 128K"],

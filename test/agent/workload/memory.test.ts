@@ -49,11 +49,11 @@ test("address space that is only reserved does not count", async () => {
 });
 
 test("growth draws one warning before the kill", async () => {
-  const { launch, workloads, warnings, ending } = await openHarness();
-  await launch("a", sh(`trap '${hold(30)}' USR1; ${hold(184)} & wait`), { limitMb: 200 });
+  const { launch, warnings, ending } = await openHarness();
+  const { pid } = await launch("a", sh(`trap '${hold(30)}' USR1; ${hold(184)} & wait`), { limitMb: 200 });
   await expect.poll(() => warnings).toMatchObject([{ id: "a", limitMb: 200 }]);
   expect(warnings[0].usedMb).toBeGreaterThanOrEqual(180);
-  workloads.signal("a", "SIGUSR1");
+  process.kill(pid, "SIGUSR1");
   expect(await ending("a")).toMatchObject({ cause: "memory" });
   expect(warnings).toHaveLength(1);
 });
