@@ -65,8 +65,18 @@ export function worstFirst<T extends Pick<Finding, "severity">>(findings: readon
 
 /** `{{HOME}}` is left out: that is YARN's own way to name a variable. */
 const TEMPLATE_TAG = /\{\{(?![A-Z_]+\}\}).{0,200}?\}\}|\{%.{0,200}?%\}|\[%.{0,200}?%\]|<%.{0,200}?%>/s;
-/** Real values hold such words too, so they count only in place of a number or a switch. */
-const SUBSTITUTED_WORD = /^(\{\{\w+\}\}|__\w+__|@\w+@|%\w+%|\$[A-Z_]+)$/;
+/** What sed, envsubst, a format string or a reader is meant to replace. */
+const SUBSTITUTED_WORDS = [
+  /@[\w.-]{1,80}@|%[\w.-]{1,80}%|#[\w.-]{1,80}#/,
+  /__\w{1,80}__/,
+  /#?\{\{?[\w.-]{0,80}\}\}?/,
+  /<[\w. -]{1,80}>/,
+  /%(\(\w{1,80}\))?[sd]/,
+  /\$[A-Za-z_]\w*/,
+  /[A-Z][A-Z\d]*(_[A-Z\d]+)+|TODO|TBD|CHANGEME|XXX+/,
+];
+/** Real values hold such words too, so they count only in place of a number or a switch. A unit may follow. */
+const SUBSTITUTED_WORD = new RegExp(`^(${SUBSTITUTED_WORDS.map(({ source }) => source).join("|")})[kmgKMG]?$`);
 
 /** The tag that Jinja, ERB or Template Toolkit should have replaced, in a value of any kind. */
 export function templateTagIn(text: string): string | undefined {
@@ -75,7 +85,7 @@ export function templateTagIn(text: string): string | undefined {
 
 /** The same, where a number or a switch belongs. */
 export function placeholderIn(text: string): string | undefined {
-  return templateTagIn(text) ?? SUBSTITUTED_WORD.exec(text.trim())?.[0];
+  return templateTagIn(text) ?? SUBSTITUTED_WORD.exec(text.trim())?.[1];
 }
 
 export function unfilledTemplate(setting: Setting, placeholder: string): Finding {

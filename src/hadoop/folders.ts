@@ -9,8 +9,11 @@ export interface ConfigurationFolders {
   /** Files that lost to another of their name. */
   readonly hidden: readonly string[];
   readonly rolesFolder?: string;
+  /** Files that were named one by one. They are in `files` too. */
+  readonly named?: readonly string[];
 }
 
+const IN_FOLDERS = /\.(conf|xml|sh)$|^(workers|slaves|hadoop\.env|(flink-conf|config)\.yaml)$/;
 const PRODUCT = /^(hadoop|spark|tez|hive|drill|hbase|zookeeper)(?![a-z])/;
 
 function byVersion(a: string, b: string): number {
@@ -51,23 +54,30 @@ function rolesFolderOf(given: string): string | undefined {
 }
 
 /** Takes MapR roots, Hadoop homes and configuration folders. */
-export function findConfiguration(paths: readonly string[]): ConfigurationFolders {
+export function findConfiguration(paths: readonly string[], { takesFiles = false } = {}): ConfigurationFolders {
   const files = new Map<string, string>();
   const hidden: string[] = [];
+  const named: string[] = [];
   let rolesFolder: string | undefined;
+  const add = (path: string): void => {
+    const earlier = files.get(basename(path));
+    if (earlier !== undefined && resolve(earlier) !== resolve(path)) hidden.push(earlier);
+    files.set(basename(path), path);
+  };
   for (const given of paths) {
     const kind = kindOf(given);
-    if (kind === "missing") throw new InputError(`${given}: no such folder`);
+    if (kind === "missing") throw new InputError(`${given}: no such ${takesFiles ? "file or folder" : "folder"}`);
+    if (kind !== "folder" && takesFiles) {
+      named.push(given);
+      add(given);
+      continue;
+    }
     if (kind !== "folder")
       throw new InputError(`${given} is not a folder; give the one that holds it, ${dirname(given)}`);
     rolesFolder = rolesFolderOf(given) ?? rolesFolder;
     for (const folder of foldersUnder(given)) {
-      for (const name of namesIn(folder).filter((name) => /\.(conf|xml|sh)$|^(workers|slaves)$/.test(name))) {
-        const [earlier, path] = [files.get(name), join(folder, name)];
-        if (earlier !== undefined && resolve(earlier) !== resolve(path)) hidden.push(earlier);
-        files.set(name, path);
-      }
+      for (const name of namesIn(folder)) if (IN_FOLDERS.test(name)) add(join(folder, name));
     }
   }
-  return { files, hidden, rolesFolder };
+  return { files, hidden, rolesFolder, named };
 }

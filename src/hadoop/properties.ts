@@ -3,8 +3,7 @@ import { lineFinder, readConfigurationFile } from "./files.js";
 import type { Setting } from "./finding.js";
 
 /** Every definition in a Java properties file, in order, with its value trimmed. */
-export function readProperties(file: string): Setting[] {
-  const text = readConfigurationFile(file);
+export function readProperties(file: string, text: string = readConfigurationFile(file)): Setting[] {
   const lineAt = lineFinder(text);
   return properties
     .parseLines(text, true)

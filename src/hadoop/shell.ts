@@ -21,10 +21,11 @@ export interface ShellVariable extends Setting {
 export type ShellVariables = Map<string, ShellVariable>;
 
 /** `undefined` where only running it would tell. */
-type Truth = boolean | undefined;
+export type Truth = boolean | undefined;
 
+const NAME = /^[A-Za-z_]/;
 const MAX_VALUE_LENGTH = 16_384;
-const DECLARING = ["export", "declare", "readonly", "typeset"];
+const DECLARING = ["export", "declare", "local", "readonly", "typeset"];
 const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   "+": (left, right) => left + right,
   "-": (left, right) => left - right,
@@ -48,15 +49,18 @@ function compare(words: readonly string[]): Truth {
 }
 
 /** Follows a script's assignments and plain conditions. It runs no command and opens no other file. */
-class Interpreter {
-  readonly #variables: ShellVariables;
-  readonly #file: string;
-  readonly #lineAt: (offset: number) => number;
+export class Interpreter {
+  protected readonly variables: ShellVariables;
+  protected readonly file: string;
+  protected readonly lineAt: (offset: number) => number;
+
+  /** What a variable holds that the script has not set. */
+  protected readonly unsetValue: string = "";
 
   constructor(variables: ShellVariables, file: string, text: string) {
-    this.#variables = variables;
-    this.#file = file;
-    this.#lineAt = lineFinder(text);
+    this.variables = variables;
+    this.file = file;
+    this.lineAt = lineFinder(text);
   }
 
   run(node: SyntaxNode, conditional: boolean): Truth {
@@ -78,9 +82,9 @@ class Interpreter {
       case "TestCommand":
         return this.run(node.expression, conditional);
       case "TestUnary":
-        return compare([node.operator, this.#word(node.operand)]);
+        return compare([node.operator, this.word(node.operand)]);
       case "TestBinary":
-        return compare([this.#word(node.left), node.operator, this.#word(node.right)]);
+        return compare([this.word(node.left), node.operator, this.word(node.right)]);
       default:
         return undefined;
     }
@@ -110,33 +114,33 @@ class Interpreter {
   }
 
   #command({ name, prefix, args }: Command, conditional: boolean): Truth {
-    const words = args.flatMap((argument) => (argument.type === "Word" ? this.#word(argument) : []));
+    const words = args.flatMap((argument) => (argument.type === "Word" ? this.word(argument) : []));
     if (name === undefined || DECLARING.includes(name.value)) {
       for (const part of [...prefix, ...args]) if (part.type === "Assignment") this.#assign(part, conditional);
       return true;
     }
-    if (name.value === "unset") for (const word of words) this.#variables.delete(word);
+    if (name.value === "unset") for (const word of words) this.variables.delete(word);
     if (name.value === "test") return compare(words);
     return name.value === "[" ? compare(words.slice(0, -1)) : undefined;
   }
 
   #assign({ name, value, append, pos }: Assignment, conditional: boolean): void {
-    const text = value.type === "Word" ? this.#word(value) : UNKNOWN;
-    this.#set(name, append ? this.#valueOf(name) + text : text, pos, conditional);
+    const text = value.type === "Word" ? this.word(value) : UNKNOWN;
+    this.set(name, append ? this.#valueOf(name) + text : text, pos, conditional);
   }
 
-  #set(key: string, text: string, offset: number, conditional: boolean): void {
+  protected set(key: string, text: string, offset: number, conditional: boolean): void {
     const value = text.length > MAX_VALUE_LENGTH ? UNKNOWN : text;
     // `X=${X:-1}` leaves an earlier value with the line that gave it.
-    if (this.#variables.get(key)?.value === value) return;
-    this.#variables.set(key, { key, value, file: this.#file, line: this.#lineAt(offset), conditional });
+    if (this.variables.get(key)?.value === value) return;
+    this.variables.set(key, { key, value, file: this.file, line: this.lineAt(offset), conditional });
   }
 
   #valueOf(name: string): string {
-    return /^[A-Za-z_]/.test(name) ? (this.#variables.get(name)?.value ?? "") : UNKNOWN;
+    return NAME.test(name) ? (this.variables.get(name)?.value ?? this.unsetValue) : UNKNOWN;
   }
 
-  #word(word: Word): string {
+  protected word(word: Word): string {
     return word.parts ? this.#parts(word.parts) : word.value;
   }
 
@@ -159,11 +163,12 @@ class Interpreter {
     if (prefix || index || (operation && operation.type !== "Default")) return UNKNOWN;
     const value = this.#valueOf(parameter);
     if (operation === undefined || operation.operator.endsWith("?")) return value;
-    const present = operation.operator.startsWith(":") ? value !== "" : this.#variables.has(parameter);
-    if (operation.operator.endsWith("+")) return present ? this.#word(operation.operand) : "";
+    const isSet = this.variables.has(parameter) || !NAME.test(parameter);
+    const present = isSet && (value !== "" || !operation.operator.startsWith(":"));
+    if (operation.operator.endsWith("+")) return present ? this.word(operation.operand) : "";
     if (present) return value;
-    const fallback = this.#word(operation.operand);
-    if (operation.operator.endsWith("=")) this.#set(parameter, fallback, part.pos, false);
+    const fallback = this.word(operation.operand);
+    if (operation.operator.endsWith("=")) this.set(parameter, fallback, part.pos, false);
     return fallback;
   }
 
@@ -197,16 +202,15 @@ function templateFinding(file: string, text: string): Finding[] {
   ];
 }
 
-/** Adds to `variables` what the script would set. */
-export function readShellFile(file: string, variables: ShellVariables): Finding[] {
-  const text = readConfigurationFile(file);
+/** Follows a script with an interpreter that is made for its text, and says what could not be followed. */
+export function followScript(file: string, text: string, interpreterFor: (text: string) => Interpreter): Finding[] {
   // A placeholder with spaces inside would be read as a command.
   const filled = text.replace(/\{\{[^\n}]{0,200}\}\}|<%=[^\n%]{0,200}%>|\[%[^\n%]{0,200}%\]/g, UNKNOWN);
   const script = parse(filled);
   const templated = templateFinding(file, text);
   let fault = script.errors?.[0];
   try {
-    new Interpreter(variables, file, filled).run(script, false);
+    interpreterFor(filled).run(script, false);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     fault ??= { message: "it nests too deeply", pos: 0 };
@@ -215,4 +219,13 @@ export function readShellFile(file: string, variables: ShellVariables): Finding[
   const message = `The script does not parse (${fault.message}), so some of its settings may be missed.`;
   const at = { file, line: lineFinder(filled)(fault.pos) };
   return [{ code: "malformed-script", severity: "warning", at, message, fix: "Mend the script at that line." }];
+}
+
+/** Adds to `variables` what the script would set. */
+export function readShellFile(
+  file: string,
+  variables: ShellVariables,
+  text: string = readConfigurationFile(file),
+): Finding[] {
+  return followScript(file, text, (filled) => new Interpreter(variables, file, filled));
 }

@@ -9,6 +9,10 @@ export interface SiteSetting extends Setting {
   readonly final?: boolean;
   /** Where Hadoop 2 reads another value: it takes only the first run of text, and no attributes. */
   readonly valueInHadoop2?: string;
+  /** It is written over a file, and replaces that file's definitions of its key. */
+  readonly overlay?: boolean;
+  /** Ambari fills its template tags as it writes the file. */
+  readonly rendered?: boolean;
 }
 
 interface Reading {
@@ -26,7 +30,8 @@ function settingOf(property: XmlElement, file: string): SiteSetting | undefined 
   const [name, value] = [childOf(property, "name"), childOf(property, "value")];
   const key = (textOf(name) ?? property.attributes.name)?.trim();
   if (!key) return undefined;
-  const text = textOf(value) ?? property.attributes.value ?? "";
+  // Unlike an empty element, an empty attribute does define the key, as white space does.
+  const text = textOf(value) ?? property.attributes.value?.replace(/^$/, " ") ?? "";
   const older = (name && value?.texts[0]) ?? "";
   return {
     key,

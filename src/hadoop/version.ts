@@ -35,7 +35,7 @@ export function parseHadoopVersion(text: string): StatedVersion {
   return { major: major === "2" ? 2 : 3, minor: minor === undefined ? undefined : Number(minor) };
 }
 
-type Clue = Pick<HadoopVersion, "major" | "minor" | "basis">;
+export type Clue = Pick<HadoopVersion, "major" | "minor" | "basis">;
 
 function clueOf([, major, minor]: RegExpMatchArray, basis: string): Clue {
   return { major: major === "2" ? 2 : 3, minor: Number(minor), basis };
@@ -51,7 +51,10 @@ function findClue(folders: ConfigurationFolders, settings: readonly Setting[]): 
     if (match) return clueOf(match, `guessed from a path at ${shortPlaceText(setting)}`);
   }
   const newer = settings.find(
-    ({ key, value }) => KEYS_OF_3.test(key) || (key.endsWith(".env") && value.includes("HADOOP_MAPRED_HOME=")),
+    ({ key, value }) =>
+      KEYS_OF_3.test(key) ||
+      (/[._]env$/.test(key) && value.includes("HADOOP_MAPRED_HOME=")) ||
+      (key.endsWith("capacity") && /^\[memory=|\dw$/.test(value.trim())),
   );
   if (newer) return { major: 3, basis: `guessed from ${newer.key} at ${shortPlaceText(newer)}` };
   if (folders.files.has("workers")) return { major: 3, basis: "guessed from the workers file" };
@@ -60,18 +63,19 @@ function findClue(folders: ConfigurationFolders, settings: readonly Setting[]): 
   return older && { major: 2, basis: `guessed from ${older.key} at ${shortPlaceText(older)}` };
 }
 
-/** `warden`: Warden's files or a list of MapR services were given. */
+/** `warden`: Warden's files or a list of MapR services were given. `release`: what an EMR or Ambari file names. */
 export function decideVersion(
   folders: ConfigurationFolders,
   settings: readonly Setting[],
   warden: boolean,
   stated: StatedVersion = {},
+  release?: Clue,
 ): HadoopVersion {
   const mention = stated.major ? undefined : settings.find(({ value }) => /maprfs:|com\.mapr\.|\/mapr\//.test(value));
   const mapr = stated.mapr === true || warden || mention !== undefined;
   const clue = stated.major
     ? { major: stated.major, minor: stated.minor, basis: "from --hadoop" }
-    : findClue(folders, settings);
+    : (release ?? findClue(folders, settings));
   const { major, minor } = clue ?? { major: mapr ? (2 as const) : (3 as const), minor: undefined };
   const hadoop = `Hadoop ${major}.${minor ?? "x"}`;
   if (!mapr)

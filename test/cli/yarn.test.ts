@@ -19,6 +19,20 @@ test("check exits 1 on an error, and --set tries its fix", async () => {
   expect(tried.stdout).toMatch(/^am +512 +512 +410 +0 +2 +--set +--set$/m);
 });
 
+test("check takes files, and what it lacks is on its last line and fails it", async () => {
+  const folder = folderWith({ "job.sh": "spark-submit --executor-memory 2g job.py", "conf/yarn-site.xml": site({}) });
+  const alone = await ballast(["yarn", "check", join(folder, "job.sh")]);
+  expect([alone.code, alone.stdout.trimEnd().split("\n").at(-1)]).toEqual([
+    1,
+    expect.stringMatching(/^0 errors.*Not known.*yarn-site.xml/),
+  ]);
+  const whole = await ballast(["yarn", "check", join(folder, "conf"), join(folder, "job.sh"), "--nodes", "4"]);
+  expect(whole.code).toBe(0);
+  expect(whole.stdout).toMatch(
+    /^root.default +spark-am +32768 +32768 +32768 +4 \(AM share\) +4 \(AM share\) +8 \(room\)$/m,
+  );
+});
+
 test("on MapR the node is Warden's remainder, across several folders", async () => {
   const roles = Object.fromEntries(
     ["cldb", "fileserver", "webserver", "nfs", "zookeeper"].map((role) => [`roles/${role}`, ""]),
@@ -57,6 +71,7 @@ test("what size prints, and what it writes, pass check", async () => {
   await ballast(["yarn", "size", ...hardware, "--out", written]);
   for (const folder of [printed, written])
     expect(await yarn(["check", folder, "--memory", "64G"])).toMatchObject({ nodeMb: 57344, findings: [] });
+  expect(readFileSync(join(written, "spark-defaults.conf"), "utf8")).toContain("spark.executor.cores 4\n");
   expect((await ballast(["yarn", "size", ...hardware, "--out", written])).code).toBe(2);
 });
 

@@ -1,10 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { KEY, SCHEDULER_CLASSES } from "../../src/hadoop/yarn/keys.js";
-import { check, checkFolder, folderWith, site } from "./support.js";
+import { check, checkFolder, folderWith, queues, site, valuesOf } from "./support.js";
 
 const FAIR = { [KEY.scheduler]: SCHEDULER_CLASSES.fair };
-const valuesOf = (finding) => Object.fromEntries(finding.changes.map(({ key, value }) => [key, value]));
 const sizes = (report) =>
   report.containers.map(({ name, askedMb, grantedMb, heapMb }) => [name, askedMb, grantedMb, heapMb]);
 const forAll = (...args) => fc.assert(fc.property(...args), { seed: 2, numRuns: 20 });
@@ -73,10 +72,8 @@ describe("an ask that no node can hold", () => {
 
   test("a queue's own maximum counts, under either scheduler", () => {
     const job = { "mapreduce.job.queuename": "etl", "mapreduce.map.memory.mb": 4096 };
-    const queues = { "yarn.scheduler.capacity.root.queues": "a", "yarn.scheduler.capacity.root.a.queues": "etl" };
-    expect(
-      check({ ...job, ...queues, "yarn.scheduler.capacity.root.a.maximum-allocation-mb": 2048 }).errors,
-    ).toMatchObject([{ code: "above-maximum" }]);
+    const tree = queues({ a: { capacity: 100, "maximum-allocation-mb": 2048 }, "a.etl": { capacity: 100 } });
+    expect(check({ ...job, ...tree }).errors).toMatchObject([{ code: "above-maximum" }]);
     const allocations =
       '<allocations><queue name="etl">\n<maxContainerAllocation>2048 mb, 4 vcores</maxContainerAllocation></queue></allocations>';
     const fair = checkFolder(
@@ -221,7 +218,7 @@ test.each([
   ["am-leaves-no-room", "warning", { [KEY.node]: 2560 }, {}],
   ["am-leaves-no-room", "error", { [KEY.node]: 2560 }, { nodes: 1 }],
   ["am-share", "note", {}, { nodes: 2 }],
-  ["am-share", "warning", { ...FAIR, [KEY.node]: 3072 }, { nodes: 1 }],
+  ["am-share", "error", { ...FAIR, [KEY.node]: 3072 }, { nodes: 1 }],
   ["sort-buffer-too-large", "error", { [KEY.sort]: 512 }, { hadoop: "2" }],
   ["sort-buffer-too-large", "error", { [KEY.sort]: 2048, "mapreduce.map.memory.mb": 8192 }, {}],
   ["sort-buffer-too-large", "warning", { "io.sort.mb": 600 }, {}],

@@ -15,11 +15,14 @@ const size = fc.oneof(
 const sloppySize = fc.oneof({ weight: 12, arbitrary: size }, fc.constantFrom("2g", "{{ size }}", "${nowhere}", "0"));
 const options = fc.oneof(
   { weight: 6, arbitrary: size.map((mb) => `-Da=b -Xmx${mb}m`) },
-  fc.constantFrom("-server", "-Xmx1.5g", "-Xms4g -Xmx1g"),
+  fc.constantFrom("-server", "-Xmx1.5g", "-Xms4g -Xmx1g", "-Xmx@HEAP@m"),
 );
-const sparkSize = fc.oneof({ weight: 8, arbitrary: size.map((mb) => `${mb + 300}m`) }, fc.constant("1.5g"));
+const sparkSize = fc.oneof({ weight: 8, arbitrary: size.map((mb) => `${mb}m`) }, fc.constant("1.5g"));
 const step = fc.constantFrom(128, 256, 512, 682, 1024, 2048, 4096);
 const vcores = fc.integer({ min: 1, max: 10 });
+const percent = fc.constantFrom(0, 5, 30, 70, 100, "50%");
+const ROOT = "yarn.scheduler.capacity.root";
+const PLACEHOLDER = /\{\{|\$\{|@HEAP@/;
 
 const VALUES = {
   [KEY.scheduler]: fc.constantFrom(SCHEDULER_CLASSES.fair, SCHEDULER_CLASSES.capacity),
@@ -51,6 +54,27 @@ const VALUES = {
   "tez.runtime.io.sort.mb": size,
   "hive.tez.container.size": size,
   "hive.tez.java.opts": options,
+  [KEY.nodeVcores]: vcores,
+  [KEY.minimumVcores]: fc.constantFrom(0, 1, 2),
+  [KEY.calculator]: fc.constantFrom("org.apache.hadoop.yarn.util.resource.DominantResourceCalculator", "Dominant"),
+  [KEY.masterShare]: fc.constantFrom(0.05, 0.3),
+  [`${ROOT}.queues`]: fc.constantFrom("default", "default,etl", "etl"),
+  [`${ROOT}.default.capacity`]: percent,
+  [`${ROOT}.etl.capacity`]: percent,
+  [`${ROOT}.default.maximum-capacity`]: percent,
+  [`${ROOT}.default.user-limit-factor`]: fc.constantFrom(0.1, 1, 2),
+  [`${ROOT}.default.state`]: fc.constantFrom("RUNNING", "STOPPED"),
+  "spark.executor.cores": vcores,
+  "spark.executor.instances": fc.constantFrom(0, 2, 50),
+  "spark.task.cpus": vcores,
+  "spark.memory.offHeap.enabled": fc.boolean(),
+  "spark.memory.offHeap.size": sparkSize,
+  "spark.executor.extraJavaOptions": options,
+  "jobmanager.memory.process.size": sparkSize,
+  "taskmanager.memory.process.size": sparkSize,
+  "taskmanager.memory.flink.size": sparkSize,
+  "taskmanager.memory.managed.fraction": fc.constantFrom(0, 0.4, 0.9),
+  "taskmanager.numberOfTaskSlots": vcores,
 };
 
 const definition = fc.constantFrom(...Object.keys(VALUES)).chain((key) =>
@@ -63,7 +87,7 @@ const definition = fc.constantFrom(...Object.keys(VALUES)).chain((key) =>
     ),
   }),
 );
-const definitions = fc.array(definition, { maxLength: 14, size: "max" });
+const definitions = fc.array(definition, { maxLength: 18, size: "max" });
 const machine = fc.record({
   hadoop: fc.constantFrom("2.7", "3.3.6", "mapr"),
   physicalMb: fc.constantFrom(undefined, 4096, 16_384, 65_536),
@@ -91,6 +115,8 @@ function edited(before: Definition[], changes) {
   return [...kept, ...[...added.values()].map((change) => ({ ...change, file: basename(change.file) }))];
 }
 
+const LEFT_AS_THEY_ARE = ["unfilled-template", "unresolved-reference"];
+
 function checker() {
   const folder = scratchFolder();
   return (list: Definition[], options) => {
@@ -99,12 +125,13 @@ function checker() {
   };
 }
 
-test("making every fix leaves no finding", () => {
+test("making every fix leaves no finding that keys can mend", () => {
   const check = checker();
   fc.assert(
     fc.property(definitions, machine, (list, options) => {
       const changes = check(list, options).findings.flatMap((finding) => finding.changes ?? []);
-      expect(check(edited(list, changes), options).findings.map(({ message }) => message)).toEqual([]);
+      const { findings } = check(edited(list, changes), options);
+      expect(findings.filter(({ code }) => !LEFT_AS_THEY_ARE.includes(code)).map(({ message }) => message)).toEqual([]);
     }),
     { seed: 7, numRuns: RUNS },
   );
@@ -116,13 +143,31 @@ test("making one fix alone removes a finding of its kind, and adds no error", ()
   fc.assert(
     fc.property(definitions, machine, fc.nat(), (list, options, pick) => {
       const before = check(list, options);
-      fc.pre(before.findings.length > 0);
-      const finding = before.findings[pick % before.findings.length];
+      const mendable = before.findings.filter(({ changes }) => changes?.length);
+      fc.pre(mendable.length > 0);
+      const finding = mendable[pick % mendable.length];
       const after = check(edited(list, finding.changes), options);
       expect(after.findings.map(({ message }) => message)).not.toContain(finding.message);
       for (const { code } of after.errors)
         expect(count(after.errors, code), code).toBeLessThanOrEqual(count(before.errors, code));
     }),
     { seed: 8, numRuns: RUNS },
+  );
+});
+
+test("no fix writes over a placeholder that counts", () => {
+  const check = checker();
+  fc.assert(
+    fc.property(definitions, machine, (list, options) => {
+      const { findings } = check(list, options);
+      const open = findings
+        .filter(({ code }) => LEFT_AS_THEY_ARE.includes(code))
+        .map(({ at }) => `${at.file}:${at.line}`);
+      const written = findings
+        .flatMap(({ changes = [] }) => changes)
+        .filter(({ value }) => !PLACEHOLDER.test(value ?? "${"));
+      expect(written.filter(({ file, line }) => open.includes(`${file}:${line}`))).toEqual([]);
+    }),
+    { seed: 9, numRuns: RUNS / 2 },
   );
 });

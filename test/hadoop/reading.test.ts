@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DaemonHeaps } from "../../src/hadoop/daemon-heaps.js";
 import { findConfiguration } from "../../src/hadoop/folders.js";
-import { intendedKey, KEY } from "../../src/hadoop/yarn/keys.js";
+import { intendedKey } from "../../src/hadoop/yarn/defaults.js";
+import { KEY } from "../../src/hadoop/yarn/keys.js";
 import { check, checkFolder, folderWith, site } from "./support.js";
 
 const MAP = "mapreduce.map.memory.mb";
@@ -135,7 +136,7 @@ describe("keys", () => {
     ["mapreduce.task.io.sort.factor", undefined],
     ["mapred.cluster.map.memory.mb", undefined],
     ["yarn.nodemanager.resource.cpu.enabled", undefined],
-    ["spark.memory.fraction", undefined],
+    ["spark.shuffle.memoryFraction", undefined],
   ])("%s is taken for %s", (key, meant) => {
     expect(intendedKey(key)).toBe(meant);
   });

@@ -28,10 +28,17 @@ export function site(properties: Record<string, string | number | boolean>) {
   return `<configuration>\n${lines.join("")}</configuration>\n`;
 }
 
-/** `yarn check` without the process around it. */
-export function checkFolder(folder: string, { hadoop = undefined as string | undefined, ...options } = {}) {
+/** `yarn check` without the process around it. It is given the folder, or the `paths` in it. */
+export function checkFolder(
+  folder: string,
+  { hadoop = undefined as string | undefined, paths = ["."], ...options } = {},
+) {
+  const given = findConfiguration(
+    paths.map((path) => join(folder, path)),
+    { takesFiles: true },
+  );
   const version = hadoop === undefined ? undefined : parseHadoopVersion(hadoop);
-  const report = checkYarn(readInstallation(findConfiguration([folder]), { warden: false, version, ...options }));
+  const report = checkYarn(readInstallation(given, { warden: false, version, ...options }));
   return {
     ...report,
     container: (name: string) => report.containers.find((container) => container.name === name),
@@ -49,11 +56,28 @@ export type Definition = { file: string; key: string; value: string | number | b
 /** One definition a line, from line 2 of each file. */
 export function filesOf(definitions: Definition[]) {
   const byFile = groupBy(definitions, ({ file }) => file);
+  const separator = (file: string) => (file.endsWith(".yaml") ? ": " : file.endsWith(".sh") ? "=" : " ");
   const text = (file: string, list: Definition[]) =>
     file.endsWith(".xml")
       ? `<configuration>\n${list.map(({ key, value }) => `<property><name>${key}</name><value>${value}</value></property>\n`).join("")}</configuration>\n`
-      : `# Spark\n${list.map(({ key, value }) => `${key} ${value}\n`).join("")}`;
+      : `#\n${list.map(({ key, value }) => `${key}${separator(file)}${value}\n`).join("")}`;
   return { "yarn-site.xml": site({}), ...mapValues(byFile, (list, file) => text(file, list)) };
+}
+
+/** The Capacity scheduler's keys for these queues, each given by its path below root. */
+export function queues(byPath: Record<string, Record<string, string | number>>) {
+  const settings = {};
+  for (const [path, own] of Object.entries(byPath)) {
+    const parts = ["yarn.scheduler.capacity.root", ...path.split(".")];
+    const list = `${parts.slice(0, -1).join(".")}.queues`;
+    settings[list] = [settings[list], parts.at(-1)].filter(Boolean).join(",");
+    for (const [key, value] of Object.entries(own)) settings[`${parts.join(".")}.${key}`] = value;
+  }
+  return settings;
+}
+
+export function valuesOf(finding) {
+  return Object.fromEntries(finding.changes.map(({ key, value }) => [key, value]));
 }
 
 /** Checks these settings, each in the file where it belongs. */

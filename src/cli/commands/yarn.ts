@@ -19,8 +19,12 @@ function checkCommand(): Command {
     "Show what each kind of container is granted, what will fail, and what to change.",
     "ballast yarn check /etc/hadoop/conf /etc/spark/conf --memory 64G",
     "ballast yarn check /etc/hadoop/conf --set mapreduce.map.memory.mb=2048",
+    "ballast yarn check /etc/hadoop/conf submit.sh --nodes 6",
   )
-    .argument("<conf-dir...>", "a MapR root, a Hadoop home, or configuration folders")
+    .argument(
+      "<conf-dir...>",
+      "a MapR root, a Hadoop home, configuration folders, or files: EMR classifications, an Ambari blueprint, hadoop.env, a spark-submit script",
+    )
     .addOption(memoryOption("a node's RAM; without it, the checks that need it are left out"))
     .option(
       "--hadoop <version>",
@@ -48,7 +52,7 @@ function checkCommand(): Command {
 function sizeCommand(): Command {
   return newCommand(
     "size",
-    "Propose YARN and MapReduce settings for a node, as XML.",
+    "Propose YARN, MapReduce and Spark settings for a node.",
     "ballast yarn size --memory 64G --cpu 16 --services datanode,hbregion --out proposal",
   )
     .addOption(memoryOption("the node's RAM").makeOptionMandatory())
@@ -57,7 +61,7 @@ function sizeCommand(): Command {
     .addOption(
       new Option("--scheduler <name>", "default: fair on MapR, otherwise capacity").choices(["capacity", "fair"]),
     )
-    .option("--out <dir>", "write yarn-site.xml and mapred-site.xml there, instead of printing one document")
+    .option("--out <dir>", "write yarn-site.xml, mapred-site.xml and spark-defaults.conf there, instead of printing one document")
     .option(...JSON_OPTION)
     .action(async (options: SizeOptions) => (await import("../hadoop/size.js")).showSize(options));
 }

@@ -3,15 +3,16 @@ import type { StatedVersion } from "../../hadoop/version.js";
 import { hasWardenFiles } from "../../hadoop/warden/definitions.js";
 import { readWardenNode } from "../../hadoop/warden/node.js";
 import { isMaprNode, reportBudget, yarnShareMb } from "../../hadoop/warden/report.js";
-import { type CheckReport, checkYarn, withTrials } from "../../hadoop/yarn/check.js";
+import { withTrials } from "../../hadoop/yarn/changes.js";
+import { type CheckReport, checkYarn } from "../../hadoop/yarn/check.js";
 import { readInstallation } from "../../hadoop/yarn/installation.js";
 import { InputError } from "../../model/errors.js";
-import { printResult } from "../output.js";
+import { EXIT, printResult } from "../output.js";
 import { table } from "../render/table.js";
 import { exitByFindings, renderFindings } from "./findings.js";
 import { checkPage, writePage } from "./page.js";
 import { openFolders } from "./read.js";
-import { containerTable, settingTable } from "./tables.js";
+import { containerTable, gapsOf, queueTable, settingTable } from "./tables.js";
 
 export interface CheckOptions {
   readonly memory?: number;
@@ -33,12 +34,14 @@ function renderReport(report: CheckReport): string {
     ...(doubt ? [doubt] : []),
     table(...settingTable(report)),
     table(...containerTable(report)),
-    renderFindings(report.findings),
+    ...(report.queues.length > 0 ? [table(...queueTable(report))] : []),
+    ...(report.nodesDoubt ? [report.nodesDoubt] : []),
+    [renderFindings(report.findings), ...gapsOf(report)].join(". "),
   ].join("\n\n");
 }
 
 export function showCheck(paths: readonly string[], options: CheckOptions): void {
-  const folders = openFolders(paths);
+  const folders = openFolders(paths, { takesFiles: true });
   const { memory: physicalMb, services, nodes, hadoop: version } = options;
   if (services && physicalMb === undefined)
     throw new InputError("--services needs --memory, the node's RAM, to work out Warden's remainder");
@@ -53,4 +56,5 @@ export function showCheck(paths: readonly string[], options: CheckOptions): void
   }
   printResult(options, report, renderReport);
   exitByFindings(report.findings);
+  if (report.unknown.length > 0) process.exitCode = EXIT.failed;
 }

@@ -9,7 +9,7 @@ import { systemCause } from "../read-text.js";
 import { budgetRows } from "../render/budget.js";
 import { type Bar, budgetBar, checkBars, realBar } from "./bars.js";
 import { tally } from "./findings.js";
-import { containerTable, realColumns, settingTable, type Table } from "./tables.js";
+import { containerTable, gapsOf, queueTable, realColumns, settingTable, type Table } from "./tables.js";
 
 const STYLE = `
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; background: #fff; max-width: 75rem; margin: 2rem auto; padding: 0 1rem }
@@ -91,9 +91,13 @@ export function budgetPage(report: BudgetReport): string {
 }
 
 export function checkPage(report: CheckReport, budget: BudgetReport | undefined): string {
-  const lines = [`Defaults: ${report.hadoop.version}, ${report.hadoop.basis}.`];
+  const lines = [
+    `Defaults: ${report.hadoop.version}, ${report.hadoop.basis}.`,
+    ...gapsOf(report).map((gap) => `${gap}.`),
+  ];
   const tables = [
     containerTable(report),
+    ...(report.queues.length > 0 ? [queueTable(report)] : []),
     settingTable(report),
     ...(budget ? [budgetRows(budget, realColumns(budget))] : []),
   ];
@@ -102,7 +106,7 @@ export function checkPage(report: CheckReport, budget: BudgetReport | undefined)
 
 export function writePage(path: string, html: string): void {
   // A forgotten file name must not cost the next argument its contents.
-  if (/\.(xml|conf|sh)$/.test(path))
+  if (/\.(xml|conf|sh|env|json|ya?ml|properties)$/.test(path))
     throw new InputError(`--html: ${path} looks like a configuration file; name the page, as in node.html`);
   try {
     writeFileSync(path, html);

@@ -1,21 +1,27 @@
-import type { ConfigurationFolders } from "../../hadoop/folders.js";
-import { findConfiguration } from "../../hadoop/folders.js";
+import { kindOf, readConfigurationFile } from "../../hadoop/files.js";
+import { type ConfigurationFolders, findConfiguration } from "../../hadoop/folders.js";
+import { FLINK_SIGN } from "../../hadoop/inputs/flink-conf.js";
+import { READERS } from "../../hadoop/inputs/read.js";
 import { hasWardenFiles } from "../../hadoop/warden/definitions.js";
-import { SETTING_FILES } from "../../hadoop/yarn/keys.js";
 import { InputError } from "../../model/errors.js";
 
+function isConfiguration(name: string, file: string): boolean {
+  // Many programs have a config.yaml.
+  if (name === "config.yaml") return FLINK_SIGN.test(readConfigurationFile(file));
+  return READERS.has(name) || /-env\.sh$|^fair-scheduler/.test(name);
+}
+
 /** A folder with nothing to read is nearly always the wrong one, and defaults would hide that. */
-export function openFolders(paths: readonly string[]): ConfigurationFolders {
-  for (const path of paths) {
+export function openFolders(paths: readonly string[], options = { takesFiles: false }): ConfigurationFolders {
+  for (const path of paths.filter((given) => kindOf(given) === "folder")) {
     const folders = findConfiguration([path]);
-    const known = [...folders.files.keys()].some(
-      (name) => SETTING_FILES.includes(name) || /-env\.sh$|^fair-scheduler/.test(name),
-    );
+    const known = [...folders.files].some(([name, file]) => isConfiguration(name, file));
     if (!known && !hasWardenFiles(folders)) {
+      const others = options.takesFiles ? "; a script or a JSON file is read only when it is named" : "";
       throw new InputError(
-        `${path} holds no configuration: no warden.conf, conf.d, roles, yarn-site.xml, mapred-site.xml or the like`,
+        `${path} holds no configuration: no warden.conf, conf.d, roles, yarn-site.xml, mapred-site.xml or the like${others}`,
       );
     }
   }
-  return findConfiguration(paths);
+  return findConfiguration(paths, options);
 }

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { mapValues, pickBy } from "remeda";
 import { type Hardware, type Proposal, proposeSettings } from "../../hadoop/yarn/size.js";
 import { InputError } from "../../model/errors.js";
 import { print, printJson, printProgress } from "../output.js";
@@ -25,18 +26,33 @@ function siteXml(lines: readonly string[]): string {
   return ['<?xml version="1.0"?>', "<configuration>", ...lines, "</configuration>"].join("\n");
 }
 
-/** One document, which works as it is as yarn-site.xml: MapReduce reads that file too. */
+function sparkLines(values: Readonly<Record<string, string>>): string[] {
+  return Object.entries(values).map(([key, value]) => `${key} ${value}`);
+}
+
+/** One document, which works as it is as yarn-site.xml: MapReduce reads that file too. Spark's part is a comment. */
 function joinedXml({ files }: Proposal): string {
   return siteXml(
-    Object.entries(files).flatMap(([name, values]) => [`  <!-- For ${name} -->`, ...propertyLines(values)]),
+    Object.entries(files).flatMap(([name, values]) =>
+      name.endsWith(".xml")
+        ? [`  <!-- For ${name} -->`, ...propertyLines(values)]
+        : [`  <!-- For ${name}`, ...sparkLines(values), "  -->"],
+    ),
   );
 }
 
-function summary({ physicalMb, reserved, nodeMb, containers }: Proposal): string {
+function summary({ physicalMb, reserved, nodeMb, containers, sparkContainers }: Proposal): string {
   const spareMb = reserved.reduce((left, { memoryMb }) => left - memoryMb, physicalMb - nodeMb);
   const parts = [...reserved.map(({ name, memoryMb }) => `${name} ${memoryMb}`), `spare ${spareMb}`, `YARN ${nodeMb}`];
-  const rows = containers.map(({ name, askedMb, heapMb, perNode }) => [name, askedMb, heapMb, perNode]);
-  return `${physicalMb} MB = ${parts.join(" + ")}\n${table(["CONTAINER", ">MB", ">HEAP MB", ">PER NODE"], rows)}`;
+  const rows = [...containers, ...sparkContainers].map(({ name, askedMb, heapMb, vcores, perNode }) => [
+    name,
+    askedMb,
+    heapMb,
+    vcores,
+    perNode,
+  ]);
+  const remark = sparkContainers.length > 0 ? "" : "\nThe node is too small for a Spark driver and an executor.";
+  return `${physicalMb} MB = ${parts.join(" + ")}\n${table(["CONTAINER", ">MB", ">HEAP MB", ">VCORES", ">PER NODE"], rows)}${remark}`;
 }
 
 function writeFolder(folder: string, documents: Readonly<Record<string, string>>): void {
@@ -47,19 +63,21 @@ function writeFolder(folder: string, documents: Readonly<Record<string, string>>
     );
   try {
     mkdirSync(folder, { recursive: true });
-    for (const [name, xml] of Object.entries(documents)) writeFileSync(join(folder, name), `${xml}\n`, { flag: "wx" });
+    for (const [name, text] of Object.entries(documents))
+      writeFileSync(join(folder, name), `${text}\n`, { flag: "wx" });
   } catch (error) {
     throw new InputError(`--out: ${folder}: ${systemCause(error)}`);
   }
-  printProgress(`wrote ${Object.keys(documents).join(" and ")} in ${folder}`);
+  printProgress(`wrote ${Object.keys(documents).join(", ")} in ${folder}`);
 }
 
 export function showSize({ memory, cpu, services = [], scheduler, out, json }: SizeOptions): void {
   const proposal = proposeSettings({ physicalMb: memory, cores: cpu, services, scheduler });
-  const xml = Object.fromEntries(
-    Object.entries(proposal.files).map(([name, values]) => [name, siteXml(propertyLines(values))]),
+  const documents = mapValues(proposal.files, (values, name) =>
+    name.endsWith(".xml") ? siteXml(propertyLines(values)) : sparkLines(values).join("\n"),
   );
-  if (out !== undefined) writeFolder(out, xml);
+  const xml = pickBy(documents, (_, name) => name.endsWith(".xml"));
+  if (out !== undefined) writeFolder(out, documents);
   if (json) printJson({ ...proposal, xml });
   else if (out !== undefined) print(summary(proposal));
   else {

@@ -1,5 +1,6 @@
 import type { BudgetReport } from "../../hadoop/warden/report.js";
 import type { CheckReport } from "../../hadoop/yarn/check.js";
+import type { JobCount } from "../../hadoop/yarn/queues/room.js";
 import type { BudgetColumn } from "../render/budget.js";
 import type { Cell } from "../render/table.js";
 
@@ -26,6 +27,29 @@ export function containerTable({ containers }: CheckReport): Table {
       heapFrom,
       onlyIf ? `${askedFrom}; ${onlyIf} only` : askedFrom,
     ]),
+  ];
+}
+
+export function queueTable({ queues }: CheckReport): Table {
+  const counted = (count: JobCount | null): Cell => (count ? `${count.count} (${count.limitedBy})` : undefined);
+  return [
+    ["QUEUE", "AM", ">GUARANTEED MB", ">MOST MB", ">ONE USER MB", "JOBS AT ONCE", "OF ONE USER", "TASKS OF ONE JOB"],
+    queues.map(({ queue, master, guaranteedMb, mostMb, oneUserMb, jobs, jobsOfOneUser, tasksOfOneJob }) => [
+      queue,
+      master,
+      guaranteedMb,
+      mostMb,
+      oneUserMb,
+      ...[jobs, jobsOfOneUser, tasksOfOneJob].map(counted),
+    ]),
+  ];
+}
+
+/** What the verdict rests on besides the files, for its last line. */
+export function gapsOf({ assumed, unknown }: CheckReport): string[] {
+  return [
+    ...(assumed.length > 0 ? [`Assumed: ${assumed.join(" and ")}`] : []),
+    ...(unknown.length > 0 ? [`Not known, and could make it fail: ${unknown.join("; ")}`] : []),
   ];
 }
 

@@ -99,7 +99,7 @@ function mfsCeiling(node: WardenNode, findings: Finding[]): { percent: number; s
 function overrideOf(configuration: Configuration, yarnMb: number, findings: Finding[]): number | undefined {
   if (isLeftToWarden(configuration, KEY.node)) return undefined;
   const { value, at, assumed } = configuration.get(KEY.node, INTEGER);
-  for (const { subject: _, advice, ...problem } of configuration.badValues)
+  for (const { subject: _, lacks: __, advice, ...problem } of configuration.badValues)
     findings.push({ ...problem, fix: advice ?? "Remove the key, so that Warden's figure counts." });
   if (assumed || value < 0) return undefined;
   findings.push({

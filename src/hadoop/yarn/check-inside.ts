@@ -1,10 +1,10 @@
 import type { Change } from "../finding.js";
 import { opening } from "./check-asks.js";
 import type { Cluster } from "./cluster.js";
-import type { Configuration } from "./configuration.js";
-import type { Container } from "./containers.js";
+import { type Container, grantOf, nodeHolds, type Scene } from "./containers.js";
 import { currentName, KEY } from "./keys.js";
 import { advisedHeapMb, floorTo, type Problem } from "./problem.js";
+import { optionProblems } from "./request.js";
 
 /** A heap is too near its container when the rest is under both this and a tenth of the heap, which Spark too allows. */
 const AMPLE_REST_MB = 1024;
@@ -27,6 +27,9 @@ function percentOf(part: number, whole: number): string {
 export function heapProblems(container: Container): Problem[] {
   const { name, ask, heap, grantedMb, framework, options } = container;
   if (ask.assumed || heap?.assumed || ask.value <= 0 || options.some(({ assumed }) => assumed)) return [];
+  // Flink's model leaves the rest of the JVM its room, and a JVM that does not start has no heap to judge.
+  if (framework === "flink" || (heap === undefined && optionProblems(container.configuration, container).length > 0))
+    return [];
   const sizeMb = Math.max(ask.value, grantedMb ?? 0);
   const advisedMb = advisedHeapMb(ask.value);
   const common = { subject: name, at: heap?.at ?? ask.at, changes: container.setHeap(advisedMb) };
@@ -54,7 +57,8 @@ export function heapProblems(container: Container): Problem[] {
   return [{ ...common, code: "heap-far-below-container", severity: common.at ? "warning" : "note", message }];
 }
 
-export function bufferProblems(configuration: Configuration, container: Container): Problem[] {
+export function bufferProblems(container: Container): Problem[] {
+  const { configuration } = container;
   const heapMb = container.heap?.assumed ? undefined : container.heap?.value;
   return container.buffers.flatMap(({ key = "", value, at, assumed, source }): Problem[] => {
     const isMapSort = currentName(key) === KEY.sort;
@@ -95,10 +99,23 @@ function finerStepMb({ step, scheduler, minimum }: Cluster, askMb: number): numb
   );
 }
 
-function endWaste(configuration: Configuration, cluster: Cluster, container: Container, grantedMb: number): Change[] {
+function gainsContainers({ cluster, containers }: Scene, stepMb: number): boolean {
+  const step = { ...cluster.step, value: stepMb };
+  const finer = { ...cluster, step, minimum: cluster.scheduler.value === "fair" ? cluster.minimum : step };
+  return containers.some(({ ask, limits, grantedVcores, perNode }) => {
+    const { byMemory, byVcores } = nodeHolds(finer, grantOf(finer, limits, ask.value), grantedVcores);
+    return perNode === undefined || Math.min(byMemory, byVcores) > perNode;
+  });
+}
+
+/** A finer step, unless vcores would keep the freed memory idle; otherwise an ask that uses what is granted. */
+function endWaste(scene: Scene, container: Container, grantedMb: number): Change[] {
+  const { configuration, cluster } = scene;
   const { ask, heap, framework } = container;
   const stepMb = finerStepMb(cluster, ask.value);
-  if (stepMb !== undefined) return [configuration.set(cluster.step.key ?? "", stepMb)];
+  const { byMemory, byVcores } = nodeHolds(cluster, grantedMb, container.grantedVcores);
+  if (stepMb !== undefined && (byMemory < byVcores || gainsContainers(scene, stepMb)))
+    return [configuration.set(cluster.step.key ?? "", stepMb)];
   const belowMb = floorTo(ask.value, cluster.step.value);
   const justOver =
     ask.value - belowMb <= cluster.step.value / 10 && belowMb >= Math.max(cluster.minimum.value, container.leastMb);
@@ -106,10 +123,14 @@ function endWaste(configuration: Configuration, cluster: Cluster, container: Con
   return container.resize(justOver && heapFits ? belowMb : grantedMb);
 }
 
-export function wasteProblems(configuration: Configuration, cluster: Cluster, container: Container): Problem[] {
+export function wasteProblems(scene: Scene, container: Container): Problem[] {
+  const { cluster } = scene;
   const { name, ask, grantedMb, onlyIf } = container;
   const { step, minimum } = cluster;
   if (grantedMb === undefined || ask.assumed || step.assumed || minimum.assumed || onlyIf) return [];
+  const { byMemory, byVcores } = nodeHolds(cluster, grantedMb, container.grantedVcores);
+  // Where vcores run out first, the memory that rounding takes would only be idle.
+  if (byVcores < byMemory) return [];
   const lostMb = grantedMb - ask.value;
   if (lostMb <= 1 || lostMb < LEAST_WASTE_SHARE * grantedMb) return [];
   const rule =
@@ -125,7 +146,7 @@ export function wasteProblems(configuration: Configuration, cluster: Cluster, co
       subject: name,
       at: ask.at,
       message,
-      changes: endWaste(configuration, cluster, container, grantedMb),
+      changes: endWaste(scene, container, grantedMb),
     },
   ];
 }

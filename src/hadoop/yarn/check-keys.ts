@@ -2,23 +2,16 @@ import { groupBy } from "remeda";
 import { counted, nearestWord } from "../../model/text.js";
 import { placeOf, shortPlaceText, templateTagIn } from "../finding.js";
 import type { SiteSetting } from "../site-file.js";
+import { removal } from "./changes.js";
 import type { Cluster } from "./cluster.js";
-import { type Configuration, removal, shown } from "./configuration.js";
-import {
-  currentName,
-  defaultOf,
-  familyOf,
-  intendedKey,
-  isMemoryKey,
-  KEY,
-  QUEUE_KEY,
-  SCHEDULER_CLASSES,
-} from "./keys.js";
+import { type Configuration, shown } from "./configuration.js";
+import { defaultOf, intendedKey, isMemoryKey, QUEUE_KEY } from "./defaults.js";
+import { currentName, familyOf, KEY, SCHEDULER_CLASSES, SPARK_FILE } from "./keys.js";
 import type { Problem } from "./problem.js";
 
 const MAX_LISTED = 5;
 const MAX_STRAY_KEYS = 100;
-const KEYS_NEW_IN_3 = /^mapreduce\.job\.heap|^yarn\.resource-types|(am|map|reduce)\.resource\.memory(-mb)?$/;
+const KEYS_NEW_IN_3 = /^mapreduce\.job\.heap|^yarn\.resource-types|(am|map|reduce)\.resource\.(memory(-mb)?|vcores)$/;
 
 function listed(texts: readonly string[]): string {
   return (
@@ -46,7 +39,7 @@ function stray(
     {
       code,
       severity: harmless ? "note" : "warning",
-      subject: `${setting.key} ${setting.file}`,
+      subject: `${setting.key} ${setting.file} ${configuration.job}`,
       at: placeOf(setting),
       message: `${cause}, so "${shown(value)}" has no effect${harmless ? ", though the outcome is the same" : ` and ${instead} stands`}.`,
       changes: [...definitions.map(removal), ...(harmless && !standing ? [] : [kept])],
@@ -55,7 +48,7 @@ function stray(
 }
 
 function strayKeys(configuration: Configuration): Problem[] {
-  const { settings } = configuration.installation;
+  const { settings, jobs } = configuration.installation;
   const references = [...settings.values()]
     .flat()
     .flatMap(({ value }) => [...value.matchAll(/\$\{([^}$ ]{1,200})\}/g)]);
@@ -66,13 +59,14 @@ function strayKeys(configuration: Configuration): Problem[] {
       const known = isMemoryKey(key);
       const meant = known ? currentName(key) : intendedKey(key);
       if (meant === undefined || variables.has(key) || problems.length >= MAX_STRAY_KEYS) continue;
-      const { files, tolerated, reader } = familyOf(meant);
-      if (known && (files.includes(name) || tolerated.includes(name))) continue;
+      const { home, files, tolerated, reader } = familyOf(meant);
+      const inJob = jobs.has(name) && home === SPARK_FILE;
+      if (known && (inJob || files.includes(name) || tolerated.includes(name))) continue;
       const definitions = list.filter((setting) => setting.key === key && setting.value.trim() !== "");
       const [code, cause] = known
         ? ["wrong-file", `${key} is in ${name}, which ${reader} do not read it from`]
         : ["misspelt-key", `${key} looks like a slip for ${meant}`];
-      problems.push(...stray(configuration, definitions, meant, code, cause));
+      problems.push(...stray(inJob ? configuration.forJob(name) : configuration, definitions, meant, code, cause));
     }
   }
   return problems;
@@ -137,7 +131,7 @@ function duplicates(configuration: Configuration): Problem[] {
   const { settings } = configuration.installation;
   const keys = new Set([...settings.values()].flat().flatMap(({ key }) => (isMemoryKey(key) ? currentName(key) : [])));
   const telling = (key: string): SiteSetting[] =>
-    configuration.definitionsOf(key).filter(({ value, final }) => value !== "" || final);
+    configuration.definitionsOf(key).filter(({ value, final }) => value !== "" || final || familyOf(key).foreign);
   const conflicting = new Set(
     [...keys].filter((key) => new Set(telling(key).map(({ value }) => value.trim())).size > 1),
   );
@@ -149,10 +143,10 @@ function duplicates(configuration: Configuration): Problem[] {
 
 /** Placeholders in keys that are read have findings of their own. */
 function otherPlaceholders(configuration: Configuration): Problem[] {
-  const reported = new Set(configuration.badValues.map(({ subject }) => subject));
+  const reported = new Set(configuration.badValues.map(({ subject }) => subject.split(" ", 1)[0]));
   const unfilled = [...configuration.installation.settings.values()]
     .flat()
-    .filter(({ key, value }) => !reported.has(currentName(key)) && templateTagIn(value));
+    .filter(({ key, value, rendered }) => !rendered && !reported.has(currentName(key)) && templateTagIn(value));
   return Object.entries(groupBy(unfilled, ({ file }) => file)).map(([file, settings]) => ({
     code: "unfilled-template",
     severity: "warning",
@@ -196,6 +190,17 @@ function schedulerClassProblems(configuration: Configuration, { scheduler }: Clu
   return [{ code: "bad-value", severity: "error", subject: KEY.scheduler, at, message, changes }];
 }
 
+function calculatorProblems(configuration: Configuration, { scheduler }: Cluster): Problem[] {
+  const { value, at } = configuration.text(KEY.calculator);
+  const classOf = (kind: string): string => `org.apache.hadoop.yarn.util.resource.${kind}ResourceCalculator`;
+  const meant = classOf(/dominant/i.test(value) ? "Dominant" : "Default");
+  const isApache = value.startsWith("org.apache.hadoop.yarn.") || !value.includes(".");
+  if (scheduler.value === "fair" || !isApache || value === meant) return [];
+  const message = `There is no calculator class ${shown(value)}, so the ResourceManager will not start.`;
+  const changes = [configuration.set(KEY.calculator, meant)];
+  return [{ code: "bad-value", severity: "error", subject: KEY.calculator, at, message, changes }];
+}
+
 function whyIgnored(
   configuration: Configuration,
   { scheduler, step }: Cluster,
@@ -231,5 +236,5 @@ export function ignoredKeys(configuration: Configuration, cluster: Cluster): Pro
       { code, severity: "warning", subject: key, at: placeOf(setting), message, changes: configuration.unset(key) },
     ];
   });
-  return [...schedulerClassProblems(configuration, cluster), ...ignored];
+  return [...schedulerClassProblems(configuration, cluster), ...calculatorProblems(configuration, cluster), ...ignored];
 }

@@ -1,5 +1,5 @@
-import type { Change } from "../finding.js";
-import { type Cluster, isLeftToWarden } from "./cluster.js";
+import type { Change, Sourced } from "../finding.js";
+import { type Cluster, isLeftToWarden, UNDETECTED_VCORES } from "./cluster.js";
 import type { Configuration } from "./configuration.js";
 import type { Container } from "./containers.js";
 import { DECIMAL, SWITCH } from "./formats.js";
@@ -26,36 +26,42 @@ export function lowerStep(
   const increment =
     scheduler.value === "fair" && step.value !== sizeMb ? [configuration.set(step.key ?? KEY.increment, sizeMb)] : [];
   return [
-    ...(minimum.value > sizeMb || increment.length === 0 ? [configuration.set(KEY.minimum, sizeMb)] : []),
+    ...(minimum.value > sizeMb || increment.length === 0
+      ? [configuration.set(minimum.key ?? KEY.minimum, sizeMb)]
+      : []),
     ...increment,
   ];
 }
 
-/** Settings with which a daemon does not start. */
-export function startUpProblems(configuration: Configuration, cluster: Cluster): Problem[] {
-  const { minimum, maximum, step, scheduler } = cluster;
-  const refused = (subject: string, cause: string, value: number, at = minimum.at): Problem[] => {
+type Bounds = Record<"minimum" | "step" | "maximum", Sourced<number>>;
+
+function boundProblems(configuration: Configuration, fair: boolean, bounds: Bounds, unit: "MB" | "vcores"): Problem[] {
+  const { minimum, maximum, step } = bounds;
+  const [usualMinimum, usualStep, usualMaximum] = unit === "MB" ? [1024, 512, 8192] : [1, 1, 4];
+  const refused = ({ key = "", at }: Sourced<number>, cause: string, value: number): Problem[] => {
     const message = `${cause}, so the scheduler cannot work.`;
-    return [
-      {
-        code: "bad-allocation-limits",
-        severity: "error",
-        subject,
-        at,
-        message,
-        changes: [configuration.set(subject, value)],
-      },
-    ];
+    const changes = [configuration.set(key, value)];
+    return [{ code: "bad-allocation-limits", severity: "error", subject: key, at: at ?? minimum.at, message, changes }];
   };
-  if (minimum.value < (scheduler.value === "fair" ? 0 : 1))
-    return refused(KEY.minimum, `The minimum allocation is ${minimum.value}`, 1024);
-  if (step.value <= 0) return refused(step.key ?? KEY.increment, `The increment is ${step.value}`, 512, step.at);
-  if (maximum.value <= 0) return refused(KEY.maximum, `The maximum allocation is ${maximum.value}`, 8192, maximum.at);
+  if (minimum.value < (fair ? 0 : 1))
+    return refused(minimum, `The minimum allocation is ${minimum.value} ${unit}`, usualMinimum);
+  if (step.value <= 0) return refused(step, `The increment is ${step.value} ${unit}`, usualStep);
+  if (maximum.value <= 0) return refused(maximum, `The maximum allocation is ${maximum.value} ${unit}`, usualMaximum);
   if (minimum.value <= maximum.value || minimum.assumed || maximum.assumed) return [];
-  const cause = `The minimum allocation, ${minimum.value} MB, is above the maximum, ${maximum.value} MB`;
+  const cause = `The minimum allocation, ${minimum.value} ${unit}, is above the maximum, ${maximum.value} ${unit}`;
   return minimum.at
-    ? refused(KEY.maximum, cause, minimum.value)
-    : refused(KEY.minimum, cause, maximum.value, maximum.at);
+    ? refused(maximum, cause, minimum.value)
+    : refused({ ...minimum, at: maximum.at }, cause, maximum.value);
+}
+
+/** Settings with which the scheduler does not start. */
+export function startUpProblems(configuration: Configuration, cluster: Cluster): Problem[] {
+  const fair = cluster.scheduler.value === "fair";
+  const vcores = { minimum: cluster.minimumVcores, step: cluster.stepVcores, maximum: cluster.maximumVcores };
+  return [
+    ...boundProblems(configuration, fair, cluster, "MB"),
+    ...boundProblems(configuration, fair, vcores, "vcores"),
+  ];
 }
 
 export function overrideMessage(nodeMb: number, wardenMb: number): string {
@@ -95,7 +101,7 @@ function ramProblems(configuration: Configuration, { node, step, minimum }: Clus
     configuration.set(KEY.node, floorTo(sizeMb, sizeMb >= 4 * step.value ? step.value : FINEST_STEP_MB) || sizeMb),
   ];
   const common = { subject: KEY.node, at: node.at };
-  if (node.value < 2 * FINEST_STEP_MB && node.value < minimum.value) {
+  if (node.value < 2 * FINEST_STEP_MB && node.value < Math.max(1, minimum.value)) {
     const message = `A node offers ${node.value} MB (${node.source}), too little for any container.`;
     return [{ ...common, code: "node-below-minimum", severity: "error", message, changes: sound(mostMb ?? 8192) }];
   }
@@ -140,7 +146,7 @@ function allocationProblems(configuration: Configuration, cluster: Cluster): Pro
         ...common,
         code: "maximum-above-node",
         message,
-        changes: [configuration.set(KEY.maximum, nodeMb)],
+        changes: [configuration.set(maximum.key ?? KEY.maximum, nodeMb)],
         advice: "Leave it if other nodes are larger.",
       },
     ];
@@ -149,11 +155,32 @@ function allocationProblems(configuration: Configuration, cluster: Cluster): Pro
     return [];
   const message = `The maximum allocation, ${maximum.value} MB, is not a multiple of the step of ${step.value} MB, so the largest containers pack badly.`;
   const roundedMb = Math.min(nodeMb, floorTo(maximum.value, step.value) + step.value);
-  return [{ ...common, code: "maximum-off-step", message, changes: [configuration.set(KEY.maximum, roundedMb)] }];
+  return [
+    {
+      ...common,
+      code: "maximum-off-step",
+      message,
+      changes: [configuration.set(maximum.key ?? KEY.maximum, roundedMb)],
+    },
+  ];
+}
+
+function vcoreProblems(configuration: Configuration, { nodeVcores, minimumVcores }: Cluster): Problem[] {
+  const least = Math.max(1, minimumVcores.value);
+  if (nodeVcores.assumed || minimumVcores.assumed || nodeVcores.value >= least) return [];
+  const message = `A node offers ${nodeVcores.value} vcores (${nodeVcores.source}) and a container takes at least ${least}, so the node runs none.`;
+  const change =
+    nodeVcores.value < 1
+      ? configuration.set(KEY.nodeVcores, UNDETECTED_VCORES)
+      : configuration.set(minimumVcores.key ?? "", 1);
+  const at = nodeVcores.at ?? minimumVcores.at;
+  return [{ code: "node-below-minimum", severity: "error", subject: KEY.nodeVcores, at, message, changes: [change] }];
 }
 
 export function nodeProblems(configuration: Configuration, cluster: Cluster): Problem[] {
-  return [wardenProblems, ramProblems, allocationProblems].flatMap((check) => check(configuration, cluster));
+  return [wardenProblems, ramProblems, allocationProblems, vcoreProblems].flatMap((check) =>
+    check(configuration, cluster),
+  );
 }
 
 /** What holds containers to their grant. From 3.2 on, polling is skipped while `enforced` is true, cgroups or not. */
@@ -219,8 +246,8 @@ function virtualProblems(configuration: Configuration, containers: readonly Cont
   }
   const enforcement = enforcementOf(configuration);
   if (!check.value || check.assumed || ratio.assumed || enforcement === "cgroups") return [];
-  for (const { title, grantedMb, heap, onlyIf } of containers) {
-    if (grantedMb === undefined || heap === undefined || onlyIf) continue;
+  for (const { title, ask, grantedMb, heap, onlyIf } of containers) {
+    if (grantedMb === undefined || heap === undefined || ask.assumed || heap.assumed || onlyIf) continue;
     const [limitMb, neededMb] = [Math.floor(grantedMb * ratio.value), heap.value + RESERVED_ADDRESS_SPACE_MB];
     if (neededMb <= limitMb) continue;
     const when = enforcement === "skipped" ? " once limits are enforced" : "";

@@ -1,6 +1,5 @@
-import { effectiveMaximum, type RequestRules } from "../../memory/normalise.js";
+import type { RequestRules } from "../../memory/normalise.js";
 import type { Sourced } from "../finding.js";
-import type { FairQueue } from "./allocations.js";
 import type { Configuration } from "./configuration.js";
 import { INTEGER, RESOURCE, SWITCH } from "./formats.js";
 import { KEY } from "./keys.js";
@@ -13,6 +12,8 @@ export interface Cluster {
   /** The increment under Fair, and otherwise the minimum. */
   readonly step: Sourced<number>;
   readonly maximum: Sourced<number>;
+  readonly minimumVcores: Sourced<number>;
+  readonly stepVcores: Sourced<number>;
   readonly maximumVcores: Sourced<number>;
   readonly node: Sourced<number>;
   readonly nodeVcores: Sourced<number>;
@@ -22,17 +23,8 @@ export interface Cluster {
   readonly nodeManagerHeap?: Sourced<number>;
 }
 
-/** What one queue's containers are held to. */
-export interface Limits {
-  readonly maximum: Sourced<number>;
-  readonly maximumVcores: Sourced<number>;
-  /** The lesser of the maximum and the node, leaving out whichever is not known. */
-  readonly effectiveMb: number;
-  readonly effectiveVcores: number;
-}
-
 const UNDETECTED_MB = 8192;
-const UNDETECTED_VCORES = 8;
+export const UNDETECTED_VCORES = 8;
 const DETECT_KEY = "yarn.nodemanager.resource.detect-hardware-capabilities";
 
 function nodeManagerHeapOf({ installation }: Configuration): Sourced<number> | undefined {
@@ -85,81 +77,43 @@ function nodeVcoresOf(configuration: Configuration): Sourced<number> {
   const unknown = { value: UNDETECTED_VCORES, key: KEY.nodeVcores, source: "taken from the hardware", assumed: true };
   if (isLeftToWarden(configuration, KEY.nodeVcores)) return unknown;
   const stated = configuration.get(KEY.nodeVcores, INTEGER);
-  if (stated.value > 0) return stated;
+  if (stated.value !== -1) return stated;
   return detects(configuration) ? unknown : { ...stated, value: UNDETECTED_VCORES };
+}
+
+/** One bound on containers' sizes. Hadoop 3's key for a resource type beats the older one. */
+function boundOf(
+  configuration: Configuration,
+  bound: "minimum" | "maximum" | "increment",
+  resource: "mb" | "vcores",
+): Sourced<number> {
+  const key = `yarn.resource-types.${resource === "mb" ? "memory-mb" : resource}.${bound}-allocation`;
+  const format = bound === "increment" && resource === "mb" ? RESOURCE : INTEGER;
+  const typed = configuration.installation.version.major === 3 ? configuration.optional(key, format) : undefined;
+  return typed && typed.value !== -1
+    ? typed
+    : configuration.get(`yarn.scheduler.${bound}-allocation-${resource}`, INTEGER);
 }
 
 export function readCluster(configuration: Configuration): Cluster {
   const schedulerClass = configuration.text(KEY.scheduler);
   const fair = /fair/i.test(schedulerClass.value);
-  const minimum = configuration.get(KEY.minimum, INTEGER);
-  const typed =
-    fair && configuration.installation.version.major === 3
-      ? configuration.optional(KEY.typedIncrement, RESOURCE)
-      : undefined;
+  const [minimum, minimumVcores] = [
+    boundOf(configuration, "minimum", "mb"),
+    boundOf(configuration, "minimum", "vcores"),
+  ];
   const nodeManagerHeap = nodeManagerHeapOf(configuration);
   return {
     scheduler: { ...schedulerClass, value: fair ? "fair" : "capacity" },
     minimum,
-    step: fair ? (typed ?? configuration.get(KEY.increment, INTEGER)) : minimum,
-    maximum: configuration.get(KEY.maximum, INTEGER),
-    maximumVcores: configuration.get(KEY.maximumVcores, INTEGER),
+    step: fair ? boundOf(configuration, "increment", "mb") : minimum,
+    maximum: boundOf(configuration, "maximum", "mb"),
+    minimumVcores,
+    stepVcores: fair ? boundOf(configuration, "increment", "vcores") : minimumVcores,
+    maximumVcores: boundOf(configuration, "maximum", "vcores"),
     node: nodeOf(configuration, nodeManagerHeap),
     nodeVcores: nodeVcoresOf(configuration),
-    countsVcores: fair || configuration.text("yarn.scheduler.capacity.resource-calculator").value.includes("Dominant"),
+    countsVcores: fair || configuration.text(KEY.calculator).value.includes("Dominant"),
     nodeManagerHeap,
-  };
-}
-
-/** A job names a queue by its last part. */
-function isQueue(path: string, queue: string): boolean {
-  return path === queue || path.endsWith(`.${queue}`);
-}
-
-/** A Capacity queue's own setting, or its nearest ancestor's. */
-function queueSetting(configuration: Configuration, queue: string, suffix: string): Sourced<number> | undefined {
-  const paths = new Set(["root"]);
-  for (const path of paths) {
-    const children = configuration.winner(`yarn.scheduler.capacity.${path}.queues`)?.value.split(",") ?? [];
-    for (const child of children) paths.add(`${path}.${child.trim()}`);
-  }
-  const parts = ([...paths].find((path) => isQueue(path, queue)) ?? `root.${queue}`).split(".");
-  for (let depth = parts.length; depth > 0; depth--) {
-    const setting = configuration.optional(
-      `yarn.scheduler.capacity.${parts.slice(0, depth).join(".")}.${suffix}`,
-      INTEGER,
-    );
-    if (setting !== undefined && setting.value > 0) return setting;
-  }
-  return undefined;
-}
-
-export function fairQueueOf({ installation }: Configuration, queue: string): FairQueue | undefined {
-  return [...(installation.allocations?.queues ?? [])].find(([path]) => isQueue(path, queue))?.[1];
-}
-
-function known({ value, assumed }: Sourced<number>): number[] {
-  return assumed ? [] : [value];
-}
-
-export function limitsOf(configuration: Configuration, cluster: Cluster, queue: string): Limits {
-  const fair = cluster.scheduler.value === "fair";
-  const lesser = (general: Sourced<number>, own: Sourced<number> | undefined): Sourced<number> =>
-    own && (general.assumed || own.value <= general.value) ? own : general;
-  const effective = (maximum: Sourced<number>, node: Sourced<number>): number =>
-    effectiveMaximum(known(maximum)[0] ?? Number.POSITIVE_INFINITY, known(node));
-  const ownMb = fair
-    ? fairQueueOf(configuration, queue)?.maximumMb
-    : queueSetting(configuration, queue, "maximum-allocation-mb");
-  const maximum = lesser(cluster.maximum, ownMb);
-  const maximumVcores = lesser(
-    cluster.maximumVcores,
-    fair ? undefined : queueSetting(configuration, queue, "maximum-allocation-vcores"),
-  );
-  return {
-    maximum,
-    maximumVcores,
-    effectiveMb: effective(maximum, cluster.node),
-    effectiveVcores: effective(maximumVcores, cluster.nodeVcores),
   };
 }

@@ -68,6 +68,22 @@ export function flinkKey(process: FlinkProcess, option: FlinkOption): string {
   return `${process}.memory.${option}`;
 }
 
+export function flinkOptionsOf(process: FlinkProcess): FlinkOption[] {
+  return [...FLINK_SIZES[process], ...(Object.keys(FLINK_DEFAULTS[process]) as FlinkOption[])];
+}
+
+/** An option's key, then the older ones that Flink falls back on when it runs on YARN. */
+export function flinkNamesOf(process: FlinkProcess, option: FlinkOption): string[] {
+  const older: Partial<Record<FlinkOption, string[]>> = {
+    "process.size": ["heap.size", "heap.mb"],
+    "managed.size": ["memory.size"],
+    "network.min": ["network.memory.min"],
+    "network.max": ["network.memory.max"],
+    "network.fraction": ["network.memory.fraction"],
+  };
+  return [flinkKey(process, option), ...(older[option] ?? []).map((name) => `${process}.${name}`)];
+}
+
 const UNITS = [/^(b|bytes)?$/, /^(kb?|kibibytes)$/, /^(mb?|mebibytes)$/, /^(gb?|gibibytes)$/, /^(tb?|tebibytes)$/];
 
 /** A size as Flink reads it: digits, then a binary unit in either case. A bare number is in bytes. */

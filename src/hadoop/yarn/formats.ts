@@ -10,11 +10,27 @@ export interface Format<T> {
   mend?(text: string): string | undefined;
   /** The program takes its default, where others stop. */
   readonly lenient?: boolean;
+  /** The program does not trim white space. */
+  readonly exact?: boolean;
+  /** The key is read only in a mode that the files do not choose. */
+  readonly onlyIf?: string;
+}
+
+/** The same format, for a key that takes only some of its values. */
+export function only<T>(format: Format<T>, expected: string, isValid: (value: T) => boolean): Format<T> {
+  return {
+    ...format,
+    expected,
+    parse(text): T | undefined {
+      const value = format.parse(text);
+      return value !== undefined && isValid(value) ? value : undefined;
+    },
+  };
 }
 
 const MAX_INT = 2 ** 31 - 1;
 
-function intendedMb(text: string): number | undefined {
+export function intendedMb(text: string): number | undefined {
   const plain = text.replace(/^["']|["']$|\s+#.*$/g, "").replace(/(?<=\d)[,_ ](?=\d{3}\b)/g, "");
   try {
     const product =
@@ -41,6 +57,14 @@ export const INTEGER: Format<number> = {
   mend: (text) => intendedMb(text)?.toString(),
 };
 
+/** Outside Hadoop, a number is never hexadecimal. */
+export const WHOLE: Format<number> = {
+  ...INTEGER,
+  parse: (text) => (/x/i.test(text) ? undefined : INTEGER.parse(text)),
+};
+
+export const POSITIVE = only(WHOLE, "a whole number above 0", (value) => value > 0);
+
 export const DECIMAL: Format<number> = {
   expected: "a number",
   parse: (text) => (/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d)?[fd]?$/i.test(text) ? Number.parseFloat(text) : undefined),
@@ -64,6 +88,20 @@ export const RESOURCE: Format<number> = {
     return withinInt(Math.floor((Number(digits) * (unit?.length === 1 ? 1000 : 1024) ** power) / BYTES_PER_MB));
   },
   mend: INTEGER.mend,
+};
+
+/** In Hadoop 3, a job's keys under `.resource.` may hold no sign, no hexadecimal and no white space around them. */
+export const JOB_RESOURCE: Format<number> = {
+  ...RESOURCE,
+  expected: `${RESOURCE.expected}, and no white space around it`,
+  exact: true,
+  mend: (text) => INTEGER.parse(text)?.toString() ?? INTEGER.mend?.(text),
+};
+
+export const JOB_COUNT: Format<number> = {
+  ...JOB_RESOURCE,
+  expected: "digits alone, with no unit or white space",
+  parse: (text) => (/^\d+$/.test(text) ? INTEGER.parse(text) : undefined),
 };
 
 /** A Spark size in MB. What a bare number means depends on the key. */

@@ -6,6 +6,10 @@ export interface Problem extends Omit<Finding, "fix"> {
   readonly subject: string;
   /** Another way out, or the only one where there are no changes. */
   readonly advice?: string;
+  /** What the input lacks, without which the answer may be no. It follows "not known:". */
+  readonly lacks?: string;
+  /** It is about room that could be used. Another fix can end it by taking the room away, which is no cure. */
+  readonly gain?: boolean;
 }
 
 export function floorTo(value: number, step: number): number {

@@ -1,13 +1,15 @@
 import { basename } from "node:path";
 import { groupBy } from "remeda";
 import type { Change, Finding } from "../finding.js";
-import { type Installation, withChanges } from "./installation.js";
+import { jobOf, withChanges } from "./changes.js";
+import type { Installation } from "./installation.js";
 import { currentName } from "./keys.js";
 import type { Problem } from "./problem.js";
 
 const MAX_ROUNDS = 150;
 const MAX_TRIES = 8;
 const USUAL_SETTINGS = 3000;
+const SETTINGS_LIKE_A_JOB = 100;
 const MAX_TRIALS = 600;
 const MAX_REMOVALS_NAMED = 4;
 
@@ -15,9 +17,10 @@ function idOf({ code, subject }: Problem): string {
   return `${code} ${subject}`;
 }
 
-/** A key has one final value. A removal is of one definition. */
-function slotOf({ key, value, file, line }: Change): string {
-  return value === undefined ? `${key} ${file}:${line}` : currentName(key);
+/** A key has one final value in the files, and one in each command. A removal is of one definition. */
+function slotOf(installation: Installation, change: Change): string {
+  const { key, value, file, line } = change;
+  return value === undefined ? `${key} ${file}:${line}` : `${currentName(key)} ${jobOf(installation, change)}`;
 }
 
 function describe(changes: readonly Change[]): string[] {
@@ -53,17 +56,19 @@ interface Repair {
   readonly slots: ReadonlyMap<string, ReadonlySet<string>>;
 }
 
-function settle(settled: Map<string, Change>, change: Change): void {
-  const earlier = settled.get(currentName(change.key));
+function settle(installation: Installation, settled: Map<string, Change>, change: Change): void {
+  const slot = (one: Change): string => slotOf(installation, one);
+  const earlier = settled.get(slot({ ...change, value: "" }));
   // Removing what an earlier round has set takes that back.
-  const undoes = earlier !== undefined && slotOf({ ...earlier, value: undefined }) === slotOf(change);
-  if (undoes) settled.delete(slotOf(earlier));
-  if (!undoes || change.line !== undefined) settled.set(slotOf(change), change);
+  const undoes = earlier !== undefined && slot({ ...earlier, value: undefined }) === slot(change);
+  if (undoes) settled.delete(slot(earlier));
+  if (!undoes || change.line !== undefined) settled.set(slot(change), change);
 }
 
 /** A share of the limits on work, less for files so large that each check of them is slow. */
-function effortFor({ settings }: Installation): number {
-  return Math.min(1, USUAL_SETTINGS / [...settings.values()].reduce((total, list) => total + list.length, 1));
+function effortFor({ settings, jobs }: Installation): number {
+  const count = [...settings.values()].reduce((total, list) => total + list.length, 1);
+  return Math.min(1, USUAL_SETTINGS / (count + SETTINGS_LIKE_A_JOB * jobs.size));
 }
 
 /** Makes the fixes one at a time, in order, until no problem is left. */
@@ -78,15 +83,28 @@ function repair(installation: Installation, original: readonly Problem[], proble
     if (next?.changes === undefined) break;
     tries.set(idOf(next), (tries.get(idOf(next)) ?? 0) + 1);
     const before = new Set(open.map(idOf));
+    const gains = new Set(open.filter(({ gain }) => gain).map(idOf));
     current = withChanges(current, next.changes);
     open = problemsOf(current);
     const after = new Set(open.map(idOf));
-    const cured = [idOf(next), ...[...before].filter((id) => !after.has(id))];
+    const cured = [idOf(next), ...[...before].filter((id) => !after.has(id) && !gains.has(id))];
     const served = [...new Set(cured.flatMap((id) => owners.get(id) ?? []))];
     for (const id of after) if (!before.has(id)) owners.set(id, served);
     for (const change of next.changes) {
-      settle(settled, change);
-      for (const owner of served) slots.get(owner)?.add(slotOf(change));
+      settle(installation, settled, change);
+      for (const owner of served) slots.get(owner)?.add(slotOf(installation, change));
+    }
+  }
+  // A gain that the other fixes have put out of sight keeps its own fix, if that does no harm beside theirs.
+  for (const problem of original.filter((one) => one.gain && slots.get(idOf(one))?.size === 0)) {
+    const { changes = [] } = problem;
+    const tried = withChanges(current, changes);
+    const clashes = changes.some((change) => settled.has(slotOf(installation, change)));
+    if (clashes || problemsOf(tried).length > open.length) continue;
+    current = tried;
+    for (const change of changes) {
+      settle(installation, settled, change);
+      slots.get(idOf(problem))?.add(slotOf(installation, change));
     }
   }
   return { settled, slots };
@@ -110,7 +128,7 @@ export function withFixes(installation: Installation, problemsOf: Check): Findin
   };
   const changesFor = (problem: Problem): readonly Change[] => {
     const own = [...(slots.get(idOf(problem)) ?? [])].flatMap((slot) => settled.get(slot) ?? []);
-    if (own.length === 0) return problem.changes ?? [];
+    if (own.length === 0) return problem.gain ? [] : (problem.changes ?? []);
     if (trialsLeft <= 0 || worksAlone(problem, own)) return own;
     // It leans on an earlier fix. Start from the whole repair, and drop what it does not need.
     let borrowed = [...settled.values()].filter((change) => !own.includes(change));
@@ -122,8 +140,10 @@ export function withFixes(installation: Installation, problemsOf: Check): Findin
     return [...own, ...borrowed];
   };
   return original.map((problem) => {
-    const { subject: _, advice, ...finding } = problem;
+    const { subject: _, lacks: __, gain, advice: own, ...finding } = problem;
     const changes = changesFor(problem);
+    const advice =
+      gain && changes.length === 0 ? "The other fixes change these figures: make them, then check again." : own;
     return { ...finding, fix: [...describe(changes), ...(advice ? [advice] : [])].join(" "), changes };
   });
 }

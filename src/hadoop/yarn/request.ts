@@ -1,18 +1,19 @@
 import { jvmSizeMb, maxHeapMbOf } from "../../memory/jvm.js";
-import type { Change, Sourced } from "../finding.js";
-import type { Configuration } from "./configuration.js";
-import { currentName } from "./keys.js";
+import { type Change, placeholderIn, type Sourced } from "../finding.js";
+import { UNKNOWN } from "../shell.js";
+import type { Configuration, Text } from "./configuration.js";
 import { advisedHeapMb, type Problem } from "./problem.js";
+import { REFERENCE } from "./references.js";
 
 /** What a framework asks YARN for, for one kind of container, and how to change it. */
 export interface Request {
   readonly name: string;
   /** For sentences: `the MapReduce AM`. */
   readonly title: string;
-  readonly framework: "mapreduce" | "spark" | "tez";
+  readonly framework: "mapreduce" | "spark" | "tez" | "flink";
   /** The application master, which runs beside the framework's tasks. */
   readonly master: boolean;
-  readonly queue: string;
+  readonly queue: Sourced<string>;
   readonly ask: Sourced<number>;
   readonly vcores: Sourced<number>;
   /** Nothing where the JVM picks its own. */
@@ -23,6 +24,8 @@ export interface Request {
   readonly buffers: readonly Sourced<number>[];
   /** The least ask that it can run with. */
   readonly leastMb: number;
+  /** How many the job asks for, where that is fixed. */
+  readonly count?: Sourced<number>;
   /** Set where the container exists only in a mode that the files do not choose. */
   readonly onlyIf?: string;
   /** What a reader should know before acting on a finding about it. */
@@ -39,6 +42,22 @@ const HEAP_OPTION = /^(-Xmx|-XX:MaxHeapSize=)/i;
 
 function wordsOf(text: string): string[] {
   return text.split(/\s+/).filter((word) => word !== "");
+}
+
+/** The part of a word that may stand for a heap's size, and that something else has yet to fill in. */
+function openPartOf(word: string): string | undefined {
+  const size = /^-(?:Xm[xs]|XX:MaxHeapSize=)(.*)$/.exec(word)?.[1];
+  // A tag that stands alone here is one that YARN or Ambari fills.
+  if (size === undefined && /^(-|\{\{)/.test(word)) return undefined;
+  const text = size ?? word;
+  return REFERENCE.exec(text)?.[0] ?? (/[$`]/.test(text) ? UNKNOWN : placeholderIn(text));
+}
+
+/** A key with JVM options. */
+export function optionsIn(configuration: Configuration, key: string): Text {
+  const text = configuration.text(key);
+  const [open] = wordsOf(text.value).flatMap((word) => openPartOf(word) ?? []);
+  return open === undefined ? text : configuration.unreadable(key, open);
 }
 
 /** The last of these keys that sets a heap decides it. */
@@ -65,7 +84,7 @@ export function withHeap(options: string, heapMb: number): string {
 
 function faultOf(word: string, heapMb: number | undefined): string | undefined {
   const [, flag = "", size = ""] = /^-(xm[xs])(.*)$/i.exec(word) ?? [];
-  if (flag === "" || /[$`]/.test(size)) return undefined;
+  if (flag === "") return undefined;
   const sizeMb = jvmSizeMb(size);
   if (!/^Xm[xs]$/.test(flag)) return "is in the wrong letter case";
   if (sizeMb === undefined) return "is not a whole number with k, m or g";
@@ -83,12 +102,12 @@ export function optionProblems(configuration: Configuration, request: Request): 
     const [word] = bad;
     if (word === undefined) return [];
     const kept = words.filter((other) => !bad.includes(other)).join(" ");
-    const mended = bad.some((other) => HEAP_OPTION.test(other))
-      ? withHeap(kept, advisedHeapMb(request.ask.value))
-      : kept;
+    const mended =
+      request.framework !== "spark" && bad.some((other) => HEAP_OPTION.test(other))
+        ? withHeap(kept, advisedHeapMb(request.ask.value))
+        : kept;
     const message = `${word} in ${key} ${faultOf(word, request.heap?.value)}, so the JVM of ${request.title} will not start.`;
-    const name = currentName(key);
-    const changes = mended === "" ? configuration.unset(name) : [configuration.set(name, mended)];
+    const changes = mended === "" ? configuration.unset(key) : [configuration.set(key, mended)];
     return [{ code: "bad-jvm-option", severity: "error", subject: request.name, at, message, changes }];
   });
 }

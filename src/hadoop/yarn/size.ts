@@ -5,8 +5,10 @@ import type { ConfigurationFolders } from "../folders.js";
 import { serviceName } from "../warden/catalogue.js";
 import { readWardenNode } from "../warden/node.js";
 import { mostToOfferMb } from "./check-node.js";
-import { KEY, MAPREDUCE_KEYS, SCHEDULER_CLASSES } from "./keys.js";
+import { idlesMemory } from "./check-room.js";
+import { KEY, MAPREDUCE_KEYS, SCHEDULER_CLASSES, SPARK_FILE } from "./keys.js";
 import { floorTo } from "./problem.js";
+import { proposeSpark } from "./size-spark.js";
 
 export interface Hardware {
   readonly physicalMb: number;
@@ -16,18 +18,24 @@ export interface Hardware {
   readonly scheduler?: RequestRules["scheduler"];
 }
 
+export interface ProposedContainer {
+  readonly name: string;
+  readonly askedMb: number;
+  readonly grantedMb: number;
+  readonly heapMb: number;
+  readonly vcores: number;
+  readonly perNode: number;
+}
+
 export interface Proposal {
   readonly physicalMb: number;
   readonly reserved: readonly { readonly name: string; readonly memoryMb: number }[];
   readonly nodeMb: number;
   readonly scheduler: RequestRules["scheduler"];
-  readonly containers: readonly {
-    readonly name: string;
-    readonly askedMb: number;
-    readonly grantedMb: number;
-    readonly heapMb: number;
-    readonly perNode: number;
-  }[];
+  /** MapReduce's. */
+  readonly containers: readonly ProposedContainer[];
+  /** None on a node too small for a driver and an executor. */
+  readonly sparkContainers: readonly ProposedContainer[];
   /** Keys and values by file name. */
   readonly files: Readonly<Record<string, Readonly<Record<string, string>>>>;
 }
@@ -84,14 +92,21 @@ export function proposeSettings(hardware: Hardware): Proposal {
   const stepMb = leftMb < 4096 ? 256 : 512;
   const nodeMb = floorTo(leftMb, stepMb);
   // With one vcore, the AM would leave none for a task.
-  const vcores = Math.max(2, hardware.cores);
+  const cores = Math.max(2, hardware.cores);
   const scheduler = hardware.scheduler ?? (mapr ? "fair" : "capacity");
-  const sizes = containerSizes(nodeMb, stepMb, vcores);
-  const containers = (["am", "map", "reduce"] as const).map((name) => {
-    const sizeMb = sizes[name];
-    const perNode = Math.min(Math.floor(nodeMb / sizeMb), scheduler === "fair" ? vcores : Number.POSITIVE_INFINITY);
-    return { name, askedMb: sizeMb, grantedMb: sizeMb, heapMb: Math.floor((sizeMb * 4) / 5), perNode };
-  });
+  const sizes = containerSizes(nodeMb, stepMb, cores);
+  // Fair counts vcores, so a node with few cores for its memory offers more of them than it has.
+  const reducers = Math.floor(nodeMb / sizes.reduce);
+  const vcores = scheduler === "fair" && idlesMemory(reducers, cores) ? reducers : cores;
+  const container = (name: string, sizeMb: number, heapMb: number, own: number): ProposedContainer => {
+    const perNode = Math.floor(
+      Math.min(nodeMb / sizeMb, scheduler === "fair" ? vcores / own : Number.POSITIVE_INFINITY),
+    );
+    return { name, askedMb: sizeMb, grantedMb: sizeMb, heapMb, vcores: own, perNode };
+  };
+  const names = ["am", "map", "reduce"] as const;
+  const heapOf = (sizeMb: number): number => Math.floor((sizeMb * 4) / 5);
+  const spark = proposeSpark(nodeMb, stepMb, cores, scheduler === "fair");
   const yarn = {
     [KEY.scheduler]: SCHEDULER_CLASSES[scheduler],
     [KEY.node]: String(nodeMb),
@@ -103,9 +118,9 @@ export function proposeSettings(hardware: Hardware): Proposal {
     [KEY.virtualCheck]: "false",
     [KEY.enforced]: "false",
   };
-  const jobs = containers.flatMap(({ name, askedMb, heapMb }) => [
-    [MAPREDUCE_KEYS[name].size, String(askedMb)],
-    [MAPREDUCE_KEYS[name].options, `-Xmx${heapMb}m`],
+  const jobs = names.flatMap((name) => [
+    [MAPREDUCE_KEYS[name].size, String(sizes[name])],
+    [MAPREDUCE_KEYS[name].options, `-Xmx${heapOf(sizes[name])}m`],
   ]);
   const mapred = Object.fromEntries([...jobs, [KEY.sort, String(Math.min(LARGEST_SORT_MB, sizes.map / 4))]]);
   return {
@@ -113,7 +128,9 @@ export function proposeSettings(hardware: Hardware): Proposal {
     reserved,
     nodeMb,
     scheduler,
-    containers,
-    files: { "yarn-site.xml": yarn, "mapred-site.xml": mapred },
+    containers: names.map((name) => container(name, sizes[name], heapOf(sizes[name]), 1)),
+    sparkContainers:
+      spark?.parts.map(({ name, sizeMb, heapMb, cores }) => container(name, sizeMb, heapMb, cores)) ?? [],
+    files: { "yarn-site.xml": yarn, "mapred-site.xml": mapred, ...(spark && { [SPARK_FILE]: spark.settings }) },
   };
 }

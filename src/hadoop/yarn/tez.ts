@@ -4,7 +4,7 @@ import { DECIMAL, INTEGER } from "./formats.js";
 import { MAPREDUCE_KEYS } from "./keys.js";
 import { taskOptions } from "./mapreduce.js";
 import type { Problem } from "./problem.js";
-import { LEAST_JVM_CONTAINER_MB, type Request, statedHeap, withHeap } from "./request.js";
+import { LEAST_JVM_CONTAINER_MB, optionsIn, type Request, statedHeap, withHeap } from "./request.js";
 
 const HIVE_SIZE = "hive.tez.container.size";
 const HIVE_OPTIONS = "hive.tez.java.opts";
@@ -20,7 +20,8 @@ function heapOf(
 ): Sourced<number> | undefined {
   if (options.some(({ value }) => /-Xm[xs]/.test(value))) return statedHeap(options);
   const stated = configuration.get("tez.container.max.java.heap.fraction", DECIMAL).value;
-  const fraction = stated > 0 && stated < 1 ? stated : ask.value < LARGE_CONTAINER_MB ? 0.7 : 0.8;
+  const fraction = stated !== -1 ? stated : ask.value < LARGE_CONTAINER_MB ? 0.7 : 0.8;
+  if (fraction <= 0 || fraction >= 1) return undefined;
   return {
     value: Math.trunc(ask.value * fraction),
     source: `${fraction} x ask`,
@@ -31,15 +32,15 @@ function heapOf(
 function tezRequest(configuration: Configuration, role: "am" | "task"): Request {
   const [sizeKey, optionsKey] = [`tez.${role}.resource.memory.mb`, `tez.${role}.launch.cmd-opts`];
   const ask = configuration.get(sizeKey, INTEGER);
-  const own = configuration.text(optionsKey);
-  const options = [configuration.text(`tez.${role}.launch.cluster-default.cmd-opts`), own];
+  const own = optionsIn(configuration, optionsKey);
+  const options = [optionsIn(configuration, `tez.${role}.launch.cluster-default.cmd-opts`), own];
   const bufferKeys = role === "am" ? [] : ["tez.runtime.io.sort.mb", "tez.runtime.unordered.output.buffer.size-mb"];
   return {
     name: `tez-${role}`,
     title: role === "am" ? "the Tez AM" : "a Tez task",
     framework: "tez",
     master: role === "am",
-    queue: configuration.text("tez.queue.name").value,
+    queue: configuration.text("tez.queue.name"),
     ask,
     vcores: configuration.get(`tez.${role}.resource.cpu.vcores`, INTEGER),
     heap: heapOf(configuration, ask, options),
@@ -54,11 +55,10 @@ function tezRequest(configuration: Configuration, role: "am" | "task"): Request 
 /** Hive sizes its own Tez containers, and falls back on those of map tasks. */
 function hiveRequest(configuration: Configuration, task: Request): Request {
   const stated = configuration.get(HIVE_SIZE, INTEGER);
-  const mapSize = configuration.get(MAPREDUCE_KEYS.map.size, INTEGER);
-  const ask = stated.value > 0 || stated.assumed ? stated : mapSize;
+  const ask = stated.value > 0 || stated.assumed ? stated : configuration.get(MAPREDUCE_KEYS.map.size, INTEGER);
   const sized = ask.value > 0 ? ask : { ...ask, value: DEFAULT_MB };
-  const own = configuration.text(HIVE_OPTIONS);
-  const options = stated.value > 0 && own.value !== "" ? own : taskOptions(configuration, "map");
+  const own = optionsIn(configuration, HIVE_OPTIONS);
+  const options = stated.value > 0 && (own.value !== "" || own.assumed) ? own : taskOptions(configuration, "map");
   return {
     ...task,
     name: "hive-tez",
