@@ -94,7 +94,9 @@ test("the offline commands load nothing that needs Linux", () => {
   for (const file of files) {
     const source = readFileSync(file, "utf8");
     expect(source, file).not.toMatch(/["`]\/(proc|sys|dev|bin)\b|node:child_process|node:(net|http)|libsql/);
-    for (const [, path] of source.matchAll(/(?:from |import\()"(\.[^"]+)"/g)) files.add(join(dirname(file), path));
+    // `budget` loads the agent's code only when it is asked about this machine.
+    for (const [, path] of source.matchAll(/(?:from |import\((?!"[./]+agent\/))"(\.[^"]+)"/g))
+      files.add(join(dirname(file), path));
   }
   expect([...files].some((file) => file.endsWith("scan.js"))).toBe(true);
 });

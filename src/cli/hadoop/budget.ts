@@ -1,9 +1,9 @@
-import { capacityMbOf, describeLimits, machineRoom } from "../../agent/system/node.js";
 import { findingText } from "../../hadoop/finding.js";
 import { readWardenNode } from "../../hadoop/warden/node.js";
 import { type BudgetReport, isMaprNode, reportBudget } from "../../hadoop/warden/report.js";
 import { systemServicesOf } from "../../hadoop/warden/services.js";
 import { readInstallation } from "../../hadoop/yarn/installation.js";
+import type { NodeBudget, SystemService } from "../../model/budget.js";
 import { printProgress, printResult } from "../output.js";
 import { budgetRows } from "../render/budget.js";
 import { table } from "../render/table.js";
@@ -20,6 +20,13 @@ export interface BudgetOptions {
   readonly html?: string;
 }
 
+interface Machine {
+  readonly physicalMb: number;
+  /** What its cgroups allow, a sentence each. */
+  readonly limits: readonly string[];
+  capacityMb?(budget: NodeBudget, services: SystemService[]): number;
+}
+
 function renderReport(report: BudgetReport, ramSource: string): string {
   return [
     `RAM: ${report.physicalMb} MB (${ramSource})`,
@@ -30,10 +37,23 @@ function renderReport(report: BudgetReport, ramSource: string): string {
   ].join("\n");
 }
 
+/** Loaded only without --memory, because it reads Linux's own files. */
+async function thisMachine(cgroup: string | undefined): Promise<Machine> {
+  const { capacityMbOf, describeLimits, machineRoom } = await import("../../agent/system/node.js");
+  const room = await machineRoom(cgroup);
+  const limits = describeLimits(room);
+  return {
+    physicalMb: room.physicalMb,
+    limits,
+    capacityMb: (budget, services) => capacityMbOf({ budget, services }, room),
+  };
+}
+
 export async function showBudget(paths: readonly string[], options: BudgetOptions): Promise<void> {
   const folders = openFolders(paths);
-  const room = await machineRoom(options.cgroup);
-  const physicalMb = options.memory ?? room.physicalMb;
+  const machine: Machine =
+    options.memory === undefined ? await thisMachine(options.cgroup) : { physicalMb: options.memory, limits: [] };
+  const { physicalMb, limits } = machine;
   const node = readWardenNode(folders, { physicalMb, services: options.services });
   // This previews an agent's folder, so it refuses what the agent would.
   const findings = [...node.findings];
@@ -44,9 +64,7 @@ export async function showBudget(paths: readonly string[], options: BudgetOption
   );
   if (options.html !== undefined) writePage(options.html, budgetPage(report));
   const ramSource = options.memory === undefined ? "this machine's; give --memory for another" : "--memory";
-  // With --memory, the budget is another machine's.
-  const limits = options.memory === undefined ? describeLimits(room) : [];
-  const capacityMb = limits.length > 0 ? capacityMbOf({ budget: node.budget, services }, room) : undefined;
+  const capacityMb = limits.length > 0 ? machine.capacityMb?.(node.budget, services) : undefined;
   const bounded = `An agent here would offer ${Math.max(0, capacityMb ?? 0)} MB, since ${limits.join(", and ")}.`;
   printResult(options, { ...report, capacityMb }, () =>
     [renderReport(report, ramSource), ...(limits.length > 0 ? [bounded] : [])].join("\n\n"),
