@@ -180,6 +180,17 @@ test.each([
   ],
   ["Requesting a new application from cluster with 0 NodeManagers", "no-nodes", /yarn node -list/],
   ["Unrecognized VM option 'UseConcMarkSweepGC'", "bad-jvm-option", /newer Java/],
+  [
+    "SparkException: Not enough memory to build and broadcast the table",
+    "join-too-large",
+    /autoBroadcastJoinThreshold/,
+  ],
+  ["Lost executor 1 on w1: Executor heartbeat timed out after 150000 ms", "executor-silent", /spark.executor.memory/],
+  [
+    "Illegal capacity of -1.0 for node-label=gpu in queue=root.a, valid",
+    "bad-queues",
+    /root.a.accessible-node-labels.gpu.capacity/,
+  ],
   ["exit code 127", "exit-127", /JAVA_HOME/],
   ["INFO Client: final status: FAILED", "job-failed", /yarn logs/],
 ])("%j is %s", async (text, code, fix) => {

@@ -42,10 +42,7 @@ const STACK_CLUES: readonly Clue[] = [
     /dag-scheduler|task-result-getter|broadcast-exchange|BroadcastExchangeExec|py4j\.|deploy\.SparkSubmit/,
     SPARK_DRIVERS,
   ],
-  [
-    /Dataset\.collect|SparkPlan\.executeCollect|SparkContext\.<init>|spark\.scheduler\.(?:DAG|TaskSetManager)/,
-    SPARK_DRIVERS,
-  ],
+  [/Dataset\.collect|executeCollect|SparkContext\.<init>|spark\.scheduler\.(?:DAG|TaskSetManager)/, SPARK_DRIVERS],
   [/yarn\.server\.resourcemanager\./, ["resourcemanager"]],
   [/yarn\.server\.nodemanager\./, ["nodemanager"]],
   [/hdfs\.server\.namenode\./, ["namenode"]],

@@ -110,12 +110,7 @@ const SHORTAGES: readonly Shortage[] = [
     words: `${JOIN} Or make the heap larger.`,
     byKeys: heapWords,
   },
-  {
-    code: "join-too-large",
-    error: /^Not enough memory to build and broadcast/,
-    what: "heap as it built a table to broadcast",
-    words: "Set spark.sql.autoBroadcastJoinThreshold=-1 and drop any broadcast hint, or raise spark.driver.memory.",
-  },
+
   {
     code: "heap-exhausted",
     error: /^(?:Java heap|GC overhead|(?:\[\w+\] )?Unable to acquire \d+ bytes)/,
@@ -248,6 +243,14 @@ export const EXHAUSTION: readonly Row[] = [
       code: "join-too-large",
       message: "Hive gave up a map join, as its small side does not fit in memory.",
       words: JOIN,
+    },
+  },
+  {
+    sign: /Not enough memory to build and broadcast/,
+    advice: {
+      code: "join-too-large",
+      message: "The Spark driver ran out of heap as it built a table to broadcast.",
+      words: "Set spark.sql.autoBroadcastJoinThreshold=-1 and drop any broadcast hint, or raise spark.driver.memory.",
     },
   },
   {

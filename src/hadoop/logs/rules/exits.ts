@@ -238,6 +238,17 @@ export const FAILURES: readonly Row[] = [
     },
   },
   {
+    sign: /Executor heartbeat timed out/,
+    advice: {
+      code: "executor-silent",
+      vague: "note",
+      message:
+        "Spark gave up an executor that had stopped answering. A nearly full heap does that, through long collections, and so does a lost node.",
+      words: `${OWN_LOG} If its heap was full, raise ${EXECUTOR_HEAP}`,
+      unknown: ["why the executor fell silent"],
+    },
+  },
+  {
     sign: /Out of memory: Kill(?:ed)? process/,
     advice: {
       code: "node-out-of-memory",
@@ -247,7 +258,7 @@ export const FAILURES: readonly Row[] = [
     },
   },
   {
-    sign: /final status: FAILED|failed with state FAILED|Job aborted due to|Vertex failed, vertexName|finished with failed status|FAILED: Execution Error|Failing the application/,
+    sign: /final status: FAILED|failed with state FAILED|Job aborted due to|Vertex failed, vertexName|finished with failed status|FAILED: Execution Error|Failing the application|unexpectedly switched to state FAILED/,
     advice: {
       code: "job-failed",
       vague: "last resort",

@@ -85,11 +85,11 @@ export const DAEMON_STARTS: readonly Row[] = [
   },
   {
     sign: /Illegal capacity of -1/,
-    figures: /^Illegal capacity of -1\S* for (?:node-label=\S* in )?queue[ =](?<queue>[\w.-]{0,100}\w)/,
-    advice: ({ queue }) => ({
+    figures: /^Illegal capacity of -1\S* for (?:node-label=(?<label>\S*) in )?queue[ =](?<queue>[\w.-]{0,100}\w)/,
+    advice: ({ queue, label }) => ({
       code: "bad-queues",
-      message: `The ResourceManager does not start: the queue ${queue} has no capacity.`,
-      words: `Set yarn.scheduler.capacity.${queue}.capacity, so that it and its siblings add up to 100.`,
+      message: `The ResourceManager does not start: the queue ${queue} has no capacity${label ? ` for the label ${label}` : ""}.`,
+      words: `Set yarn.scheduler.capacity.${queue}${label ? `.accessible-node-labels.${label}` : ""}.capacity, so that it and its siblings add up to 100.`,
     }),
   },
   {
