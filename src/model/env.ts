@@ -71,8 +71,8 @@ export function fillEnv(written: Variables, given: Variables, beneath: Variables
     const known = [...Object.keys({ ...given, ...beneath, ...written }), ...MACHINE_NAMES];
     const shown = name.slice(0, 64);
     const hint = didYouMean(shown, new Set(known.filter((other) => other !== within)));
-    const cure = `; nothing is taken from your shell, so set it in env, or write $\${${shown}} for the text itself`;
-    throw new BadReference(within, `there is no variable ${shown} to fill in${hint || cure}`);
+    const cure = `nothing is taken from your shell, so set it in env, or write $\${${shown}} for the text itself`;
+    throw new BadReference(within, `there is no variable ${shown} to fill in; ${cure}${hint}`);
   };
 
   const fill = (variable: string): string => {

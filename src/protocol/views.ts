@@ -85,7 +85,11 @@ export const unitView = z.object({
   zone: z.string(),
   server: z.string(),
   migratingTo: z.string().optional(),
-  state: z.enum(UNIT_STATES).describe("`reserved`: it has no service, and only holds room for tasks."),
+  state: z
+    .enum(UNIT_STATES)
+    .describe(
+      "`reserved`: it has no service, and only holds room for tasks. `unreachable`: its server is silent, or it listens elsewhere than on its endpoint.",
+    ),
   detail: z.string().optional(),
   heldBy: z.enum(["stop", "maintenance"]).optional().describe("Why its service is not meant to run."),
   silentSince: z.number().optional().describe("Set while its server is silent, and takes no orders."),

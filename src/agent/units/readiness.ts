@@ -58,17 +58,20 @@ async function watchPort({ parts, workloadId, order, signal, found }: Watch): Pr
   const { main = 0, ...named } = await parts.ports.current(order);
   const began = Date.now();
   let [hadStrays, changedAt] = [false, began];
+  // In time for even a short readyTimeout, which must not stop a service that listens elsewhere.
+  const listAfterMs = Math.min(QUIET_READY_MS, order.service.readyTimeoutMs / 2);
   for (;;) {
+    const ageMs = Date.now() - began;
     // Listed before PORT is tried, so that a port which opens in between is not taken for a wrong one.
-    const listeners = Date.now() - began > QUIET_READY_MS ? await listenersOf(workloads.pids(workloadId)) : undefined;
+    const listeners = ageMs > listAfterMs ? await listenersOf(workloads.pids(workloadId)) : undefined;
     if (await accepts(host, main)) return found({ kind: "ready" });
     const strays = listeners?.filter(({ port }) => !Object.values(named).includes(port));
     if (strays?.length) {
       const places = [...new Set(strays.map((stray) => joinAddress(stray.host, stray.port)))];
       const shown = places.slice(0, LISTENERS_SHOWN).join(", ") + (places.length > LISTENERS_SHOWN ? " and more" : "");
       found({ kind: "elsewhere", detail: `it listens on ${shown}, not on ${joinAddress(host, main)}` });
-    } else if (strays) found({ kind: "ready" });
-    if (hadStrays !== Boolean(strays?.length)) [hadStrays, changedAt] = [!hadStrays, Date.now() - QUIET_READY_MS];
+    } else if (ageMs > QUIET_READY_MS) found({ kind: "ready" });
+    if (hadStrays !== Boolean(strays?.length)) [hadStrays, changedAt] = [!hadStrays, Date.now() - listAfterMs];
     await rest(changedAt, LONGEST_REST_MS.port, signal);
   }
 }
