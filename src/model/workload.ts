@@ -62,5 +62,8 @@ export interface Enforcement {
 export const LOG_STREAMS = ["stdout", "stderr"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
 
+/** A server keeps the logs of this many of the tasks that ended last. */
+export const TASK_LOGS_KEPT = 500;
+
 /** The status that a shell gives for a command that Ctrl-C ended. */
 export const INTERRUPTED = 130;

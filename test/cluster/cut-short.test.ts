@@ -1,3 +1,5 @@
+import { mkdirSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startBallast } from "../support/cli.js";
 import { isRunning, TestCluster } from "../support/cluster.js";
@@ -159,4 +161,14 @@ test("a task that finished while its agent was away keeps its success, whatever 
   await expect
     .poll(async () => (await cluster.client.task({ id })).ending)
     .toMatchObject({ cause: "exit", exitStatus: 0 });
+});
+
+test("a long task's log is not the first to go, however many tasks have come and gone meanwhile", async () => {
+  const [unit] = await cluster.apply({ patient: scriptTenant(SERVES) });
+  const id = await startedTask(cluster, unit.id, "echo begun; exec sleep 600");
+  const folder = join(cluster.agentFolder(cluster.agentAt(unit.server)), "tasks");
+  for (let later = 1; later <= 500; later += 1) mkdirSync(join(folder, String(10_000 + later)));
+  await outcome(cluster, ["kill", String(id)]);
+  await expect.poll(() => readdirSync(folder).length).toBe(500);
+  expect((await outcome(cluster, ["logs", "--task", String(id)])).stdout).toBe("begun\n");
 });

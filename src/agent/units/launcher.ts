@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type HostOrder, logName, type TaskOrder } from "../../model/orders.js";
-import { type Ending, keepsApart } from "../../model/workload.js";
+import { type Ending, keepsApart, TASK_LOGS_KEPT } from "../../model/workload.js";
 import type { Ports } from "../core/vocabulary.js";
 import { roleOf } from "../core/workload-ids.js";
 import { removeTree } from "../disk/files.js";
@@ -16,7 +17,6 @@ import type { TaskInputs } from "./task-inputs.js";
 import { grantVariables, serviceVariables } from "./variables.js";
 
 export const HELPER_PREFIX = "helper-";
-const TASK_LOGS_KEPT = 500;
 
 export interface LauncherParts {
   readonly host: string;
@@ -94,14 +94,16 @@ export class Launcher {
     });
   }
 
-  /** The emptied scratch folder stays, as the record of which tasks still have logs. */
+  /** The emptied scratch folder stays, as the record of which tasks still have logs, and of when they ended. */
   async cleanUpTask(taskId: number): Promise<void> {
     await this.parts.inputs.remove(taskId);
     await removeTree(this.scratchOf(taskId));
     await mkdir(this.scratchOf(taskId), { recursive: true });
     const live = new Set(this.parts.workloads.list().map(({ id }) => id));
     const ended = (await readdir(this.tasksFolder)).map(Number).filter((id) => !live.has(logName({ taskId: id })));
-    for (const id of ended.sort((a, b) => a - b).slice(0, -TASK_LOGS_KEPT)) {
+    const endedAt = (id: number): number => statSync(this.scratchOf(id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    const dated = ended.length > TASK_LOGS_KEPT ? ended.map((id) => ({ id, at: endedAt(id) })) : [];
+    for (const { id } of dated.sort((a, b) => a.at - b.at || a.id - b.id).slice(0, -TASK_LOGS_KEPT)) {
       await this.parts.workloads.removeLog(logName({ taskId: id }));
       await removeTree(this.scratchOf(id));
     }

@@ -38,7 +38,7 @@ function whyNotStopped(unit: UnitView): readonly string[] | undefined {
   if (state === "stopped" || state === "dataMissing") return REACHED;
   if (unit.silentSince !== undefined)
     return [`${label} may still be running: ${server} is silent, and stops it when its agent returns`];
-  return state === "failing" ? [`${label} is not running, and is still being set up: ${detail}`] : undefined;
+  return state === "failing" ? [`${label} is not running, but goes on failing: ${detail}`] : undefined;
 }
 
 export function settledUnits(status: StatusView, ids: readonly number[], goal: Goal): Settled | undefined {
