@@ -1,6 +1,6 @@
 // Three roots on a three-member etcd, with agents and workloads. The tests share them, and writers that never pause.
 import { randomBytes } from "node:crypto";
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import mysql from "mysql2/promise";
@@ -94,6 +94,7 @@ beforeAll(async () => {
   await vi.waitFor(async () => expect(await states()).toEqual(["running", "running"]), { timeout: 90_000 });
   steady = await unitOf("steady");
   appendFileSync(ranFile(), "");
+  chmodSync(ranFile(), 0o666);
   writers = [
     new Writer((number) => sql(`CREATE RESOURCE UNIT w${number} MAX_CPU 1, MEMORY_SIZE '1G'`)),
     new Writer(runTask),

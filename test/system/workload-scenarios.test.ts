@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { startCluster } from "../../bench/enforcement/cluster.js";
 import { treeOf } from "../../bench/enforcement/yarn-rule.js";
 import { isRunning } from "../agent/workload/harness.js";
+import { openFolder } from "../support/cli.js";
 
 let cluster: Awaited<ReturnType<typeof startCluster>>;
 beforeAll(async () => {
@@ -58,7 +59,7 @@ test("a stop leaves nothing of a child that double-forks, starts a session and i
 });
 
 test("after the agent is killed: same pids, whole logs, limits in force, and nothing run twice", async () => {
-  const ran = join(cluster.folder, "ran");
+  const ran = join(openFolder(), "ran");
   const lasting = await detach(`echo ready; ${after("down")}; echo during; ${after("grow")}; ${hold(300)}`);
   const brief = await detach(`echo once >>${ran}; echo ready; ${after("down")}; exit 9`);
   const agent = cluster.agentPid();

@@ -16,13 +16,15 @@ const APART = {
     "Every workload runs as the agent's user and can read its files, so tenant tokens run no task on this server.",
   ],
 };
+const NAMELESS = "Mounts are forbidden, so the user id of a tenant with no user has no name, and /dev/shm is shared.";
 const USER_NAMESPACE =
   "The agent is not root, so tenants share its user id. They see neither its home nor Ballast's folders, but can read its other files.";
 
-export function describeEnforcement({ isRoot, isolation, apart }: Host, cgroups: Cgroups): Enforcement {
+export function describeEnforcement({ isRoot, isolation, views, apart }: Host, cgroups: Cgroups): Enforcement {
   const common = [
     ...(isolation ? [] : [LEFTOVERS]),
     ...APART[apart],
+    ...(apart === "tenants" && !views ? [NAMELESS] : []),
     ...(apart === "tenants" && !isRoot ? [USER_NAMESPACE] : []),
   ];
   if ("root" in cgroups) {

@@ -1,4 +1,7 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
 import { OperationError } from "../../model/errors.js";
 import type { Enforcement } from "../../model/workload.js";
 import { findExecutable } from "./executables.js";
@@ -22,6 +25,7 @@ const PACKAGE_OF_TOOL = {
   unshare: "util-linux",
 };
 export const TOOLS_PATH = ["/usr/bin:/bin:/usr/sbin:/sbin", process.env.PATH].filter(Boolean).join(":");
+export const EXAMPLES = fileURLToPath(new URL("../../../examples", import.meta.url));
 
 type Tools = Readonly<Record<keyof typeof PACKAGE_OF_TOOL, string>>;
 
@@ -61,7 +65,8 @@ async function findTools(): Promise<Tools> {
   return Object.fromEntries(await Promise.all(found));
 }
 
-export async function probeHost(useNamespaces: boolean): Promise<Host> {
+/** `folder` is the agent's. */
+export async function probeHost(useNamespaces: boolean, folder: string = "/"): Promise<Host> {
   const tools = await findTools();
   const isRoot = process.geteuid?.() === 0;
   const isolation = [
@@ -76,12 +81,16 @@ export async function probeHost(useNamespaces: boolean): Promise<Host> {
   const nothing = [tools.sleep, "0"];
   const mountFirst = ["/bin/sh", "-c", 'mount -n -t tmpfs probe /dev/shm && exec "$@"', "sh"];
   const lastUid = MADE_UIDS.first + MADE_UIDS.count - 1;
-  const [toolsWork, isolates, mounts, hasUids] = await Promise.all([
+  const asTenant = asUser({ tools, isRoot }, { uid: lastUid, gid: lastUid, isMade: true });
+  const needed = [existsSync(folder) ? folder : dirname(folder), process.execPath, dirname(EXAMPLES)];
+  const [toolsWork, isolates, mounts, hasUids, isOpen] = await Promise.all([
     succeeds([tools.env, "--default-signal", "--chdir=/", "-S", "-i --", tools.stdbuf, "-o0", ...nothing]),
     useNamespaces && succeeds([...isolation, ...nothing]),
     useNamespaces && succeeds([...views.isolation, ...mountFirst, ...views.drop, ...nothing]),
     // A container may have been given too few user ids.
-    succeeds([...asUser({ tools, isRoot }, { uid: lastUid, gid: lastUid, isMade: true }), ...nothing]),
+    succeeds([...asTenant, ...nothing]),
+    // With no mounts to make a way, a user id serves only if the way is open already.
+    isRoot && succeeds([...asTenant, "/bin/sh", "-c", 'for path; do test -x "$path" || exit; done', "sh", ...needed]),
   ]);
   if (!toolsWork) throw new OperationError("running workloads needs env and stdbuf from coreutils 8.31 or later");
   return {
@@ -90,6 +99,6 @@ export async function probeHost(useNamespaces: boolean): Promise<Host> {
     tools,
     isolation: isolates ? isolation : undefined,
     views: mounts ? views : undefined,
-    apart: mounts && hasUids ? "tenants" : isRoot ? "users" : "nothing",
+    apart: (mounts && hasUids) || isOpen ? "tenants" : isRoot ? "users" : "nothing",
   };
 }

@@ -1,9 +1,8 @@
 // Keeps tenants apart: from each other, from Ballast's own files, and from the machine.
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { WorkloadSpec } from "./contract.js";
-import { asUser, type Host, succeeds } from "./host.js";
+import { asUser, EXAMPLES, type Host, succeeds } from "./host.js";
 import { isAgentsPeer, listPids, readArguments, readOpenFiles, readStat } from "./proc.js";
 import { type Account, lookUpUser, MADE_UIDS, requireUser } from "./users.js";
 import { View, type ViewPlan, type ViewRules } from "./view.js";
@@ -21,7 +20,6 @@ const MADE_NAME = "ballast-tenant";
 const TEMPORARY = ["/tmp", "/var/tmp"];
 /** Each of these sockets would act for the agent's user, or for a group of its. */
 const HELPERS_OF_USER = ["/run/user", "/run/dbus", "/run/screen"];
-const EXAMPLES = fileURLToPath(new URL("../../../examples", import.meta.url));
 const LOCK_FILE = /\/(root|agent|up|gateway)\.lock$/;
 const DAEMONS_FRESH_MS = 5000;
 

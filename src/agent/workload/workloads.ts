@@ -65,7 +65,7 @@ export async function openWorkloads(
 ): Promise<Workloads> {
   // First, because it needs the agent to have no child process.
   const cgroups = await openCgroups(options.cgroup);
-  const host = await probeHost(options.namespaces ?? true);
+  const host = await probeHost(options.namespaces ?? true, resolve(folder));
   const workloads = new ProcessWorkloads(resolve(folder), host, cgroups, listener, options);
   await workloads.adopt();
   return workloads;

@@ -15,7 +15,7 @@ import type { TlsFlags } from "../tls/flags.js";
 import { readTlsFolder } from "../tls/read.js";
 import { type Check, check, error, type Verdict, warning } from "./check.js";
 import { etcd } from "./etcd.js";
-import { diskSpace, fileSystem, folderModes, tenantsCanEnter } from "./folder.js";
+import { diskSpace, fileSystem, folderModes } from "./folder.js";
 import * as machine from "./machine.js";
 import { expiry } from "./probe.js";
 import { checkRoots, type Role } from "./roots.js";
@@ -53,14 +53,14 @@ async function agentChecks(flags: DoctorFlags): Promise<Check[][]> {
   const [ownToken] = await readTokens(folder).catch(() => []);
   return Promise.all([
     check("programs", () => machine.programs("agent")),
-    check("namespaces", machine.namespaces),
+    check("namespaces", () => machine.namespaces(folder)),
     cgroups,
     check("proc", machine.procFeatures),
     check("open-files", () => machine.openFiles("agent")),
     check("swap", () => machine.swap(cgroup)),
     check("budget", async () => machine.budget({ ...flags, conf: flags.conf ?? (await savedConf()) })),
     check("address", () => machine.ownAddress("--address", address && splitAddress(address).host)),
-    check("data-folder", async () => [...(await identity(folder, address)), ...tenantsCanEnter(folder)]),
+    check("data-folder", () => identity(folder, address)),
     ...folderChecks(folder, "agent"),
     checkRoots("agent", () => findRoot(ownToken)),
   ]);

@@ -55,7 +55,7 @@ export function folderModes(folder: string, secrets: readonly string[]): Verdict
   return problems.length > 0 ? problems : ok(`${folder} is writable, and its secrets are private`);
 }
 
-/** Only an agent that is root runs workloads as other users. It opens its own folder to them as it starts. */
+/** For an agent that is root and may not mount. It opens its own folder to other users as it starts. */
 export function tenantsCanEnter(folder: string): Verdict[] {
   const closed = ancestry(dirname(folder)).find((path) => existsSync(path) && !(modeOf(path) & 0o001));
   if (closed === undefined || process.geteuid?.() !== 0) return [];

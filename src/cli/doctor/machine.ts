@@ -15,6 +15,7 @@ import { formatSize } from "../../model/quantities.js";
 import { type AgentFlags, rootIsOnThisMachine } from "../live/run-agent.js";
 import { MANIFEST } from "../version.js";
 import { error, ok, type Verdict, warning } from "./check.js";
+import { tenantsCanEnter } from "./folder.js";
 
 /** Those that are looked for in PATH when they are first needed. `probeHost` finds the rest. */
 const PACKAGE_OF_PROGRAM = {
@@ -75,16 +76,22 @@ export async function sqlite(): Promise<Verdict> {
   }
 }
 
-export async function namespaces(): Promise<Verdict[]> {
-  const host = await probeHost(true).catch(() => undefined);
+export async function namespaces(folder: string): Promise<Verdict[]> {
+  const host = await probeHost(true, folder).catch(() => undefined);
   if (!host) return [];
-  if (host.apart === "tenants") return [ok("each workload gets its own namespaces, and tenants are kept apart")];
+  if (host.views && host.apart === "tenants")
+    return [ok("each workload gets its own namespaces, and tenants are kept apart")];
   const fix = host.isRoot
-    ? "give each tenant a `user`; or in a container, grant CAP_SYS_ADMIN and the whole range of user ids"
+    ? "in a container, grant CAP_SYS_ADMIN and the whole range of user ids; or give each tenant a `user`"
     : "run the agent as root, or allow unprivileged user namespaces and install mount";
-  const escapes = host.isolation ? "" : "PID namespaces are forbidden, so a determined child can leave its workload; ";
   const who = host.isRoot ? "a tenant with no user" : "every tenant";
-  return [warning(`${escapes}${who} runs as the agent does, so its tenant tokens run no task here`, fix)];
+  const lacks = [
+    !host.isolation && "PID namespaces are forbidden, so a determined child can leave its workload",
+    host.apart === "tenants"
+      ? `${who} has a user id with no name`
+      : `${who} runs as the agent does, so its tenant tokens run no task here`,
+  ];
+  return [warning(lacks.filter(Boolean).join("; "), fix), ...(host.views ? [] : tenantsCanEnter(folder))];
 }
 
 export async function cgroups(named: string | undefined): Promise<Verdict> {
