@@ -53,7 +53,7 @@ class Trial {
     if (this.agentState === "alive") await rig.kill(rig.agentOf(unit));
     assert.ok(unit.pid);
     process.kill(unit.pid, "SIGKILL");
-    await rig.client.giveUp({ unit: unit.id });
+    await rig.client.giveUp({ unit: unit.id, empty: true });
     await until("the new copy runs", () => this.copies().length > 1);
     this.reviveAgent(unit);
     rig.note("  the old agent is back, and still cut off");

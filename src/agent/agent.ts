@@ -12,6 +12,7 @@ import { SYSTEM_PREFIX } from "./core/system-run.js";
 import type { AgentEvent } from "./core/vocabulary.js";
 import { Credentials, type CredentialsParts } from "./credentials.js";
 import { beginIncarnation, readMemory, workloadsFolder } from "./disk/agent-folder.js";
+import { TrashKeeper } from "./disk/trash-keeper.js";
 import { UnitFolders } from "./disk/unit-folders.js";
 import { runErrand } from "./errands.js";
 import { Gauges } from "./gauges.js";
@@ -29,6 +30,8 @@ import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
 
 const TICK_MS = 200;
 const HOUSEKEEPING_MS = 2000;
+/** A service can fill what is left of a low disk quickly. */
+const ROOM_CHECK_MS = 100;
 
 export interface AgentOptions {
   /** The caller holds the lock on it. */
@@ -87,9 +90,11 @@ export class Agent {
 
     const ports = new UnitPorts(host, folders);
     const base = { host, folder, workloads, folders, ports, inputs: new TaskInputs(folder) };
+    const trashKeeper = new TrashKeeper(folder, folders.trash, () => this.running?.core.trashRules(Date.now()));
     const mover = new Mover({
       folder,
       folders,
+      trashKeeper,
       receiver,
       bandwidthMbPerSecond: () => this.running?.core.settings?.bandwidthMbPerSecond ?? 0,
     });
@@ -99,8 +104,8 @@ export class Agent {
     const found = await Promise.all(
       (await folders.unitIds()).map(async (unitId) => ({
         unitId,
-        stamp: await folders.readStamp(unitId),
-        ports: await ports.load(unitId),
+        ...(await folders.look(unitId)),
+        ports: await ports.load(unitId, memory?.units.find(({ order }) => order.unitId === unitId)?.ports),
       })),
     );
 
@@ -115,7 +120,7 @@ export class Agent {
     });
     const node = this.describeNode(workloads, system);
     const core = new AgentCore(
-      { ...identity, node, trash: folders.trash, memory, folders: found, workloads: workloads.list() },
+      { ...identity, node, trash: folders.trash.entries, memory, folders: found, workloads: workloads.list() },
       Date.now(),
     );
     const actuator = new Actuator({ ...parts, send: (status) => this.send(status), fault: this.fault });
@@ -130,7 +135,7 @@ export class Agent {
     );
     for (const { taskId } of memory?.tasks ?? [])
       if (base.inputs.isWhole(taskId)) this.tell({ type: "input", taskId, whole: true });
-    this.keepHouse();
+    this.keepHouse(trashKeeper);
     void this.connect(credentials);
   }
 
@@ -167,7 +172,11 @@ export class Agent {
   private tellMachine(): void {
     if (!this.running) return;
     const { parts, system } = this.running;
-    this.tell({ type: "machine", node: this.describeNode(parts.workloads, system), trash: parts.folders.trash });
+    this.tell({
+      type: "machine",
+      node: this.describeNode(parts.workloads, system),
+      trash: parts.folders.trash.entries,
+    });
   }
 
   private workloadEnded(id: string, ending: Ending): void {
@@ -209,16 +218,21 @@ export class Agent {
   };
 
   /** Each chore has its own round, so that emptying a large trash does not hold up the measuring. */
-  private keepHouse(): void {
+  private keepHouse(trashKeeper: TrashKeeper): void {
     if (!this.running) return;
-    const { core, gauges, parts } = this.running;
-    const emptyTrash = async (): Promise<void> =>
-      core.settings && parts.folders.emptyTrash(Date.now() - core.settings.trashRetentionMs);
-    for (const chore of [() => gauges.measureFreeDisk(), () => gauges.measureData(), emptyTrash]) {
+    const { gauges, parts } = this.running;
+    const chores: [chore: () => Promise<unknown>, everyMs?: number][] = [
+      [() => gauges.measureFreeDisk()],
+      [() => gauges.measureData()],
+      [() => parts.folders.trash.catchUp()],
+      [() => trashKeeper.deleteWhatIsDue()],
+      [() => trashKeeper.makeRoom(), ROOM_CHECK_MS],
+    ];
+    for (const [chore, everyMs = HOUSEKEEPING_MS] of chores) {
       const round = async (): Promise<void> => {
         if (!this.running) return;
         await chore().catch(this.fault);
-        setTimeout(round, HOUSEKEEPING_MS).unref();
+        setTimeout(round, everyMs).unref();
       };
       void round();
     }

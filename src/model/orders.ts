@@ -34,8 +34,17 @@ export interface Assignment {
   readonly reserved: { readonly milliCpu: number; readonly memoryMb: number };
   readonly leaseMs: number;
   readonly trashRetentionMs: number;
+  readonly trash?: TrashOrders | undefined;
   readonly bandwidthMbPerSecond: number;
   readonly memo: Memo;
+}
+
+/** Entries of this server's trash, by id. */
+export interface TrashOrders {
+  /** These may go before their time, when their room is needed. */
+  readonly spare: readonly string[];
+  /** These are to go now. */
+  readonly doomed: readonly string[];
 }
 
 export type UnitOrder = HostOrder | DiscardOrder;
@@ -48,6 +57,9 @@ export interface DiscardOrder {
   readonly stop: StopRule;
   readonly toTrash: boolean;
   readonly reason: string;
+  readonly tenant?: string | undefined;
+  /** The move whose source copy it is. */
+  readonly migrationId?: number | undefined;
 }
 
 export interface HostOrder {

@@ -2,9 +2,11 @@ import { DEFAULT_TOLERANCE_PERCENT } from "./cluster.js";
 import { InputError, inputAt } from "./errors.js";
 import {
   formatDuration,
+  formatSize,
   parseDurationMs,
+  parseExactDurationMs,
+  parseExactSizeMb,
   parsePositiveSizeMb,
-  parseSizeMb,
   parseSwitch,
   parseWholeNumber,
 } from "./quantities.js";
@@ -58,7 +60,7 @@ export const PARAMETERS = {
   balance_cool_down: parameter(
     duration("0s", "365d"),
     "30m",
-    "How long the balancer leaves a unit alone after a manual, cancelled or failed move.",
+    "How long the balancer leaves a unit alone after a manual, cancelled or failed move, and a plan's room (10m at least).",
   ),
   balance_window: parameter(parseWindow, "always", "When the balancer may start moves, like 22:00-06:00 Asia/Tokyo."),
   resource_hard_limit: parameter(whole(100, 10_000), "100", "The most MAX_CPU on a server, in percent of its cores."),
@@ -72,11 +74,15 @@ export const PARAMETERS = {
   max_migrations: parameter(whole(1, 1000), "4", "The most moves in flight in one zone."),
   max_migrations_per_server: parameter(whole(1, 1000), "2", "The most moves in flight to or from one server."),
   max_migrations_per_tenant: parameter(whole(1, 1000), "1", "The most moves in flight of one tenant's units."),
-  migration_bandwidth: parameter(parseSizeMb, "0", "The most data that one server sends each second; 0 is no cap."),
+  migration_bandwidth: parameter(
+    parseExactSizeMb,
+    "0",
+    "The most data that one server sends each second; 0 is no cap.",
+  ),
   migration_task_deadline: parameter(
     duration("0s", "30d"),
     "5m",
-    "How long a move waits for the unit's running tasks before it stops them.",
+    "How long a move waits for the unit's running tasks. Then balancing gives the move up; any other stops them.",
   ),
   trash_retention: parameter(duration("0s", "3650d"), "3d", "How long old copies and dropped data stay in the trash."),
   gateway_first_port: parameter(whole(1024, 60_000), "16000", "The lowest port given to units on the gateway."),
@@ -109,6 +115,16 @@ export function checkSetting(typedName: string, text: string): ParameterName {
   }
   inputAt(name, () => PARAMETERS[name].parse(text));
   return name;
+}
+
+/** A checked setting as it takes effect: memory is counted in whole mebibytes, and time in whole milliseconds. */
+export function effectiveText(name: ParameterName, text: string): string {
+  const { parse, default: usual } = PARAMETERS[name];
+  const value = parse(text);
+  if (typeof value !== "number") return text;
+  const differs = (exact: number): boolean => Math.abs(exact - value) > 1e-4;
+  if (parse === parsePositiveSizeMb) return differs(parseExactSizeMb(text)) ? formatSize(value) : text;
+  return /[smhd]$/.test(usual) && differs(parseExactDurationMs(text)) ? formatDuration(value) : text;
 }
 
 export function parameterValues(textOf: (name: ParameterName) => string | undefined): ParameterValues {

@@ -24,6 +24,10 @@ function splitAmount(input: string | number, kind: string, example: string): { a
 
 /** Reads `512M`, `1.5 GiB` or `2g` as MiB, rounding a fraction of one up. Every unit is binary. */
 export function parseSizeMb(input: string | number): number {
+  return Math.ceil(parseExactSizeMb(input));
+}
+
+export function parseExactSizeMb(input: string | number): number {
   const { amount, unit } = splitAmount(input, "a size", "512M or 1.5G");
   if (unit === "") {
     if (amount === 0) return 0;
@@ -31,7 +35,7 @@ export function parseSizeMb(input: string | number): number {
   }
   const factor = /^(b|[kmgtp]i?b?)$/.test(unit) ? MB_PER_UNIT[unit.charAt(0)] : undefined;
   if (factor === undefined) throw new InputError(`"${input}" has an unknown unit; use K, M, G, T or P`);
-  const sizeMb = Math.ceil(amount * factor);
+  const sizeMb = amount * factor;
   if (sizeMb > MAX_SIZE_MB) throw new InputError(`${input} is above the limit of ${formatSize(MAX_SIZE_MB)}`);
   return sizeMb;
 }
@@ -79,6 +83,10 @@ export function formatCpu(milliCpu: number): string {
 
 /** Reads `500ms`, `10s`, `1.5h` or `7d` as milliseconds. */
 export function parseDurationMs(input: string | number): number {
+  return Math.round(parseExactDurationMs(input));
+}
+
+export function parseExactDurationMs(input: string | number): number {
   const { amount, unit } = splitAmount(input, "a duration", "10s or 5m");
   if (unit === "") {
     if (amount === 0) return 0;
@@ -86,8 +94,8 @@ export function parseDurationMs(input: string | number): number {
   }
   const factor = Object.hasOwn(MS_PER_UNIT, unit) ? MS_PER_UNIT[unit] : undefined;
   if (factor === undefined) throw new InputError(`"${input}" has an unknown unit; use ms, s, m, h or d`);
-  const durationMs = Math.round(amount * factor);
-  if (!Number.isSafeInteger(durationMs)) throw new InputError(`${input} is too long`);
+  const durationMs = amount * factor;
+  if (!Number.isSafeInteger(Math.round(durationMs))) throw new InputError(`${input} is too long`);
   return durationMs;
 }
 

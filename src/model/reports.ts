@@ -98,6 +98,7 @@ export const NOTICE_KINDS = [
   "memory_kill",
   "memory_warning",
   "restore_failed",
+  "stamp_rebuilt",
 ] as const;
 
 /** Something for the event history. The key lets the root service record it once. */
@@ -116,6 +117,15 @@ export interface TrashEntry {
   readonly tenant: string;
   readonly reason: string;
   readonly trashedAt: number;
+  /** Absent until it has been measured. */
+  readonly sizeBytes?: number | undefined;
+  readonly dataId?: string | undefined;
+  /** The move whose source copy it is. */
+  readonly migrationId?: number | undefined;
+  /** Absent from an agent that cannot be told to delete an entry. */
+  readonly deleting?: boolean | undefined;
+  /** Why deleting it has not worked. */
+  readonly failure?: string | undefined;
 }
 
 export interface CopyProgress {

@@ -56,6 +56,8 @@ const discardOrder = z.object({
   stop,
   toTrash: z.boolean(),
   reason: z.string(),
+  tenant: z.string().optional(),
+  migrationId: count.optional(),
 });
 
 const taskOrder = z.object({
@@ -115,6 +117,7 @@ export const assignmentSchema: z.ZodType<Assignment> = z.object({
   reserved: z.object({ milliCpu: z.number(), memoryMb: z.number() }),
   leaseMs: z.number(),
   trashRetentionMs: z.number(),
+  trash: z.object({ spare: words, doomed: words }).optional(),
   bandwidthMbPerSecond: z.number(),
   memo,
 });

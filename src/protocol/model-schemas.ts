@@ -100,6 +100,11 @@ export const trashEntrySchema = z.object({
   tenant: z.string(),
   reason: z.string(),
   trashedAt: z.number(),
+  sizeBytes: z.number().nonnegative().optional(),
+  dataId: z.string().optional(),
+  migrationId: z.number().optional().describe("The move whose source copy it is."),
+  deleting: z.boolean().optional(),
+  failure: z.string().optional().describe("Why deleting it has not worked."),
 }) satisfies z.ZodType<TrashEntry>;
 
 export const copyProgressSchema = z.object({

@@ -33,6 +33,7 @@ export const PATHS = {
   advise: ["GET", "/v1/advice"],
   trash: ["GET", "/v1/trash"],
   restoreTrash: ["POST", "/v1/trash/:entry/restore"],
+  deleteTrash: ["DELETE", "/v1/trash/:entry"],
   gatewayRoutes: ["GET", "/v1/gateway"],
   recover: ["POST", "/v1/recovery"],
   token: ["GET", "/v1/token"],

@@ -136,9 +136,18 @@ export const ROUTES = {
   ),
   controlUnit: route("Stops, starts, restarts, pins or unpins a unit.", { unit: id, action }, unitsDone),
   giveUp: route(
-    "Starts a unit without the data that it is waiting for.",
-    { unit: id },
-    z.object({ server: z.string(), message: z.string() }),
+    "Starts a unit without the data that it is waiting for. Unless a move left a copy in place, one that keeps data needs `from` or `empty`; the refusal names its copies.",
+    {
+      unit: id,
+      from: z.string().optional().describe("The trash entry to start it from, on that entry's server."),
+      empty: flag,
+      stopped: flag,
+    },
+    z.object({
+      server: z.string(),
+      message: z.string(),
+      copies: list(z.string()).describe("Its other copies that survive, in words."),
+    }),
   ),
   migrate: route(
     "Starts moving a unit. There is no migration if the unit is there already.",
@@ -228,8 +237,13 @@ export const ROUTES = {
   ),
   restoreTrash: route(
     "Swaps a unit's data for a trash entry on its server.",
-    { entry: z.string(), unit: id },
+    { entry: z.string(), unit: id, otherTenant: flag.describe("Allows an entry that holds another tenant's data.") },
     unitsDone,
+  ),
+  deleteTrash: route(
+    "Deletes a trash entry for good. It stays on the list until its room is free.",
+    { entry: z.string() },
+    z.object({ server: z.string() }),
   ),
   gatewayRoutes: route(
     "Where each gateway port leads, waiting up to `waitMs` for the answer to differ from `version`.",

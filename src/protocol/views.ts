@@ -25,6 +25,7 @@ export const planView = z.object({
   started: z.number(),
   completed: z.number(),
   stopReason: z.string().optional(),
+  keptUntil: z.number().optional().describe("Until when the balancer leaves the room that it made alone."),
 });
 export type PlanView = z.infer<typeof planView>;
 
@@ -198,7 +199,12 @@ export type EventView = z.infer<typeof eventView>;
 export const parameterView = z.object({ name: z.string(), value: z.string(), default: z.string(), about: z.string() });
 export type ParameterView = z.infer<typeof parameterView>;
 
-export const trashView = trashEntrySchema.extend({ server: z.string(), expiresAt: z.number() });
+export const trashView = trashEntrySchema.omit({ dataId: true }).extend({
+  server: z.string(),
+  silent: z.boolean().describe("True while its server is silent, so that this is only what was last heard."),
+  expiresAt: z.number(),
+  givesWay: z.boolean().describe("True if it goes sooner when its room is needed."),
+});
 export type TrashView = z.infer<typeof trashView>;
 
 export const gatewayRouteView = z.object({

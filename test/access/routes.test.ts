@@ -54,6 +54,7 @@ const RULES = {
   "DELETE /v1/servers/:address": "admin",
   "POST /v1/parameters": "admin",
   "POST /v1/trash/:entry/restore": "admin",
+  "DELETE /v1/trash/:entry": "admin",
   "POST /v1/recovery": "admin",
   "GET /v1/backup": "admin",
   "GET /v1/tokens": "admin",

@@ -73,7 +73,7 @@ test("a unit whose data has vanished never starts empty by itself", async () => 
     .poll(async () => (await cluster.client.status()).alerts)
     .toEqual([expect.stringContaining(`ballast give-up ${id}`)]);
   expect(await cluster.events("memory_kill")).toEqual([]);
-  expect((await cluster.ballast(["give-up", String(id)])).stdout).toContain("empty");
+  expect((await cluster.ballast(["give-up", String(id), "--empty"])).stdout).toContain("empty");
   await cluster.ready("notes");
 });
 

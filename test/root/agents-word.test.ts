@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { dropTenant } from "../../src/root/commands/tenants.js";
-import { restoreFromTrash } from "../../src/root/commands/units.js";
+import { giveUp } from "../../src/root/moves/give-up.js";
 import { migrate } from "../../src/root/moves/manual.js";
-import { giveUp } from "../../src/root/moves/replace.js";
+import { restoreFromTrash } from "../../src/root/moves/trash.js";
 import { submitTask } from "../../src/root/tasks/submit.js";
 import { Scene } from "./scene.js";
 
@@ -63,7 +63,7 @@ test("a notice about a task is the task's, and says nothing of the service's mem
 });
 
 test.each([
-  ["moved away", (state) => giveUp(state, UNIT), { tenant: "db" }],
+  ["moved away", (state) => giveUp(state, UNIT, { empty: true }), { tenant: "db" }],
   ["been dropped", (state) => dropTenant(state, state.tenantsNamed.first("db"), "remove"), {}],
 ])("a kill that is heard of after the unit has %s is still the unit's", (_, command, fields) => {
   const scene = withService();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { maintain, removeServer, undrain } from "../../src/root/commands/servers.js";
+import { giveUp } from "../../src/root/moves/give-up.js";
 import { migrate } from "../../src/root/moves/manual.js";
-import { giveUp } from "../../src/root/moves/replace.js";
 import { submitTask } from "../../src/root/tasks/submit.js";
 import { Scene } from "./scene.js";
 
@@ -56,10 +56,10 @@ test.each([
 
 test("a unit that is given up starts empty elsewhere, and its old data goes to the trash when the server returns", () => {
   const scene = withBothKinds();
-  expect(() => scene.run((state) => giveUp(state, 1001))).toThrow("is alive and has it");
+  expect(() => scene.run((state) => giveUp(state, 1001, { empty: true }))).toThrow("is alive and has it");
   scene.server(1).reboot(100_000);
   scene.wait(30);
-  const { server } = scene.run((state) => giveUp(state, 1001));
+  const { server } = scene.run((state) => giveUp(state, 1001, { empty: true }));
   scene.wait(100);
   expect(scene.runningOn(1001)).toEqual([server]);
   expect([...scene.server(1).trash.values()].map(({ entry }) => entry.unitId)).toEqual([1001]);
@@ -74,7 +74,7 @@ test("a server with a new disk starts no unit empty that kept data there", () =>
     "running",
     [],
   ]);
-  scene.run((state) => giveUp(state, 1001));
+  scene.run((state) => giveUp(state, 1001, { empty: true }));
   scene.until(() => scene.unit(1001).state === "running");
 });
 

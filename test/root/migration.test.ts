@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { isOver } from "../../src/model/migration.js";
+import { giveUp } from "../../src/root/moves/give-up.js";
 import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
-import { giveUp } from "../../src/root/moves/replace.js";
 import { assumeDataExists } from "../../src/root/recovery/units.js";
 import { submitTask } from "../../src/root/tasks/submit.js";
 import { applying, tenantSpec } from "../simulator/operator.js";

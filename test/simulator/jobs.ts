@@ -17,14 +17,16 @@ interface Context {
   end(outcome: JobResult["outcome"]): void;
 }
 
-function clear({ machine, unitId }: Context, toTrash: boolean) {
+function clear({ machine, unitId }: Context, toTrash: boolean, migrationId?: number) {
   const { world, folders, trash } = machine;
   const folder = folders.get(unitId);
   world.referee.clearing(machine, unitId, toTrash);
   folders.delete(unitId);
   if (!toTrash || !folder?.stamp.whole) return;
   const id = `${unitId}-${world.clock.now}`;
-  trash.set(id, { entry: { id, unitId, tenant: folder.stamp.tenant, reason: "", trashedAt: 0 }, data: folder.data });
+  const { tenant, dataId } = folder.stamp;
+  const facts = { tenant, dataId, migrationId, reason: "", trashedAt: world.clock.now, deleting: false };
+  trash.set(id, { entry: { id, unitId, ...facts }, data: folder.data });
   machine.tell({ type: "machine", ...machine.description });
 }
 
@@ -92,7 +94,7 @@ function perform(context: Context, job: Job) {
   else if (job.kind === "restore") restore(context, job.order, job.entry);
   else if (job.kind === "receive") receive(context, job.order, job.move);
   else if (job.kind === "discard") {
-    clear(context, job.order.toTrash);
+    clear(context, job.order.toTrash, job.order.migrationId);
     end("done");
   } else if (!holdsOrderedData(machine.folders.get(unitId)?.stamp, job.order)) end("skipped");
   else if (job.kind === "launch") {

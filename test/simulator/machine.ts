@@ -47,6 +47,7 @@ export class Machine {
   readonly trash = new Map<string, { entry: TrashEntry; data: number }>();
   readonly processes = new Map<string, Process>();
   private memory: AgentMemory | undefined;
+  diskIsLow = false;
   private disks = 0;
   private incarnation = 0;
 
@@ -55,6 +56,13 @@ export class Machine {
     readonly address: string,
   ) {
     world.clock.every(2000, () => this.agent?.frozen || this.tell({ type: "tick" }));
+    world.clock.every(2000, () => this.agent?.frozen || this.emptyTrash());
+  }
+
+  private emptyTrash() {
+    const { doomed = [], spare = [] } = this.agent?.core.trashRules(this.world.clock.now)?.trash ?? {};
+    const gone = [...doomed, ...(this.diskIsLow ? spare : [])].filter((id) => this.trash.delete(id));
+    if (gone.length > 0) this.tell({ type: "machine", ...this.description });
   }
 
   get running() {
@@ -76,7 +84,7 @@ export class Machine {
       folderId: `${this.address} disk ${this.disks}`,
       incarnation: ++this.incarnation,
       memory: this.memory && overTheWire(this.memory),
-      folders: [...this.folders].map(([unitId, { stamp }]) => ({ unitId, stamp })),
+      folders: [...this.folders].map(([unitId, { stamp }]) => ({ unitId, stamp, ports: { main: 1 } })),
       workloads: [...this.processes.values()],
     };
     const core = new AgentCore(found, this.world.clock.now);

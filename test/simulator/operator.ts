@@ -5,9 +5,10 @@ import { apply } from "../../src/root/commands/apply.js";
 import { setParameters } from "../../src/root/commands/parameters.js";
 import { drain, maintain, removeServer, undrain } from "../../src/root/commands/servers.js";
 import { dropTenant } from "../../src/root/commands/tenants.js";
-import { restart, restoreFromTrash, setPinned, setStopped } from "../../src/root/commands/units.js";
+import { restart, setPinned, setStopped } from "../../src/root/commands/units.js";
+import { giveUp } from "../../src/root/moves/give-up.js";
 import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
-import { giveUp } from "../../src/root/moves/replace.js";
+import { deleteFromTrash, restoreFromTrash } from "../../src/root/moves/trash.js";
 import { taskNumbered, tenantNamed } from "../../src/root/state/look-up.js";
 import type { RootState } from "../../src/root/state/state.js";
 import { stopTask, TASK_STOP } from "../../src/root/tasks/lifecycle.js";
@@ -51,6 +52,7 @@ export function operate(world: World) {
   const yes = clock.chance(0.5);
   const task = clock.pick(state.tasks.all())?.id ?? 1;
   const entry = clock.pick([...trash.keys(), "none"]);
+  const owner = trash.get(entry)?.entry.unitId ?? unit;
   const changed = tenantSpec(tenant, {
     command: clock.pick(["serve", "serve", "serve2", "serve3", "false", "hang", "astray"]),
     units: clock.between(1, 2),
@@ -73,8 +75,10 @@ export function operate(world: World) {
     [1, `pin ${JSON.stringify(target)} ${yes}`, (state) => setPinned(state, target, yes)],
     [3, `run ${JSON.stringify(target)}`, (state) => submitTask(state, { ...target, command: ["work"], env: {} })],
     [1, `kill ${task}`, (state) => stopTask(state, taskNumbered(state, task), TASK_STOP, "asked")],
-    [2, `give-up ${moving}`, (state) => giveUp(state, moving)],
-    [1, `restore ${entry} ${unit}`, (state) => restoreFromTrash(state, entry, unit)],
+    [2, `give-up ${moving} empty=${yes}`, (state) => giveUp(state, moving, { empty: yes })],
+    [1, `give-up ${owner} from ${entry}`, (state) => giveUp(state, owner, { from: entry })],
+    [1, `delete ${entry}`, (state) => deleteFromTrash(state, entry)],
+    [1, `restore ${entry} ${unit}`, (state) => restoreFromTrash(state, entry, unit, { otherTenant: yes })],
     [1, `enable_rebalance=${yes}`, (state) => setParameters(state, { enable_rebalance: String(yes) })],
   ];
   const [, name, command] = clock.pick(choices.flatMap((choice) => Array<typeof choice>(choice[0]).fill(choice)));

@@ -5,7 +5,7 @@ import type { Ending } from "../../model/workload.js";
 import { Outbox } from "./outbox.js";
 import { TaskKeeper } from "./task-keeper.js";
 import { UnitKeeper } from "./unit-keeper.js";
-import type { AgentAction, AgentEvent, AgentMemory, Ports, Stamp, Surroundings } from "./vocabulary.js";
+import type { AgentAction, AgentEvent, AgentMemory, FolderState, Ports, Surroundings } from "./vocabulary.js";
 import { roleOf, taskWorkloadId } from "./workload-ids.js";
 
 /** Until the root service has said otherwise. */
@@ -20,11 +20,7 @@ export interface Recovered {
   readonly node: NodeReport;
   readonly trash: readonly TrashEntry[];
   readonly memory: AgentMemory | undefined;
-  readonly folders: readonly {
-    readonly unitId: number;
-    readonly stamp: Stamp | undefined;
-    readonly ports?: Ports | undefined;
-  }[];
+  readonly folders: readonly (FolderState & { readonly unitId: number; readonly ports?: Ports | undefined })[];
   readonly workloads: readonly {
     readonly id: string;
     readonly startedAt: number;
@@ -61,6 +57,13 @@ export class AgentCore {
 
   get settings(): AgentMemory["settings"] | undefined {
     return this.known?.settings;
+  }
+
+  /** Which copies are spare depends on other servers, so only a root service that answers can say. */
+  trashRules(now: number): Pick<Assignment, "trashRetentionMs" | "trash"> | undefined {
+    const { settings } = this;
+    const isCurrent = this.confirmFrom === undefined && now - this.lastAnsweredAt <= this.leaseMs;
+    return settings && { trashRetentionMs: settings.trashRetentionMs, trash: isCurrent ? settings.trash : undefined };
   }
 
   handle(event: AgentEvent, now: number): AgentAction[] {
@@ -116,8 +119,9 @@ export class AgentCore {
       this.unit(order.unitId).listed = listed;
     }
     for (const order of memory?.tasks ?? []) this.task(order.taskId).order = order;
-    for (const { unitId, stamp, ports } of folders) {
+    for (const { unitId, stamp, flaw, ports } of folders) {
       this.unit(unitId).stamp = stamp;
+      this.unit(unitId).flaw = flaw;
       this.unit(unitId).service.ports = ports;
     }
     const wereReady = new Set(memory?.units.map((unit) => unit.readyWorkloadId));

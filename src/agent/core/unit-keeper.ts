@@ -4,6 +4,7 @@ import type { MoveStep, ServiceState, UnitReport } from "../../model/reports.js"
 import type { Ending } from "../../model/workload.js";
 import { ServiceKeeper } from "./service-keeper.js";
 import {
+  type FolderState,
   holdsOrderedData,
   type Job,
   type JobResult,
@@ -33,6 +34,7 @@ export class UnitKeeper {
   /** False when the latest orders leave it out. It is then left exactly as it is. */
   listed = true;
   stamp: Stamp | undefined;
+  flaw: FolderState["flaw"];
   private job: { readonly job: Job; aborting: boolean } | undefined;
   private move: { step: MoveStep; error?: string | undefined } = { step: "working" };
   private discardedGeneration: number | undefined;
@@ -68,6 +70,7 @@ export class UnitKeeper {
             listed: this.listed,
             restarts,
             readyWorkloadId: launch?.ready ? launch.workloadId : undefined,
+            ports: launch?.ready ? this.service.ports : undefined,
           },
         ]
       : [];
@@ -95,12 +98,18 @@ export class UnitKeeper {
   receiving(stamp: Stamp | undefined): void {
     const { job } = this;
     this.stamp = stamp;
+    this.flaw = undefined;
     if (job?.job.kind !== "receive" || job.job.move.migrationId !== moveOf(this.order)?.migrationId) return;
     this.move = { step: stamp?.whole && stamp.migrationId === job.job.move.migrationId ? "sealed" : "prepared" };
   }
 
-  jobEnded(world: Surroundings, { outcome, error, stamp }: JobResult): void {
+  jobEnded(world: Surroundings, { outcome, error, stamp, flaw }: JobResult): void {
     const job = this.job?.job;
+    if (job?.kind === "inspect" && this.flaw?.kind === "damaged" && stamp) {
+      const message = `${this.flaw.path} was damaged, and has been made again`;
+      world.notify({ key: `stamp-${world.uniqueSuffix()}`, kind: "stamp_rebuilt", unitId: this.unitId, message });
+    }
+    this.flaw = flaw;
     this.job = undefined;
     this.stamp = stamp;
     const failed = outcome === "failed";
@@ -151,12 +160,22 @@ export class UnitKeeper {
     const { order, service, unitId } = this;
     if (!order) return [];
     const { ports, failedStarts, restarts, lastFailure } = service;
-    const detail = service.launch?.readiness?.detail ?? lastFailure;
+    const detail = this.lostRecord(order) ?? service.launch?.readiness?.detail ?? lastFailure;
     const health = { state: this.stateUnder(order), detail, pid: service.launch?.pid, ports, failedStarts, restarts };
     if (order.intent === "discard") return [{ unitId, generation: order.generation, health, hasData: false }];
     const hasData = holdsOrderedData(this.stamp, order);
     const restored = this.isRestoring(order) ? undefined : order.restore;
     return [{ unitId, generation: order.generation, health, hasData, restored, move: order.move && this.move }];
+  }
+
+  /** Names a file of the agent's own that is lost and cannot be made again, with the cure. */
+  private lostRecord(order: UnitOrder): string | undefined {
+    const { flaw, service, unitId } = this;
+    if (order.intent === "discard") return undefined;
+    if (flaw?.kind === "absent" && order.ifNoData === "alarm")
+      return `its data is there, but the stamp beside it is gone; if the data is whole, run \`touch ${flaw.path}\` on its server`;
+    if (!service.launch?.exists || service.ports) return undefined;
+    return `its ports.json was lost, so its ports are not known; \`ballast restart ${unitId}\` gives it new ones`;
   }
 
   private stateUnder(order: UnitOrder): ServiceState {
@@ -167,7 +186,8 @@ export class UnitKeeper {
     if (launch) return launch.ready ? "running" : "starting";
     const lacksData = !holdsOrderedData(this.stamp, order);
     if (this.isRestoring(order)) return "creating";
-    if (lacksData && order.ifNoData === "alarm") return "dataMissing";
+    if (lacksData && order.ifNoData === "alarm" && this.flaw?.kind !== "damaged")
+      return this.flaw ? "failing" : "dataMissing";
     const creating = lacksData && order.ifNoData === "create";
     if (!creating && order.intent !== "run") return this.job?.job.kind === "create" ? "stopping" : "stopped";
     if (lastFailure !== undefined && !this.job) return "failing";
@@ -202,6 +222,10 @@ export class UnitKeeper {
       return undefined;
     }
     service.watch(world, order, this.watchedSince);
+    const isMendable = this.flaw?.kind === "damaged" && order.ifNoData === "alarm";
+    // A stamp that is gone is looked for even while the service runs, so that its cure is noticed.
+    const isDue = this.flaw !== undefined && order.ifNoData === "alarm" && world.now >= this.lookAgainAt;
+    if ((isMendable || isDue) && !this.isRestoring(order)) return { kind: "inspect", order };
     return (service.launch ? undefined : this.jobBeforeRunning(world, order)) ?? this.jobForMove(order);
   }
 
@@ -218,7 +242,7 @@ export class UnitKeeper {
       };
     }
     if (order.ifNoData === "create") return due ? { kind: "create", order } : undefined;
-    return order.ifNoData === "alarm" && world.now >= this.lookAgainAt ? { kind: "inspect" } : undefined;
+    return order.ifNoData === "alarm" && world.now >= this.lookAgainAt ? { kind: "inspect", order } : undefined;
   }
 
   private jobForMove(order: HostOrder): Job | undefined {
@@ -231,7 +255,7 @@ export class UnitKeeper {
       return undefined;
     }
     if (!holdsOrderedData(this.stamp, order))
-      this.move = { step: "failed", error: "the unit's data folder is missing" };
+      this.move = { step: "failed", error: this.lostRecord(order) ?? "the unit's data folder is missing" };
     else if (intent === "handOver") return { kind: "finish", order, move };
     else if (step === "working") return { kind: "catchUp", order, move };
     return undefined;

@@ -23,6 +23,15 @@ export interface Stamp {
   readonly restored?: string | undefined;
   /** The absolute DATA_DIRs that this data had before its moves and restores, oldest first. Its files may name them. */
   readonly formerPaths?: readonly string[] | undefined;
+  /** The DATA_DIR that a restore has pointed its links at, which matters if that restore was cut short. */
+  readonly linksLeadTo?: string | undefined;
+}
+
+/** What a look at a unit's folder shows. */
+export interface FolderState {
+  readonly stamp: Stamp | undefined;
+  /** There is data, and the stamp at this path does not say whose. */
+  readonly flaw?: { readonly kind: "absent" | "damaged"; readonly path: string } | undefined;
 }
 
 export function holdsOrderedData(stamp: Stamp | undefined, order: HostOrder): boolean {
@@ -31,8 +40,8 @@ export function holdsOrderedData(stamp: Stamp | undefined, order: HostOrder): bo
 
 /** Slow work on one unit. A unit has one job at a time. */
 export type Job =
-  /** Reads the stamp again, as every job does when it ends. */
-  | { readonly kind: "inspect" }
+  /** Reads the stamp again, as every job does when it ends, and makes a damaged one anew. */
+  | { readonly kind: "inspect"; readonly order: HostOrder }
   | { readonly kind: "create"; readonly order: HostOrder }
   | { readonly kind: "restore"; readonly order: HostOrder; readonly entry: string }
   | { readonly kind: "discard"; readonly order: DiscardOrder }
@@ -40,11 +49,10 @@ export type Job =
   /** `receive` lasts until it is aborted. */
   | { readonly kind: "receive" | "catchUp" | "finish"; readonly order: HostOrder; readonly move: MoveOrder };
 
-export interface JobResult {
+export interface JobResult extends FolderState {
   /** `skipped`: it needs the unit's data, and that is not there. */
   readonly outcome: "done" | "aborted" | "skipped" | "failed";
   readonly error?: string | undefined;
-  readonly stamp: Stamp | undefined;
 }
 
 /** What one look at a service showed. `elsewhere`: it listens, but not on HOST:PORT. */
@@ -97,6 +105,8 @@ export interface UnitMemory {
   readonly listed: boolean;
   /** The launch that has been ready, so that adopting it does not put it on trial again. */
   readonly readyWorkloadId?: string | undefined;
+  /** Those of that launch, in case ports.json is lost. */
+  readonly ports?: Ports | undefined;
   readonly restarts: number;
 }
 

@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { open, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { open, readFile, rename, rmdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
@@ -33,8 +33,18 @@ export async function readJson<Value>(path: string): Promise<Value | undefined> 
   }
 }
 
+/** Node's own `rm` stops at a path of 4096 bytes, and holds all of a folder's names in memory. */
 export async function removeTree(path: string): Promise<void> {
-  const remove = (): Promise<void> => rm(path, { recursive: true, force: true });
+  const isGone = await rmdir(path).then(
+    () => true,
+    (error) => codeOf(error) === "ENOENT",
+  );
+  if (isGone) return;
+  const remove = (): Promise<unknown> => runProgram("rm", ["-rf", "--", path]);
   // A service may have left read-only folders, which only root can empty as they are.
-  await remove().catch(() => runProgram("chmod", ["-R", "u+rwX", "--", path]).then(remove));
+  await remove()
+    .catch(() => runProgram("chmod", ["-Rf", "u+rwX", "--", path]).then(remove, remove))
+    .catch((error) => {
+      throw new OperationError(error.stderr?.split("\n")[0] || messageOf(error));
+    });
 }

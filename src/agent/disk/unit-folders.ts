@@ -1,44 +1,37 @@
 // units/ID/ holds a unit's stamp.json and its data/. A whole such folder goes to trash/ and back in one rename.
-import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
-import { mkdir, readdir, rm } from "node:fs/promises";
+import { mkdir, opendir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { TrashEntry } from "../../model/reports.js";
-import type { Stamp } from "../core/vocabulary.js";
-import { readJson, removeTree, renameDurably, syncToDisk, writeJsonDurably } from "./files.js";
+import type { HostOrder } from "../../model/orders.js";
+import type { FolderState, Stamp } from "../core/vocabulary.js";
+import { formerPathsAt, relinkInPlace, retargeting } from "../transfer/former-paths.js";
+import { renameDurably, syncToDisk } from "./files.js";
+import { DATA, destroy, hasData, readPathsIn, readStampIn, STAMP, writeStampIn } from "./stamps.js";
+import { Trash, type TrashFacts } from "./trash.js";
 
 /** Other users may pass through to their own data, and list nothing. */
 const PASSAGE = 0o711;
 const PRIVATE = 0o700;
-const STAMP = "stamp.json";
-const ENTRY = "trashed.json";
+
+export type Clearing = Pick<TrashFacts, "reason" | "migrationId"> & { readonly tenant?: string | undefined };
+
+/** One that cannot be listed is not known to be empty. */
+async function isEmpty(path: string): Promise<boolean> {
+  const folder = await opendir(path).catch(() => undefined);
+  return (await folder?.read().finally(() => folder.close())) === null;
+}
 
 export class UnitFolders {
-  private readonly entries = new Map<string, TrashEntry>();
-  private readonly unitsFolder: string;
-  private readonly trashFolder: string;
+  /** What each stamp last said, to write again if it is damaged. */
+  private readonly known = new Map<number, Stamp>();
 
   private constructor(
-    folder: string,
-    private readonly trashChanged: () => void,
-  ) {
-    this.unitsFolder = join(folder, "units");
-    this.trashFolder = join(folder, "trash");
-  }
+    private readonly unitsFolder: string,
+    readonly trash: Trash,
+  ) {}
 
   static async open(folder: string, trashChanged: () => void): Promise<UnitFolders> {
-    const folders = new UnitFolders(folder, trashChanged);
-    await mkdir(folders.unitsFolder, { recursive: true, mode: PASSAGE });
-    await mkdir(folders.trashFolder, { recursive: true, mode: PRIVATE });
-    for (const id of await readdir(folders.trashFolder)) {
-      const entry = await readJson<TrashEntry>(join(folders.trashFolder, id, ENTRY)).catch(() => undefined);
-      if (entry) folders.entries.set(id, { ...entry, id });
-    }
-    return folders;
-  }
-
-  get trash(): TrashEntry[] {
-    return [...this.entries.values()];
+    await mkdir(join(folder, "units"), { recursive: true, mode: PASSAGE });
+    return new UnitFolders(join(folder, "units"), await Trash.open(join(folder, "trash"), trashChanged));
   }
 
   async unitIds(): Promise<number[]> {
@@ -50,68 +43,81 @@ export class UnitFolders {
   }
 
   dataOf(unitId: number): string {
-    return join(this.folderOf(unitId), "data");
+    return join(this.folderOf(unitId), DATA);
   }
 
-  /** A stamp without its data counts for nothing, and nor does one that cannot be read. */
+  /** A stamp without its data counts for nothing. */
+  async look(unitId: number): Promise<FolderState> {
+    const folder = this.folderOf(unitId);
+    if (!hasData(folder)) {
+      this.known.delete(unitId);
+      return { stamp: undefined };
+    }
+    const found = await readStampIn(folder);
+    if (typeof found !== "string") {
+      this.known.set(unitId, found);
+      return { stamp: found };
+    }
+    const known = this.known.get(unitId);
+    if (found === "damaged" && known) {
+      // On a full disk it is tried again at the next look.
+      await this.writeStamp(unitId, known).catch(() => {});
+      return { stamp: known };
+    }
+    const holdsNothing = found === "absent" && (await isEmpty(this.dataOf(unitId)));
+    return { stamp: undefined, flaw: holdsNothing ? undefined : { kind: found, path: join(folder, STAMP) } };
+  }
+
   async readStamp(unitId: number): Promise<Stamp | undefined> {
-    if (!existsSync(this.dataOf(unitId))) return undefined;
-    return readJson<Stamp>(join(this.folderOf(unitId), STAMP)).catch(() => undefined);
+    return (await this.look(unitId)).stamp;
   }
 
-  writeStamp(unitId: number, stamp: Stamp): Promise<void> {
-    return writeJsonDurably(join(this.folderOf(unitId), STAMP), stamp);
+  async writeStamp(unitId: number, stamp: Stamp): Promise<void> {
+    await writeStampIn(this.folderOf(unitId), stamp);
+    this.known.set(unitId, stamp);
+  }
+
+  /**
+   * For a unit whose data the root service knows to be here. A stamp that is gone is not made again: the folder could
+   * be half removed, or half put back.
+   */
+  async mendStamp({ unitId, dataId, tenant }: HostOrder): Promise<void> {
+    if ((await this.look(unitId)).flaw?.kind !== "damaged") return;
+    this.known.set(unitId, { dataId, tenant, whole: true, ...(await readPathsIn(this.folderOf(unitId))) });
   }
 
   /** Makes an empty data folder. Whatever was there goes to the trash. */
   async begin(unitId: number, stamp: Stamp, reason: string): Promise<void> {
-    await this.clear(unitId, true, reason);
+    await this.clear(unitId, true, { reason });
     await mkdir(this.folderOf(unitId), { recursive: true, mode: PASSAGE });
     await this.writeStamp(unitId, stamp);
     await mkdir(this.dataOf(unitId), { mode: PRIVATE });
     await syncToDisk(this.unitsFolder);
   }
 
-  /** Takes the unit's folder away. One that was never whole is not worth keeping. */
-  async clear(unitId: number, toTrash: boolean, reason: string): Promise<void> {
+  /** Takes the unit's folder away, and gives its id in the trash. One that was never whole is not worth keeping. */
+  async clear(unitId: number, toTrash: boolean, why: Clearing): Promise<string | undefined> {
     const folder = this.folderOf(unitId);
     const stamp = await this.readStamp(unitId);
-    if (!toTrash || stamp?.whole === false || !existsSync(this.dataOf(unitId))) {
-      // The stamp goes first, so that a half-removed folder is never taken for the unit's data.
-      await rm(join(folder, STAMP), { force: true });
-      return removeTree(folder);
-    }
-    const id = `${unitId}-${randomBytes(4).toString("hex")}`;
-    const entry = { id, unitId, tenant: stamp?.tenant ?? "", reason, trashedAt: Date.now() };
-    await writeJsonDurably(join(folder, ENTRY), entry);
-    await renameDurably(folder, join(this.trashFolder, id));
-    this.entries.set(id, entry);
-    this.trashChanged();
+    this.known.delete(unitId);
+    if (!toTrash || stamp?.whole === false || !hasData(folder)) return void (await destroy(folder));
+    const tenant = why.tenant || (stamp?.tenant ?? "");
+    return this.trash.add(folder, { ...why, unitId, tenant, dataId: stamp?.dataId });
   }
 
   /** Each step may be repeated after a crash: the entry leaves the trash only in the last. */
-  async restore(unitId: number, entryId: string, stamp: Stamp): Promise<void> {
-    const entry = this.entries.get(entryId);
-    if (!entry) throw new Error("it is not in the trash any more");
-    this.entries.delete(entryId);
-    try {
-      await writeJsonDurably(join(this.trashFolder, entryId, STAMP), stamp);
-      await this.clear(unitId, true, `it was replaced by ${entryId}`);
-      await renameDurably(join(this.trashFolder, entryId), this.folderOf(unitId));
-    } catch (error) {
-      this.entries.set(entryId, entry);
-      throw error;
-    }
-    this.trashChanged();
-  }
-
-  async emptyTrash(olderThan: number): Promise<void> {
-    for (const { id, trashedAt } of this.trash) {
-      if (trashedAt >= olderThan || !this.entries.delete(id)) continue;
-      this.trashChanged();
-      // The entry's note goes last, so that a removal which is cut short is taken up again.
-      await removeTree(join(this.trashFolder, id, "data"));
-      await removeTree(join(this.trashFolder, id));
-    }
+  restore({ unitId, dataId, tenant }: HostOrder, entryId: string): Promise<void> {
+    const dataFolder = this.dataOf(unitId);
+    return this.trash.takeOut(entryId, async (folder, entry) => {
+      const { formerPaths: earlier = [], linksLeadTo } = await readPathsIn(folder);
+      const paths = [...earlier, this.dataOf(entry.unitId), linksLeadTo ?? dataFolder];
+      const formerPaths = formerPathsAt(dataFolder, paths);
+      const stamp = { dataId, tenant, whole: true, restored: entryId, formerPaths, linksLeadTo: dataFolder };
+      await writeStampIn(folder, stamp);
+      if (paths.slice(-2).some((path) => path !== dataFolder))
+        await relinkInPlace(join(folder, DATA), await retargeting(formerPaths, dataFolder));
+      await this.clear(unitId, true, { reason: `it was replaced by ${entryId}` });
+      await renameDurably(folder, this.folderOf(unitId));
+    });
   }
 }

@@ -27,17 +27,20 @@ async function perform(parts: JobParts, unitId: number, job: Job, signal: AbortS
   const { folders, ports, launcher, mover, workloads, tell } = parts;
   if (job.kind === "create") await create(parts, job.order, signal);
   else if (job.kind === "restore") {
-    const { dataId, tenant } = job.order;
+    await folders.restore(job.order, job.entry);
     ports.release(unitId);
-    await folders.restore(unitId, job.entry, { dataId, tenant, whole: true, restored: job.entry });
   } else if (job.kind === "discard") {
-    await folders.clear(unitId, job.order.toTrash, job.order.reason);
+    const { toTrash, reason, tenant, migrationId } = job.order;
     await workloads.removeLog(logName({ unitId }));
+    const entry = await folders.clear(unitId, toTrash, { reason, tenant, migrationId });
+    // The next move may count on this room.
+    if (entry !== undefined) await folders.trash.measure(entry);
     ports.release(unitId);
   } else if (job.kind === "receive") {
     ports.release(unitId);
     await mover.receive(job.order, job.move, signal, (stamp) => tell({ type: "receiving", unitId, stamp }));
-  } else if (job.kind !== "inspect") {
+  } else if (job.kind === "inspect") await folders.mendStamp(job.order);
+  else {
     // The folder is looked at again just before use: somebody may have removed it since.
     if (!holdsOrderedData(await folders.readStamp(unitId), job.order)) return "skipped";
     if (job.kind !== "launch") await mover.send(job.kind, unitId, job.move, signal);
@@ -57,5 +60,5 @@ export async function runJob(parts: JobParts, unitId: number, job: Job, signal: 
     (outcome) => ({ outcome }),
     (error) => ({ outcome: "failed" as const, error: messageOf(error) }),
   );
-  return { ...(signal.aborted ? { outcome: "aborted" } : ending), stamp: await parts.folders.readStamp(unitId) };
+  return { ...(signal.aborted ? { outcome: "aborted" } : ending), ...(await parts.folders.look(unitId)) };
 }

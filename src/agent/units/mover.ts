@@ -4,6 +4,7 @@ import type { HostOrder, MoveOrder } from "../../model/orders.js";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
 import type { CopyProgress } from "../../model/reports.js";
 import type { Stamp } from "../core/vocabulary.js";
+import type { TrashKeeper } from "../disk/trash-keeper.js";
 import type { UnitFolders } from "../disk/unit-folders.js";
 import type { Receiver, Sender } from "../transfer/contract.js";
 import { formerPathsAt } from "../transfer/former-paths.js";
@@ -18,6 +19,7 @@ const DISK_HEADROOM = 1.05;
 export interface MoverParts {
   readonly folder: string;
   readonly folders: UnitFolders;
+  readonly trashKeeper: TrashKeeper;
   readonly receiver: Receiver;
   /** For the whole server. Zero: no cap. */
   bandwidthMbPerSecond(): number;
@@ -47,7 +49,7 @@ export class Mover {
     signal: AbortSignal,
     tell: (stamp: Stamp | undefined) => void,
   ): Promise<void> {
-    const { folders, receiver } = this.parts;
+    const { folders, receiver, trashKeeper } = this.parts;
     const { unitId, dataId, tenant } = order;
     const { migrationId, secret } = move;
     const found = await folders.readStamp(unitId);
@@ -56,7 +58,7 @@ export class Mover {
     let sealing: Promise<void> | undefined;
     if (!resumed) await this.checkFitness(order, move);
     if (!move.copiesData) {
-      await folders.clear(unitId, order.service.keepData, "the unit came back to this server");
+      await folders.clear(unitId, order.service.keepData, { reason: "the unit came back to this server" });
     } else {
       if (!resumed) await folders.begin(unitId, stamp, "the unit came back to this server with newer data");
       const sealed = async (paths: readonly string[]): Promise<void> => {
@@ -65,7 +67,8 @@ export class Mover {
         await sealing;
         tell(whole);
       };
-      receiver.open({ migrationId, secret, folder: folders.dataOf(unitId), alreadySealed: stamp.whole, sealed });
+      const [folder, makeRoom] = [folders.dataOf(unitId), (): Promise<boolean> => trashKeeper.makeRoom()];
+      receiver.open({ migrationId, secret, folder, alreadySealed: stamp.whole, sealed, makeRoom });
     }
     tell(move.copiesData ? stamp : undefined);
     if (!signal.aborted) await once(signal, "abort");
@@ -118,9 +121,18 @@ export class Mover {
       if (travelsWithData || (await findExecutable(program, path, this.parts.folders.dataOf(unitId)))) continue;
       throw new Error(`the program ${program} is not installed here`);
     }
-    const freeMb = await freeDiskMb(this.parts.folder);
-    if (copiesData && freeMb < dataMb * DISK_HEADROOM) {
-      throw new Error(`the data takes ${formatSize(dataMb)}, and the disk here has ${formatSize(freeMb)} free`);
-    }
+    if (copiesData) await this.findRoom(dataMb);
+  }
+
+  /** No old copy gives way to a move that would not fit even so. */
+  private async findRoom(dataMb: number): Promise<void> {
+    const { folder, trashKeeper } = this.parts;
+    const wantedMb = dataMb * DISK_HEADROOM;
+    const spareMb = trashKeeper.spareBytes / BYTES_PER_MB;
+    if ((await freeDiskMb(folder)) + spareMb >= wantedMb) await trashKeeper.makeRoom(wantedMb * BYTES_PER_MB);
+    const freeMb = await freeDiskMb(folder);
+    if (freeMb >= wantedMb) return;
+    const hint = this.parts.folders.trash.entries.length > 0 ? "; `ballast trash` shows what else takes room" : "";
+    throw new Error(`the data takes ${formatSize(dataMb)}, and the disk here has ${formatSize(freeMb)} free${hint}`);
   }
 }

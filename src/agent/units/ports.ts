@@ -1,17 +1,22 @@
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { z } from "zod";
 import type { HostOrder } from "../../model/orders.js";
 import type { Ports } from "../core/vocabulary.js";
 import { readJson } from "../disk/files.js";
+import { PORTS } from "../disk/stamps.js";
 import type { UnitFolders } from "../disk/unit-folders.js";
 
 /** Under the range that Linux gives to outgoing connections, so that none of those takes a stopped service's port. */
 const FIRST_PORT = 20_000;
 const LAST_PORT = 32_767;
 const ATTEMPTS = 200;
+
+const portSchema = z.int().min(FIRST_PORT).max(LAST_PORT);
+const portsSchema = z.object({ main: portSchema }).catchall(portSchema);
 
 async function isFree(host: string, port: number): Promise<boolean> {
   const server = createServer().listen(port, host);
@@ -32,9 +37,12 @@ export class UnitPorts {
     private readonly folders: UnitFolders,
   ) {}
 
-  async load(unitId: number): Promise<Ports | undefined> {
-    const ports = await readJson<Ports>(this.fileOf(unitId)).catch(() => undefined);
+  /** `remembered` stands in for a file that is damaged or gone. */
+  async load(unitId: number, remembered?: Ports): Promise<Ports | undefined> {
+    const saved = portsSchema.safeParse(await readJson(this.fileOf(unitId)).catch(() => undefined)).data;
+    const ports = saved ?? remembered;
     if (ports) this.byUnit.set(unitId, ports);
+    if (ports && !saved) await this.save(unitId, ports);
     return ports;
   }
 
@@ -52,7 +60,7 @@ export class UnitPorts {
       this.byUnit.set(unitId, { ...before, ...ports });
     }
     this.byUnit.set(unitId, ports);
-    if (JSON.stringify(ports) !== JSON.stringify(before)) await writeFile(this.fileOf(unitId), JSON.stringify(ports));
+    await this.save(unitId, ports);
     return ports;
   }
 
@@ -61,8 +69,14 @@ export class UnitPorts {
     this.byUnit.delete(unitId);
   }
 
+  /** The saved orders hold them too, so a full disk need not keep a service from starting. */
+  private async save(unitId: number, ports: Ports): Promise<void> {
+    const [file, text] = [this.fileOf(unitId), JSON.stringify(ports)];
+    if ((await readFile(file, "utf8").catch(() => undefined)) !== text) await writeFile(file, text).catch(() => {});
+  }
+
   private fileOf(unitId: number): string {
-    return join(this.folders.folderOf(unitId), "ports.json");
+    return join(this.folders.folderOf(unitId), PORTS);
   }
 
   private async pick(): Promise<number> {

@@ -1,18 +1,47 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { connect } from "../connect.js";
 import { idOf } from "../live/flags.js";
+import { settledOnNewData } from "../live/new-data.js";
+import { conclude, History } from "../live/outcome.js";
 import { JSON_OPTION, newCommand } from "../options.js";
-import { printResult } from "../output.js";
+
+interface Flags {
+  readonly from?: string;
+  readonly empty?: boolean;
+  readonly stopped?: boolean;
+  readonly json?: boolean;
+}
+
+async function giveUp(unit: number, { json, ...choice }: Flags): Promise<void> {
+  const client = connect();
+  const history = await History.fromNow(client);
+  const result = await client.giveUp({ unit, ...choice });
+  const { units, problems } = await settledOnNewData(client, history, unit);
+  const isStopped = problems.length === 0 && units[0]?.heldBy === "stop";
+  const lines = [
+    ...(result.copies.length > 0 ? ["These older copies survive:", ...result.copies.map((copy) => `  ${copy}`)] : []),
+    result.message,
+    ...(isStopped
+      ? [`\`ballast run --unit ${unit}\` can load a backup, and \`ballast start ${unit}\` starts it.`]
+      : []),
+  ];
+  conclude({ json }, { ...result, problems }, lines.join("\n"));
+}
 
 export function command(): Command {
   return newCommand(
     "give-up",
-    "Start a unit without the data that it is waiting for. Make sure that its server is off.",
+    "Start a unit without the data that it is waiting for, or list what it could start from. Make sure that its server is off.",
     "ballast give-up 1001",
+    "ballast give-up 1001 --from 1001-9f2c41d7",
+    "ballast give-up 1001 --empty --stopped",
   )
     .argument("<unit>", "the unit's id", idOf("UNIT"))
+    .addOption(
+      new Option("--from <entry>", "start it from this copy in the trash, on that copy's server").conflicts("empty"),
+    )
+    .option("--empty", "start it with no data")
+    .option("--stopped", "keep its service stopped, to load a backup first")
     .option(...JSON_OPTION)
-    .action(async (unit: number, options) =>
-      printResult(options, await connect().giveUp({ unit }), ({ message }) => message),
-    );
+    .action(giveUp);
 }

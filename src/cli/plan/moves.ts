@@ -79,7 +79,7 @@ export async function planMoves(files: readonly string[], request: PlanRequest, 
     const plan = await search(cluster, request, options.maxMoves);
     return { report: reportOf(cluster, request, plan), outcome: afterMoves(cluster, plan.moves) };
   });
-  await tell(answer, { cluster, survey }, files, options);
+  await tell(await withLiveTasks(answer, files, options), { cluster, survey }, files, options);
 }
 
 /** Answers `plan room`. */
@@ -87,5 +87,16 @@ export async function planRoom(files: readonly string[], options: MoveOptions & 
   checkRoomQuestion(options);
   await checkOutFiles(options, files);
   const input = await inputFor("room", files, options, options.zone?.length === 1 ? options.zone[0] : undefined);
-  await tell(await withSearch(options.effort, (search) => answerRoom(input, options, search)), input, files, options);
+  const answer = await withSearch(options.effort, (search) => answerRoom(input, options, search));
+  await tell(await withLiveTasks(answer, files, options), input, files, options);
+}
+
+async function withLiveTasks<Given extends { report: PlanReport }>(
+  answer: Given,
+  files: readonly string[],
+  options: MoveOptions,
+): Promise<Given> {
+  return files.length > 0 || options.from
+    ? answer
+    : (await import("../live/tasks-at-stake.js")).withTasksAtStake(answer);
 }

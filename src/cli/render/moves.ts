@@ -12,11 +12,13 @@ export function describeProgress({ phase, detail, copy }: MigrationView): string
 
 export function describeOutcome(move: MigrationView): string {
   const { unit, from, to, phase, history, sentBytes, pauseMs, detail } = move;
-  if (phase === "cancelled") return `The move of unit ${unit} to ${to} was cancelled.`;
+  if (phase === "cancelled")
+    return `The move of unit ${unit} to ${to} was cancelled${move.cause === "manual" ? "" : `: ${detail}`}.`;
   if (phase === "failed") return `The move of unit ${unit} to ${to} failed: ${detail}.`;
   if (phase !== "done") return `Unit ${unit} is moving from ${from} to ${to}: ${describeProgress(move)}.`;
   const took = formatElapsed((history.at(-1)?.at ?? 0) - (history[0]?.at ?? 0));
-  const costs = pauseMs === undefined ? "" : `: ${formatBytes(sentBytes)} sent, paused for ${formatElapsed(pauseMs)}`;
+  const paused = pauseMs === undefined ? "" : `, paused for ${formatElapsed(pauseMs)}`;
+  const costs = paused === "" && sentBytes === 0 ? "" : `: ${formatBytes(sentBytes)} sent${paused}`;
   return `Unit ${unit} moved from ${from} to ${to} in ${took}${costs}.`;
 }
 
@@ -42,7 +44,11 @@ export function renderMigration(move: MigrationView): string {
   return `${describeOutcome(move)}\nReason: ${move.reason}\n\n${table(["PHASE", "BEGAN", ">TOOK"], rows)}`;
 }
 
-export function describePlan({ id, zone, state, completed, moveCount, stopReason }: PlanView): string {
+export function describePlan({ id, zone, state, completed, moveCount, stopReason, keptUntil }: PlanView): string {
   const progress = `${completed} of ${counted(moveCount, "move")} done`;
-  return `Plan ${id} in zone ${zone} is ${state}: ${progress}${stopReason === undefined ? "" : `; ${stopReason}`}.`;
+  const kept =
+    keptUntil === undefined
+      ? ""
+      : ` The balancer leaves the room alone for ${formatElapsed(Math.max(0, keptUntil - Date.now()))}, until ${new Date(keptUntil).toISOString().replace(/\.\d+/, "")}.`;
+  return `Plan ${id} in zone ${zone} is ${state}: ${progress}${stopReason === undefined ? "" : `; ${stopReason}`}.${kept}`;
 }

@@ -72,8 +72,8 @@ function hostOrder(state: RootState, unit: UnitRecord, address: string): HostOrd
 function unitOrders(state: RootState, address: string): UnitOrder[] {
   const discards = state.leftoversOnServer
     .get(address)
-    .map(({ unitId, generation, stop, toTrash, reason }): UnitOrder => {
-      return { intent: "discard", unitId, generation, stop, toTrash, reason };
+    .map(({ unitId, generation, stop, toTrash, reason, tenant, migrationId }): UnitOrder => {
+      return { intent: "discard", unitId, generation, stop, toTrash, reason, tenant, migrationId };
     });
   const hosted = unitsTouching(state, address)
     .filter((unit) => !state.leftovers.find(leftoverKey(unit.id, address)))
@@ -103,6 +103,7 @@ function taskOrder(state: RootState, task: TaskRecord): TaskOrder[] {
 function assignmentOf(state: RootState, address: string): Assignment {
   const { milliCpu, memoryMb } = declaredBookAt(state, address).used;
   const units = unitOrders(state, address);
+  const { trashOrders } = state.servers.get(address);
   const hosted = units.flatMap(({ intent, unitId }) => (intent === "discard" ? [] : state.units.get(unitId)));
   // A unit at home is always in the memo, even while it has no order: a memo without it would say that it has left.
   const remembered = [...new Set([...hosted, ...state.unitsOnServer.get(address)])];
@@ -112,6 +113,7 @@ function assignmentOf(state: RootState, address: string): Assignment {
     reserved: { milliCpu, memoryMb },
     leaseMs: state.settings.lease_time,
     trashRetentionMs: state.settings.trash_retention,
+    trash: trashOrders && { spare: trashOrders.spare, doomed: trashOrders.doomed },
     bandwidthMbPerSecond: state.settings.migration_bandwidth,
     memo: memoFor(state, address, remembered),
   };

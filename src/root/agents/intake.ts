@@ -4,6 +4,7 @@ import { isLater } from "../../model/orders.js";
 import type { AgentReport, AgentStatus, AgentUsage, TaskReport, UnitReport } from "../../model/reports.js";
 import { noteFailing, noteReady } from "../moves/blame.js";
 import { hearMoveReport } from "../moves/progress.js";
+import { hearTrash, reviewTrash } from "../moves/trash.js";
 import { currentReign } from "../recovery/reigns.js";
 import { aboutUnit, unitLabel } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
@@ -30,7 +31,7 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
   }
   if (health.state === "failing") noteFailing(state, unit);
   if (health.state === "dataMissing" && before.health?.state !== "dataMissing") {
-    const cure = `put the folder back, restore one from the trash, or run \`ballast give-up ${unit.id}\``;
+    const cure = `put the folder back, or see with \`ballast give-up ${unit.id}\` what else it could start from`;
     const message = `the data of ${unitLabel(state, unit)} is missing on ${unit.server}, so it will not start; ${cure}`;
     state.record({ kind: "data_missing", severity: "alert", message, ...aboutUnit(state, unit) });
   }
@@ -78,6 +79,7 @@ function hearReport(state: RootState, address: string, report: AgentReport): voi
   updateNode(state, server, report.node);
   for (const notice of report.notices)
     if (!server.noticeKeys.includes(notice.key)) recordNotice(state, address, notice);
+  hearTrash(state, server, report.trash);
   const kept = { noticeKeys: report.notices.map((notice) => notice.key), trash: report.trash };
   if (!isDeepEqual(kept, { noticeKeys: server.noticeKeys, trash: server.trash })) state.servers.update(address, kept);
   for (const task of report.tasks) hearTask(state, address, task);
@@ -107,6 +109,7 @@ export function hearStatus(state: RootState, status: AgentStatus): void {
   if (usage) hearUsage(state, address, usage);
   markAlive(state, address);
   if (report) hearReport(state, address, report);
+  reviewTrash(state, address);
   if (server && !presence.status) state.lastReturnAt = state.now;
   presence.status = { incarnation, sequence };
   presence.seenVersion = seen?.epoch === currentReign(state).epoch ? seen.version : undefined;

@@ -58,7 +58,7 @@ export function addServer(state: RootState, { address, folderId }: AgentStatus, 
 
 /** A new folder at an old address is a machine with a new disk: what the old one ran is gone. */
 export function replaceFolder(state: RootState, { address }: ServerRecord, folderId: string): void {
-  state.servers.update(address, { folderId, noticeKeys: [] });
+  state.servers.update(address, { folderId, noticeKeys: [], trash: [], trashOrders: undefined });
   for (const task of state.orderedTasksOnServer.get(address)) {
     if (task.state === "running") loseTask(state, task, `${address} came back with a new data folder`);
   }

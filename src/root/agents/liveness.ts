@@ -33,7 +33,7 @@ function markLost(state: RootState, { address, node }: ServerRecord): void {
     if (!keepsData(state, unit)) fallBackToSource(state, unit, `${address} was lost`);
     if (!holdsData(state, unit)) continue;
     const waits = `${unitLabel(state, unit)} keeps its data on ${address}, and is down until that server returns`;
-    const message = `${waits}; \`ballast give-up ${unit.id}\` starts it elsewhere without that data`;
+    const message = `${waits}; \`ballast give-up ${unit.id}\` shows what it could start from elsewhere`;
     state.record({ kind: "unit_waiting", severity: "alert", message, ...aboutUnit(state, unit) });
   }
 }

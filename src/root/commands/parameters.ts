@@ -1,4 +1,4 @@
-import { checkSetting, PARAMETERS, type ParameterName } from "../../model/parameters.js";
+import { checkSetting, effectiveText, PARAMETERS, type ParameterName } from "../../model/parameters.js";
 import { silenceWarnings } from "../agents/silence.js";
 import type { RootState } from "../state/state.js";
 import { requestRulesOf } from "../tasks/rules.js";
@@ -15,12 +15,14 @@ function delaysOf(state: RootState, changed: readonly ParameterName[]): string[]
   ];
 }
 
-/** Sets all of these or none, and gives warnings of where they do not take effect at once. */
+/** Sets all of these or none, and gives warnings of where they do not take effect at once, or as typed. */
 export function setParameters(state: RootState, settings: Readonly<Record<string, string>>): string[] {
   const changed: ParameterName[] = [];
+  const roundings: string[] = [];
   for (const [typedName, typedText] of Object.entries(settings)) {
     const name = checkSetting(typedName, typedText);
-    const text = typedText.trim();
+    const text = effectiveText(name, typedText.trim());
+    if (text !== typedText.trim()) roundings.push(`${name}: ${typedText.trim()} is rounded to ${text}`);
     const before = state.parameters.find(name)?.text ?? PARAMETERS[name].default;
     if (text === before) continue;
     changed.push(name);
@@ -29,5 +31,5 @@ export function setParameters(state: RootState, settings: Readonly<Record<string
   }
   requestRulesOf(state.settings);
   for (const tenant of state.tenants.values()) requestRulesOf(state.settingsOf(tenant), tenant.name);
-  return delaysOf(state, changed);
+  return [...roundings, ...delaysOf(state, changed)];
 }

@@ -1,18 +1,9 @@
 import { Refused } from "../../model/refused.js";
-import {
-  aboutUnit,
-  serviceOf,
-  tenantNamed,
-  tenantOf,
-  unitLabel,
-  unitNumbered,
-  unitsOfTenant,
-} from "../state/look-up.js";
+import { aboutUnit, tenantNamed, tenantOf, unitLabel, unitNumbered, unitsOfTenant } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { grantedMbIn, taskRoomMb } from "../tasks/room.js";
 import { reorder } from "../units/orders.js";
-import { requireIdle } from "../units/placement.js";
 
 export type Target = { readonly unit: number } | { readonly tenant: string };
 
@@ -79,25 +70,4 @@ export function setPinned(state: RootState, target: Target, pinned: boolean): { 
     note(state, unit, pinned ? "pin_unit" : "unpin_unit", pinned ? "pinned" : "unpinned");
   }
   return { units: units.map((unit) => unit.id) };
-}
-
-/** Swaps a unit's data for a trash entry on its own server. What it held goes to the trash in turn. */
-export function restoreFromTrash(state: RootState, entryId: string, unitId: number): { units: number[] } {
-  const unit = unitNumbered(state, unitId);
-  const label = unitLabel(state, unit);
-  // The unit's own server is asked first, so that no other's list can stand in the way.
-  const servers = [state.servers.get(unit.server), ...state.servers.all()];
-  const server = servers.find(({ trash }) => trash.some((entry) => entry.id === entryId))?.address;
-  if (server === undefined)
-    throw new Refused("unknown_trash_entry", `no trash holds ${entryId}; \`ballast trash\` lists them`);
-  if (!serviceOf(state, unit)?.keepData) throw new Refused("not_allowed", `${label} has no service that keeps data`);
-  if (server !== unit.server) {
-    const cure = `run \`ballast migrate ${unitId} ${server}\` first`;
-    throw new Refused("not_allowed", `${entryId} is on ${server}, and ${label} is on ${unit.server}; ${cure}`);
-  }
-  requireIdle(state, unit);
-  if (unit.restore !== undefined) throw new Refused("in_use", `${label} is still restoring ${unit.restore}`);
-  reorder(state, unitId, { restore: entryId });
-  state.record({ kind: "restore_unit", message: `restoring ${entryId} into ${label}`, ...aboutUnit(state, unit) });
-  return { units: [unitId] };
 }

@@ -5,6 +5,7 @@ import { unitLabel } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { beginMigration } from "./migration.js";
+import { noteMovesProven } from "./trash.js";
 
 const FAILURES_BEFORE_BLAME = 3;
 const MAX_TRIAL_SERVERS = 2;
@@ -30,6 +31,7 @@ export function noteFailedArrival(state: RootState, move: MigrationRecord, cause
 }
 
 export function noteReady(state: RootState, unit: UnitRecord): void {
+  noteMovesProven(state, unit);
   if (state.servers.get(unit.server).failedArrivals > 0) state.servers.update(unit.server, { failedArrivals: 0 });
   if (!unit.trial) return;
   state.units.update(unit.id, { trial: undefined });

@@ -27,7 +27,7 @@ export function departureBlocker(state: RootState, unit: UnitRecord): Refused | 
   }
   const status = statusOf(state.servers.get(unit.server));
   if (status !== "inactive" && status !== "lost") return undefined;
-  const cure = "wait for it, or start the unit elsewhere without its data with `ballast give-up`";
+  const cure = "wait for it, or see with `ballast give-up` what the unit could start from elsewhere";
   return new Refused("server_unreachable", `${label} is on ${unit.server}, which is ${status}; ${cure}`);
 }
 

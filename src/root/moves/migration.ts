@@ -13,6 +13,7 @@ export interface MoveCause {
   readonly cause: MigrationCause;
   readonly reason: string;
   readonly planId?: number;
+  readonly downSince?: number | undefined;
 }
 
 /** From here on the unit counts on both servers. The caller has checked that it fits. */
@@ -66,15 +67,24 @@ export function commit(state: RootState, move: MigrationRecord): void {
   enter(state, move, "starting");
 }
 
-export function release(state: RootState, move: MigrationRecord): void {
-  enter(state, move, "releasing");
-  discardCopy(state, move.unitId, move.from, `the unit moved to ${move.to}`);
+export function release(state: RootState, move: MigrationRecord, patch: Partial<MigrationRecord> = {}): void {
+  enter(state, move, "releasing", patch);
+  discardCopy(state, move.unitId, move.from, `the unit moved to ${move.to}`, move.id);
 }
 
-/** Ends a move early. Before the commit point its copy is discarded; after it, the unit is stopped and sent back. */
-export function abort(state: RootState, move: MigrationRecord, as: "cancelled" | "failed", reason: string): void {
+/**
+ * Ends a move early. Before the commit point its copy is discarded; after it, the unit is stopped and sent back.
+ * One that has `yielded` to a task or a switch counts against neither its unit nor its zone.
+ */
+export function abort(
+  state: RootState,
+  move: MigrationRecord,
+  as: "cancelled" | "failed",
+  reason: string,
+  yielded?: true,
+): void {
   if (move.abort) return;
-  const ending = { abort: { as, reason } };
+  const ending = { abort: { as, reason, yielded } };
   if (move.phase === "queued") {
     finish(state, state.migrations.update(move.id, ending));
   } else if (isCommitted(move.phase)) {
@@ -86,11 +96,25 @@ export function abort(state: RootState, move: MigrationRecord, as: "cancelled" |
   }
 }
 
-/** How long the service was down, for a move that got as far as stopping it and has started it again. */
-export function pauseMs({ history }: MigrationRecord): number | undefined {
-  const stoppedAt = history.find((step) => step.phase === "pausing")?.at;
-  const readyAt = history.find((step) => step.phase === "releasing")?.at;
-  return stoppedAt === undefined || readyAt === undefined ? undefined : readyAt - stoppedAt;
+function enteredAt({ history }: MigrationRecord, phase: MigrationPhase): number | undefined {
+  return history.find((step) => step.phase === phase)?.at;
+}
+
+/** Since when a service that was serving has been down for this move, or for the one that this one takes back. */
+function stoppedAt(move: MigrationRecord): number | undefined {
+  return move.mustBeReady ? enteredAt(move, "pausing") : move.downSince;
+}
+
+/** How long the service was down, for a move that stopped it while it served and has seen it serve again. */
+export function pauseMs(move: MigrationRecord): number | undefined {
+  const from = stoppedAt(move);
+  const to = move.mustBeReady || move.servedAgain ? enteredAt(move, "releasing") : undefined;
+  return from === undefined || to === undefined ? undefined : to - from;
+}
+
+/** For a move that has turned: when its service last stopped serving. */
+export function downSince(move: MigrationRecord): number | undefined {
+  return pauseMs(move) === undefined ? stoppedAt(move) : enteredAt(move, "turning");
 }
 
 export function finish(state: RootState, move: MigrationRecord): void {
@@ -99,20 +123,21 @@ export function finish(state: RootState, move: MigrationRecord): void {
   const unit = state.units.get(move.unitId);
   const route = `${unitLabel(state, unit)} from ${move.from} to ${move.to}`;
   const took = formatElapsed(state.now - (move.history[0]?.at ?? state.now));
-  const paused = move.mustBeReady ? pauseMs(move) : undefined;
+  const paused = pauseMs(move);
   const message = move.abort
     ? `the move of ${route} ${outcome === "failed" ? "failed" : "was cancelled"}: ${move.abort.reason}`
     : `moved ${route} in ${took}${paused === undefined ? "" : `, paused for ${formatElapsed(paused)}`}`;
   const severity = outcome === "failed" ? "warning" : "info";
   state.record({ kind: "finish_migrate_unit", severity, message, ...aboutUnit(state, unit), migration: move.id });
-  if (move.abort || move.cause === "manual") {
+  if (move.abort ? !move.abort.yielded : move.cause === "manual") {
     const reason = move.abort
       ? `its last move ${outcome === "failed" ? "failed" : "was cancelled"}`
       : "it was moved by hand";
     state.units.update(unit.id, { rest: { until: state.now + state.settings.balance_cool_down, reason } });
   }
   const plan = state.plans.find(move.planId);
-  if (plan && move.abort) state.plans.update(plan.id, { stopReason: plan.stopReason ?? message });
+  if (plan && move.abort)
+    state.plans.update(plan.id, { stopReason: plan.stopReason ?? message, yielded: move.abort.yielded });
   else if (plan) state.plans.update(plan.id, { completed: plan.completed + 1 });
   while (state.migrationsByProgress.count("over") > ENDED_MIGRATIONS_KEPT) {
     state.migrations.delete(state.migrationsByProgress.first("over")?.id ?? 0);

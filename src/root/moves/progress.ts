@@ -1,6 +1,6 @@
 // When a migration goes on: on what its two agents report, and on the state of its servers and tasks.
 import { formatDuration } from "../../model/quantities.js";
-import type { UnitReport } from "../../model/reports.js";
+import type { ServiceHealth, UnitReport } from "../../model/reports.js";
 import { statusOf } from "../state/ledger.js";
 import { currentHealth, holdsData, isAlive } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
@@ -8,7 +8,7 @@ import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";
 import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
 import { noteFailedArrival } from "./blame.js";
-import { abort, beginMigration, commit, enter, finish, leaveQueue, release } from "./migration.js";
+import { abort, beginMigration, commit, downSince, enter, finish, leaveQueue, release } from "./migration.js";
 
 /** The cap that keeps one more move from starting, if any. A move to a silent server holds up no other. */
 export function capReached(
@@ -45,6 +45,12 @@ export function hearMoveReport(state: RootState, move: MigrationRecord, server: 
   }
 }
 
+/** Nobody asked for the unit to leave its server, so the move is not worth a task's work. */
+function isOptional(state: RootState, move: MigrationRecord): boolean {
+  if (state.servers.get(move.from).drained) return false;
+  return move.cause === "balance" || move.cause === "trial" || state.plans.find(move.planId)?.goal === "balance";
+}
+
 function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): void {
   const tasks = state.runningTasksOfUnit.get(unit.id);
   const deadlineMs = state.settings.migration_task_deadline;
@@ -53,8 +59,11 @@ function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): 
     if (!unit.deployment) commit(state, move);
     else enter(state, move, move.copiesData && isLive ? "copying" : "pausing");
   } else if (state.now >= (move.history.at(-1)?.at ?? 0) + deadlineMs) {
-    const reason = `its unit is moving, and migration_task_deadline, ${formatDuration(deadlineMs)}, has passed`;
-    for (const task of tasks) if (!task.stop) stopTask(state, task, TASK_STOP, reason);
+    const passed = `migration_task_deadline, ${formatDuration(deadlineMs)}, has passed`;
+    const running = tasks.filter((task) => !task.stop);
+    if (running[0] && isOptional(state, move))
+      abort(state, move, "cancelled", `task ${running[0].id} is still running, and ${passed}`, true);
+    else for (const task of running) stopTask(state, task, TASK_STOP, `its unit is moving, and ${passed}`);
   }
 }
 
@@ -68,11 +77,18 @@ function awaitHandOver(state: RootState, move: MigrationRecord): void {
   }
 }
 
+/** A move back has nowhere else to go, so it waits for the start only to learn when the pause ended. */
+function awaitReturn(state: RootState, move: MigrationRecord, health: ServiceHealth): void {
+  const isComingUp = ["creating", "starting"].includes(health.state) && health.failedStarts === 0;
+  if (!isComingUp) release(state, move, { servedAgain: health.state === "running" });
+}
+
 function awaitStart(state: RootState, move: MigrationRecord, unit: UnitRecord): void {
   const health = currentHealth(unit);
   if (!unit.deployment) release(state, move);
   // Missing data is the operator's to decide on, and the source's copy must stay until they have.
   else if (!health || health.state === "dataMissing") return;
+  else if (move.downSince !== undefined) awaitReturn(state, move, health);
   else if (!move.mustBeReady || health.state === "running") release(state, move);
   else if (health.state === "unreachable")
     abort(state, move, "failed", `the service is unreachable on ${move.to}: ${health.detail}`);
@@ -89,6 +105,7 @@ function awaitTurn(state: RootState, move: MigrationRecord, unit: UnitRecord): v
   const back = beginMigration(state, state.units.get(unit.id), move.from, {
     cause: "return",
     reason: move.abort?.reason ?? "",
+    downSince: downSince(move),
   });
   state.migrations.update(move.id, { returnId: back.id });
   leaveQueue(state, back);
@@ -126,6 +143,8 @@ function step(state: RootState, move: MigrationRecord): void {
   } else {
     const trouble = troubleBeforeCommit(state, move, unit);
     if (trouble !== undefined) abort(state, move, "failed", trouble);
+    else if (move.cause === "balance" && !state.settings.enable_rebalance && move.phase !== "pausing")
+      abort(state, move, "cancelled", "enable_rebalance was switched off", true);
     else if (move.phase === "queued" && !capReached(state, move)) leaveQueue(state, move);
     else if (move.phase === "waiting") awaitTasks(state, move, unit);
     else if (move.phase === "pausing") awaitHandOver(state, move);

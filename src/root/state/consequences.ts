@@ -120,6 +120,9 @@ function watchParameters(state: RootState): void {
 }
 
 function watchOrders(state: RootState): void {
+  state.servers.onCommit((before, after) => {
+    if (after && before?.trashOrders !== after.trashOrders) reissueOrders(state, after.address);
+  });
   state.units.onCommit((before, after) => {
     if (!after || before?.generation === after.generation) return;
     for (const address of serversOf(state, after)) reissueOrders(state, address);

@@ -132,10 +132,10 @@ export function declaredBooksIn(state: RootState, zone: string): DeclaredBook[] 
   return state.serversInZone.get(zone).map((server) => declaredBookAt(state, server.address));
 }
 
-/** A server's data disk is what is free, and what its own units fill. A unit's data is measured at its home. */
+/** A server's data disk is what is free or held by spare copies, and what its own units fill. A unit's data is measured at its home. */
 function withMeasuredDisk(state: RootState, { server, units }: DeclaredBook): Pick<DeclaredBook, "server" | "units"> {
   const { usage } = state.presenceOf(server.address);
-  let dataDiskMb = usage?.freeDiskMb ?? UNDECLARED;
+  let dataDiskMb = (usage?.freeDiskMb ?? UNDECLARED) + (state.servers.find(server.address)?.trashOrders?.spareMb ?? 0);
   const measuredUnits = units.map((unit) => {
     if (!unit.keepData) return unit;
     const home = homeOf(state, unit);

@@ -1,7 +1,7 @@
 // These records are the stored format. Adding an optional field is free; any other change needs a migration in store/.
 import type { StoredEnv } from "../../model/env.js";
 import type { MigrationCause, MigrationPhase } from "../../model/migration.js";
-import type { CpuShare } from "../../model/orders.js";
+import type { CpuShare, TrashOrders } from "../../model/orders.js";
 import type { ParameterName } from "../../model/parameters.js";
 import type { Move } from "../../model/plan.js";
 import type { Refusal } from "../../model/refusal.js";
@@ -53,6 +53,8 @@ export interface ZoneRecord extends Dated {
   readonly name: string;
   /** No new pool is made in a zone that is not active. */
   readonly active: boolean;
+  /** Until then the balancer does not work here, so as not to fill the room that an operator's plan made. */
+  readonly keptRoom?: { readonly planId: number; readonly until: number } | undefined;
   readonly options: InertOptions;
 }
 
@@ -74,6 +76,7 @@ export interface ServerRecord extends Dated {
   /** Of the notices in its latest report, which are in the history already. */
   readonly noticeKeys: readonly string[];
   readonly trash: readonly TrashEntry[];
+  readonly trashOrders?: (TrashOrders & { readonly spareMb: number }) | undefined;
   /** Names the orders, unknown to this store, that a recovery took over from its agent. */
   readonly recoveredFrom?: string | undefined;
   readonly options: InertOptions;
@@ -155,6 +158,8 @@ export interface UnitRecord extends Dated {
   /** True once its data folder is known to exist. From then on, a missing folder is lost data. */
   readonly created: boolean;
   readonly restore?: string | undefined;
+  /** Its service has been ready since every move up to this one, so their source copies are spare. */
+  readonly provenMove?: number | undefined;
   readonly stopped: boolean;
   readonly pinned: boolean;
   /** Until when the balancer leaves it alone, and why. */
@@ -178,6 +183,8 @@ export interface LeftoverRecord {
   readonly stop: StopRule;
   readonly toTrash: boolean;
   readonly reason: string;
+  /** The move whose source copy it is. */
+  readonly migrationId?: number | undefined;
 }
 
 export interface MigrationRecord {
@@ -196,11 +203,16 @@ export interface MigrationRecord {
   readonly copiesData: boolean;
   /** True when the service was ready at the source, so that not becoming ready is the destination's fault. */
   readonly mustBeReady: boolean;
+  /** For a move back: when the service stopped serving, and whether it served again before the move ended. */
+  readonly downSince?: number | undefined;
+  readonly servedAgain?: boolean | undefined;
   readonly handedOverAt?: number | undefined;
   readonly sealed: boolean;
   readonly sentBytes: number;
   /** Set when it is cancelled or fails. */
-  readonly abort?: { readonly as: "cancelled" | "failed"; readonly reason: string } | undefined;
+  readonly abort?:
+    | { readonly as: "cancelled" | "failed"; readonly reason: string; readonly yielded?: true | undefined }
+    | undefined;
   /** The move that takes the unit back. */
   readonly returnId?: number | undefined;
 }
@@ -209,12 +221,17 @@ export interface PlanRecord {
   readonly id: number;
   readonly zone: string;
   readonly cause: Extract<MigrationCause, "balance" | "drain" | "room" | "replace" | "plan">;
+  /** What a saved plan was made for. */
+  readonly goal?: "balance" | "drain" | "room" | undefined;
   readonly moveCount: number;
   readonly started: number;
   readonly completed: number;
   readonly state: "running" | "done" | "stopped";
   /** Why no further move will start. */
   readonly stopReason?: string | undefined;
+  /** It stopped for a task or a switch, and not for a fault. */
+  readonly yielded?: true | undefined;
+  readonly keptUntil?: number | undefined;
   readonly createdAt: number;
 }
 

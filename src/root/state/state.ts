@@ -36,6 +36,8 @@ export interface ZoneWatch {
   readonly considered: Map<string, number>;
   /** For each goal, why the last plan fell short. */
   readonly shortfall: Map<string, string>;
+  /** The units that the last balancing had to leave alone. */
+  leftAlone?: readonly number[];
   planning: boolean;
   /** Plans in a row that a failed move stopped. */
   failedPlans: number;

@@ -11,7 +11,13 @@ export function reorder(state: RootState, unitId: number, patch: Partial<UnitRec
 }
 
 /** Orders a server to stop and discard its copy of a unit. A unit without a service has no copy anywhere. */
-export function discardCopy(state: RootState, unitId: number, server: string, reason: string): void {
+export function discardCopy(
+  state: RootState,
+  unitId: number,
+  server: string,
+  reason: string,
+  migrationId?: number,
+): void {
   const unit = reorder(state, unitId);
   const service = serviceOf(state, unit);
   if (!service) return;
@@ -24,5 +30,6 @@ export function discardCopy(state: RootState, unitId: number, server: string, re
     stop: service.stop,
     toTrash: keepsData(state, unit),
     reason,
+    migrationId,
   });
 }

@@ -5,6 +5,7 @@ import { Refused } from "../../model/refused.js";
 import { changesSince } from "../../planner/basis.js";
 import { Replay } from "../../planner/replay.js";
 import { snapshot } from "../state/ledger.js";
+import type { PlanRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import type { RoomWanted } from "../units/placement.js";
 import { startPlan } from "./plans.js";
@@ -33,7 +34,10 @@ function requireRunnable(state: RootState, zone: string, moves: readonly Move[])
 }
 
 /** Gives the ids of the plans that it started, one for each zone with moves. */
-export function applySavedPlan(state: RootState, plan: { moves: readonly Move[]; basis: PlanBasis }): number[] {
+export function applySavedPlan(
+  state: RootState,
+  plan: { moves: readonly Move[]; basis: PlanBasis; goal?: PlanRecord["goal"] },
+): number[] {
   const changes = changesSince(plan.basis, snapshot(state));
   if (changes.length > 0) {
     const more = changes.length > CHANGES_NAMED ? [`and ${changes.length - CHANGES_NAMED} more`] : [];
@@ -44,7 +48,7 @@ export function applySavedPlan(state: RootState, plan: { moves: readonly Move[];
   return [...new Set(plan.moves.map(zoneOf))].map((zone) => {
     const moves = plan.moves.filter((move) => zoneOf(move) === zone);
     requireRunnable(state, zone, moves);
-    return startPlan(state, zone, "plan", moves);
+    return startPlan(state, zone, "plan", moves, plan.goal);
   });
 }
 

@@ -2,13 +2,17 @@
 import type { Cluster } from "../../model/cluster.js";
 import { heartbeatMs } from "../../model/orders.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
+import { formatElapsed } from "../../model/quantities.js";
 import type { Steps } from "../../model/steps.js";
+import { counted } from "../../model/text.js";
 import { needsBalancing } from "../../planner/load.js";
-import { clusterUnitOf, declaredBooksIn, snapshotInSteps, statusOf } from "../state/ledger.js";
+import { markZoneChanged } from "../state/consequences.js";
+import { declaredBooksIn, snapshotInSteps, statusOf } from "../state/ledger.js";
 import { keepsData } from "../state/look-up.js";
 import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { isBalanceTime, isResting, startPlan, stopPlan } from "./plans.js";
+import { leftAloneByBalancer, leftAloneByDrain, whyLeftAlone } from "./left-alone.js";
+import { isBalanceTime, startPlan, stopPlan } from "./plans.js";
 
 /** After this many plans in a row have stopped short, a zone waits for an operator or a server to change something. */
 const MAX_FAILED_PLANS = 3;
@@ -25,6 +29,8 @@ export interface PlanJob {
   /** The zone as it was when the job was made. */
   readonly snapshot: Steps<Cluster>;
   readonly request: PlanRequest;
+  /** The units that the snapshot calls pinned for this once, each with the reason. */
+  readonly staying: ReadonlyMap<number, string>;
 }
 
 function serversToDrain(state: RootState, zone: string): string[] {
@@ -60,6 +66,9 @@ export function balancerIdleReason(state: RootState, zone: string): string | und
   const { settings } = state;
   const watch = state.watchOf(zone);
   if (!settings.enable_rebalance) return SWITCHED_OFF;
+  const kept = state.zones.find(zone)?.keptRoom;
+  if (kept && kept.until > state.now)
+    return `keeping the room that plan ${kept.planId} made, for another ${formatElapsed(kept.until - state.now)}`;
   if (!needsBalancing(declaredBooksIn(state, zone), settings.server_balance_cpu_mem_tolerance_percent))
     return WITHIN_BAND;
   const doubtful = state.serversInZone.get(zone).find((server) => isInDoubt(state, server));
@@ -108,21 +117,39 @@ function* withPinned(snapshot: Steps<Cluster>, pinned: ReadonlySet<number>): Ste
 
 function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
   const servers = serversToDrain(state, zone);
-  // A drain does not redo a move that was cancelled or failed since it was asked for; the balancer undoes nothing.
-  const staying = state.restedUnitsInZone
-    .get(zone)
-    .filter(
-      (unit) => isResting(state, unit) && (goal === "balance" || servers.includes(clusterUnitOf(state, unit).server)),
-    );
-  const snapshot = withPinned(snapshotInSteps(state, [zone]), new Set(staying.map((unit) => unit.id)));
+  const staying = goal === "balance" ? leftAloneByBalancer(state, zone) : leftAloneByDrain(state, zone, servers);
+  if (goal === "balance") state.watchOf(zone).leftAlone = [...staying.keys()];
+  const snapshot = withPinned(snapshotInSteps(state, [zone]), new Set(staying.keys()));
   const request: PlanRequest = goal === "drain" ? { goal, servers } : { goal };
-  return { zone, goal, changes: state.watchOf(zone).changes, snapshot, request };
+  return { zone, goal, changes: state.watchOf(zone).changes, snapshot, request, staying };
+}
+
+/** The end of a cool-down or of a long task is a change, since the last plan had to do without that unit. */
+function noticeFreedUnits(state: RootState, zone: string): void {
+  const watch = state.watchOf(zone);
+  const isFree = (id: number): boolean => {
+    const unit = state.units.find(id);
+    return unit !== undefined && whyLeftAlone(state, unit) === undefined;
+  };
+  if (!watch.shortfall.has("balance") || !watch.leftAlone?.some(isFree)) return;
+  watch.leftAlone = [];
+  markZoneChanged(state, zone);
+}
+
+/** The planner was told that the staying units are pinned, and would say so. */
+function shortfallOf({ goal, staying }: PlanJob, reason: string = "no plan was found"): string {
+  const [first] = staying;
+  if (!first || goal === "replace") return reason;
+  const others = staying.size > 1 ? ` (and ${counted(staying.size - 1, "other unit")} too)` : "";
+  const stays = `unit ${first[0]} stays${others} because ${first[1]}`;
+  return goal === "drain" ? stays : `${reason}; ${stays}`;
 }
 
 export function takePlanJobs(state: RootState): PlanJob[] {
   const jobs: PlanJob[] = [];
   for (const { name: zone } of state.zones.values()) {
     const watch = state.watchOf(zone);
+    noticeFreedUnits(state, zone);
     const goal = watch.planning ? undefined : neededGoal(state, zone);
     const running = state.runningPlanOfZone.first(zone);
     if (running?.cause === "balance" && (goal === "drain" || goal === "replace")) {
@@ -142,7 +169,7 @@ export function hearPlan(state: RootState, job: PlanJob, plan: Pick<Plan, "moves
   watch.planning = false;
   if (state.runningPlanOfZone.count(zone) > 0 || (goal === "balance" && watch.changes !== job.changes)) return;
   watch.considered.set(goal, job.changes);
-  const shortfall = plan.status === "done" ? undefined : (plan.reason ?? "no plan was found");
+  const shortfall = plan.status === "done" ? undefined : shortfallOf(job, plan.reason);
   if (shortfall === undefined) watch.shortfall.delete(goal);
   else if (shortfall !== watch.shortfall.get(goal)) {
     watch.shortfall.set(goal, shortfall);

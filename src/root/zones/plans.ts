@@ -1,5 +1,6 @@
 // Runs stored plans. Moves start strictly in order, each checked again against the books as they are.
 import type { Move } from "../../model/plan.js";
+import { formatDuration } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { counted } from "../../model/text.js";
 import { isWithin } from "../../model/window.js";
@@ -11,17 +12,24 @@ import { replaceUnit } from "../moves/replace.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { bookForPlan, clusterUnitOf, demandOf, statusOf } from "../state/ledger.js";
 import { holdsData, tenantOf } from "../state/look-up.js";
-import type { PlanRecord, ServerRecord, UnitRecord } from "../state/records.js";
+import type { PlanRecord, ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { whyLeftAlone } from "./left-alone.js";
 
 const ENDED_PLANS_KEPT = 200;
 /** How long room that a plan has made waits for the request that it was made for. */
 const HOLD_MS = 10 * 60_000;
 
-export function startPlan(state: RootState, zone: string, cause: PlanRecord["cause"], moves: readonly Move[]): number {
+export function startPlan(
+  state: RootState,
+  zone: string,
+  cause: PlanRecord["cause"],
+  moves: readonly Move[],
+  goal?: PlanRecord["goal"],
+): number {
   const id = state.nextId("plan");
   const progress = { moveCount: moves.length, started: 0, completed: 0 };
-  state.plans.put({ id, zone, cause, ...progress, state: "running", createdAt: state.now });
+  state.plans.put({ id, zone, cause, goal, ...progress, state: "running", createdAt: state.now });
   state.planMoves.put({ planId: id, moves });
   state.record({
     kind: "start_plan",
@@ -35,6 +43,15 @@ export function stopPlan(state: RootState, plan: PlanRecord, reason: string): vo
   if (plan.stopReason === undefined) state.plans.update(plan.id, { stopReason: reason });
 }
 
+/** Room that an operator has made, or a server that they have emptied, is just what the balancer would fill. */
+function keepBalancerOff(state: RootState, { id, zone }: PlanRecord): string {
+  const durationMs = Math.max(HOLD_MS, state.settings.balance_cool_down);
+  const keptUntil = state.now + durationMs;
+  state.plans.update(id, { keptUntil });
+  state.zones.update(zone, { keptRoom: { planId: id, until: keptUntil } });
+  return `; the balancer leaves its room alone for ${formatDuration(durationMs)}`;
+}
+
 function endPlan(state: RootState, plan: PlanRecord): void {
   const done = plan.completed === plan.moveCount;
   state.plans.update(plan.id, done ? { state: "done", stopReason: undefined } : { state: "stopped" });
@@ -43,23 +60,20 @@ function endPlan(state: RootState, plan: PlanRecord): void {
     if (done) state.holds.update(hold.id, { expiresAt: state.now + HOLD_MS });
     else state.holds.delete(hold.id);
   }
+  const kept = done && (plan.goal === "room" || plan.goal === "drain") ? keepBalancerOff(state, plan) : "";
   const outcome = done
-    ? "is done"
+    ? `is done${kept}`
     : `stopped after ${plan.completed} of ${counted(plan.moveCount, "move")}: ${plan.stopReason}`;
   state.record({
     kind: "finish_plan",
-    severity: done ? "info" : "warning",
+    severity: done || plan.yielded ? "info" : "warning",
     message: `plan ${plan.id} (${plan.cause}) ${outcome}`,
   });
   const watch = state.watchOf(plan.zone);
-  watch.failedPlans = done ? 0 : watch.failedPlans + 1;
+  if (!plan.yielded) watch.failedPlans = done ? 0 : watch.failedPlans + 1;
   markZoneChanged(state, plan.zone);
   while (state.plansByProgress.count("over") > ENDED_PLANS_KEPT)
     state.plans.delete(state.plansByProgress.first("over")?.id ?? 0);
-}
-
-export function isResting(state: RootState, unit: UnitRecord): boolean {
-  return unit.rest !== undefined && unit.rest.until > state.now;
 }
 
 export function isBalanceTime(state: RootState): boolean {
@@ -92,7 +106,8 @@ function tryMove(state: RootState, plan: PlanRecord, move: Move): { obstacle: st
   if (unit.server !== move.from) return { obstacle: `unit ${unit.id} is no longer on ${move.from}` };
   if (replacing && holdsData(state, unit)) return { obstacle: `unit ${unit.id} now keeps data` };
   if (!replacing && clusterUnitOf(state, unit).pinned) return { obstacle: `unit ${unit.id} is pinned` };
-  if (plan.cause === "balance" && isResting(state, unit)) return { obstacle: `unit ${unit.id} is cooling down` };
+  const leftAlone = plan.cause === "balance" ? whyLeftAlone(state, unit) : undefined;
+  if (leftAlone !== undefined) return { obstacle: `unit ${unit.id} stays because ${leftAlone}` };
   const failed = failedRules(bookForPlan(state, move.to, plan.id), demandOf(state, unit));
   if (failed.length > 0)
     return { obstacle: `unit ${unit.id} does not fit on ${move.to}: ${describeFailedRules(failed)}` };

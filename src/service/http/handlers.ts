@@ -9,9 +9,10 @@ import { silenceWarnings } from "../../root/agents/silence.js";
 import { setParameters } from "../../root/commands/parameters.js";
 import { maintain, removeServer, undrain } from "../../root/commands/servers.js";
 import { dropTenant } from "../../root/commands/tenants.js";
-import { restart, restoreFromTrash, setPinned, setStopped, type Target } from "../../root/commands/units.js";
+import { restart, setPinned, setStopped, type Target } from "../../root/commands/units.js";
+import { giveUp } from "../../root/moves/give-up.js";
 import { cancelMigration, migrate } from "../../root/moves/manual.js";
-import { giveUp } from "../../root/moves/replace.js";
+import { deleteFromTrash, restoreFromTrash } from "../../root/moves/trash.js";
 import { recover } from "../../root/recovery/recover.js";
 import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../../root/state/look-up.js";
 import type { RootState } from "../../root/state/state.js";
@@ -77,7 +78,7 @@ function tenantHandlers(
   service: RootService,
 ): Pick<
   Handlers,
-  "apply" | "exportTenants" | "dropTenant" | "controlTenant" | "controlUnit" | "trash" | "restoreTrash"
+  "apply" | "exportTenants" | "dropTenant" | "controlTenant" | "controlUnit" | "trash" | "restoreTrash" | "deleteTrash"
 > {
   return {
     apply: async (input, options) => {
@@ -93,8 +94,9 @@ function tenantHandlers(
       service.execute((state) => control(state, { tenant }, action), options),
     controlUnit: ({ unit, action }, options) => service.execute((state) => control(state, { unit }, action), options),
     trash: () => service.read((state) => ({ entries: trashView(state) })),
-    restoreTrash: ({ entry, unit }, options) =>
-      service.execute((state) => restoreFromTrash(state, entry, unit), options),
+    restoreTrash: ({ entry, unit, otherTenant }, options) =>
+      service.execute((state) => restoreFromTrash(state, entry, unit, { otherTenant }), options),
+    deleteTrash: ({ entry }, options) => service.execute((state) => deleteFromTrash(state, entry), options),
   };
 }
 
@@ -120,7 +122,7 @@ function moveHandlers(
         waitMs,
       ),
     migrations: (query) => service.read((state) => migrationsView(state, query)),
-    giveUp: ({ unit }, options) => service.execute((state) => giveUp(state, unit), options),
+    giveUp: ({ unit, ...choice }, options) => service.execute((state) => giveUp(state, unit, choice), options),
     applyPlan: async ({ plan }, options) => {
       const ids = await service.execute((state) => applySavedPlan(state, plan), options);
       return service.read((state) => ({ plans: ids.map((id) => planView(state, id)) }));

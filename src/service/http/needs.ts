@@ -58,6 +58,7 @@ export const ROUTE_NEEDS = {
   removeServer: "admin",
   setParameters: "admin",
   restoreTrash: "admin",
+  deleteTrash: "admin",
   recover: "admin",
   tokens: "admin",
   createToken: "admin",

@@ -69,7 +69,7 @@ export function countMoves(registry: Registry, service: RootService): void {
     for (const move of movesEndedIn(changes)) {
       moves.inc({ cause: move.cause, outcome: move.phase });
       bytes.inc(move.sentBytes);
-      const pausedMs = move.mustBeReady ? pauseMs(move) : undefined;
+      const pausedMs = pauseMs(move);
       if (pausedMs !== undefined) pauses.observe(Math.max(0, pausedMs) / 1000);
     }
   });

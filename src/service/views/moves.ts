@@ -57,6 +57,6 @@ export function migrationsView(state: RootState, query: PageQuery, tenantId?: nu
 export function planView(state: RootState, planId: number): PlanView {
   const plan = state.plans.find(planId);
   if (!plan) throw new Refused("unknown_plan", `there is no plan ${planId}`);
-  const { createdAt: _, ...view } = plan;
+  const { createdAt: _createdAt, goal: _goal, yielded: _yielded, ...view } = plan;
   return view;
 }

@@ -133,7 +133,7 @@ function serverAlerts(server: ServerView): string[] {
 function unitAlert(state: RootState, unit: UnitRecord, condition: Condition): string | undefined {
   if (!["failing", "dataMissing", "unreachable"].includes(condition.state)) return undefined;
   const label = `unit ${unit.id} of ${tenantOf(state, unit)?.name}`;
-  const cure = `\`ballast give-up ${unit.id}\` starts it without that data`;
+  const cure = `\`ballast give-up ${unit.id}\` shows what else it could start from`;
   const listensElsewhere = unit.health?.state === "unreachable" && state.servers.get(unit.server).liveness === "alive";
   if (condition.state === "failing" || listensElsewhere) return `${label} is ${condition.state}: ${condition.detail}`;
   if (condition.state === "dataMissing") return `the data of ${label} is missing on ${unit.server}; ${cure}`;

@@ -1,6 +1,7 @@
 import { joinAddress, splitAddress } from "../../model/address.js";
 import type { AgentUsage } from "../../model/reports.js";
 import type { TrashView, UnitView } from "../../protocol/views.js";
+import { isDoomed } from "../../root/moves/trash.js";
 import { clusterUnitOf } from "../../root/state/ledger.js";
 import { currentHealth, holdsData, isAlive } from "../../root/state/look-up.js";
 import type { UnitRecord } from "../../root/state/records.js";
@@ -91,10 +92,15 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
 }
 
 export function trashView(state: RootState): TrashView[] {
-  const entries = state.servers
-    .all()
-    .flatMap(({ address, trash }) => trash.map((entry) => ({ ...entry, server: address })));
-  return entries
-    .map((entry) => ({ ...entry, expiresAt: entry.trashedAt + state.settings.trash_retention }))
-    .sort((a, b) => a.trashedAt - b.trashedAt);
+  const entries = state.servers.all().flatMap((server) =>
+    server.trash.map(({ dataId: _, ...entry }) => ({
+      ...entry,
+      server: server.address,
+      silent: server.liveness !== "alive",
+      expiresAt: entry.trashedAt + state.settings.trash_retention,
+      givesWay: server.trashOrders?.spare.includes(entry.id) ?? false,
+      deleting: isDoomed(server, entry),
+    })),
+  );
+  return entries.sort((a, b) => a.trashedAt - b.trashedAt);
 }

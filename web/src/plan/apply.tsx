@@ -1,10 +1,12 @@
 import type { ReactNode } from "react";
+import { tasksAtStake } from "../../../src/model/tasks-at-stake.js";
 import { counted } from "../../../src/model/text.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
-import { useCommand } from "../api/hooks.js";
+import { useCommand, useLive } from "../api/hooks.js";
 import { clockTime } from "../ui/format.js";
 import { Failure } from "../ui/loaded.js";
+import { NoticeList } from "../ui/notice.js";
 import type { Preview, Question } from "./question.js";
 import { DrainProgress, PlanProgress } from "./running.js";
 import { PlanView } from "./view/plan-view.js";
@@ -22,6 +24,14 @@ async function apply({ plan }: Preview, question: Question): Promise<number[]> {
     await call("drain", { servers: [...question.servers], partial: plan?.status !== "done" });
   else if (plan) return (await call("applyPlan", { plan })).plans.map(({ id }) => id);
   return [];
+}
+
+function TasksAtStake({ moves }: { moves: NonNullable<Preview["plan"]>["moves"] }): ReactNode {
+  const running = useLive("tasks", { state: "running", limit: 10_000 }).data?.tasks ?? [];
+  const parameters = useLive("parameters", {}).data?.parameters;
+  return (
+    parameters && <NoticeList tone="warn" title="Running tasks" lines={tasksAtStake(moves, running, parameters)} />
+  );
 }
 
 export function Applicable({
@@ -55,6 +65,7 @@ export function Applicable({
   return (
     <>
       <Failure error={error} />
+      {preview.plan && question.goal !== "balance" && <TasksAtStake moves={preview.plan.moves} />}
       <PlanView picture={preview} action={action} />
     </>
   );

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { counted } from "../../../src/model/text.js";
 import type { ServerView } from "../../../src/protocol/views.js";
 import { useLive, useStatus } from "../api/hooks.js";
-import { capitalised, share } from "../ui/format.js";
+import { capitalised, clockTime, share } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink } from "../ui/links.js";
 import { Loaded } from "../ui/loaded.js";
@@ -15,10 +15,10 @@ const TONES = { running: "busy", done: "good", stopped: "warn" } as const;
 export function PlanProgress({ id }: { id: number }): ReactNode {
   return (
     <Loaded query={useLive("plan", { id })}>
-      {({ zone, state, completed, moveCount, stopReason }) => (
+      {({ zone, state, completed, moveCount, stopReason, keptUntil }) => (
         <Card
           title={`Plan ${id} in zone ${zone}`}
-          note={`${completed} of ${counted(moveCount, "move")} done${stopReason ? `; ${stopReason}` : ""}`}
+          note={`${completed} of ${counted(moveCount, "move")} done${stopReason ? `; ${stopReason}` : ""}${keptUntil ? `; the balancer leaves the room alone until ${clockTime(keptUntil)}` : ""}`}
           aside={<Badge tone={TONES[state]}>{capitalised(state)}</Badge>}
         >
           <div className="card-body">
