@@ -30,8 +30,16 @@ export interface Obstacle {
   readonly reason: string;
 }
 
+/** What stands between advice on a real OceanBase cluster and a plain yes. */
+export interface Reservations {
+  /** What the input lacks that could turn the yes into a no, and the query that shows it. The status is then not `done`. */
+  readonly unchecked?: readonly { readonly message: string; readonly query: string }[];
+  /** What a yes depends on. Each completes "provided that". */
+  readonly provisos?: readonly string[];
+}
+
 /** A plan with all that a person needs to judge it: what `plan --json` prints. */
-export interface PlanReport extends Plan {
+export interface PlanReport extends Plan, Reservations {
   readonly version: 1;
   readonly goal: PlanRequest["goal"];
   /** The goal is reached in `lowerBound` moves. */
@@ -61,6 +69,38 @@ export interface NewUnits {
   readonly runsOn?: readonly string[];
 }
 
+/** Whether OceanBase would rebuild a lost server's units, and if not, why. */
+export const REBUILD_WORDS = {
+  fits: "there is room",
+  someOrders: "there is room only in some orders",
+  noRoom: "no room",
+  noMajority: "no majority to rebuild from",
+  noRootService: "no RootService",
+  switchedOff: "switched off",
+};
+export type Rebuild = keyof typeof REBUILD_WORDS;
+
+/** What a loss means to tenants that keep replicas in several zones. */
+export interface ReplicaLoss {
+  /** The tenants that lose their majority, and those that may. */
+  readonly stops: readonly string[];
+  readonly mayStop: readonly string[];
+  readonly rebuild: Rebuild;
+}
+
+export function describeService({ stops, mayStop }: ReplicaLoss): string {
+  const named = (words: string, tenants: readonly string[]): string[] =>
+    tenants.length > 0
+      ? [`${words} ${tenants.slice(0, 4).join(", ")}${tenants.length > 4 ? ` and ${tenants.length - 4} more` : ""}`]
+      : [];
+  return [...named("stops for", stops), ...named("may stop for", mayStop)].join("; ") || "goes on";
+}
+
+/** The end of a sentence that says yes. */
+export function describeProvisos({ provisos = [] }: Reservations): string {
+  return provisos.length > 0 ? `, provided that ${provisos.join(", and that ")}` : "";
+}
+
 /** What losing one server would mean. Each of its units is in one of the three lists. */
 export interface ServerLoss {
   readonly server: string;
@@ -74,12 +114,16 @@ export interface ServerLoss {
   readonly stranded: readonly (StrandedUnit & { readonly keepData: boolean })[];
   /** Moves of other units, out of the way. */
   readonly extraMoves: number;
+  /** On OceanBase, where `done` also means that every tenant goes on serving. */
+  readonly replicas?: ReplicaLoss;
 }
 
-export interface FailoverReport {
+export interface FailoverReport extends Reservations {
   readonly version: 1;
   readonly goal: "failover";
   readonly status: Plan["status"];
+  /** On OceanBase: why it is not `done`. */
+  readonly reason?: string;
   readonly servers: readonly ServerLoss[];
   readonly warnings: readonly string[];
 }

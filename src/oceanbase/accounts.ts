@@ -1,8 +1,7 @@
-import { type ClusterServer, type Owner, ownerOf } from "../model/cluster.js";
-import type { Move } from "../model/plan.js";
+import { type Cluster, type ClusterServer, type Owner, ownerOf } from "../model/cluster.js";
 import { BYTES_PER_MB } from "../model/quantities.js";
 import { addResources, NO_RESOURCES, type Resources } from "../model/resources.js";
-import type { Amounts, LiveServer } from "./servers.js";
+import type { Amounts, LiveServer, Servers } from "./servers.js";
 import type { Holding } from "./units.js";
 
 const SIZES = [
@@ -92,33 +91,68 @@ export function roomOf(account: Account): Pick<ClusterServer, "capacity" | "rese
   };
 }
 
-/** Plays a plan in exact bytes. Only units that are not whole MiB can make it differ from the plan's own check. */
-export function shortByBytes(accounts: ReadonlyMap<string, Account>, moves: readonly Move[]): string[] {
-  const sizes = new Map<number, Amounts>();
-  const free = new Map<string, Amounts>();
-  for (const [address, { capacity, used, holdings }] of accounts) {
-    free.set(
-      address,
-      amountsBy((field) => capacity[field] - used[field]),
-    );
-    for (const { id, size, isLeftover } of holdings) if (!isLeftover) sizes.set(id, size);
-  }
-  return moves.flatMap(({ unit, from, to }) => {
-    const size = sizes.get(unit);
-    for (const [address, sign] of [
-      [from, 1],
-      [to, -1],
-    ] as const) {
-      const before = free.get(address);
-      if (before && size)
-        free.set(
-          address,
-          amountsBy((field) => before[field] + sign * size[field]),
-        );
-    }
-    const short = -Math.min(free.get(to)?.memory ?? 0, free.get(to)?.logDisk ?? 0);
-    return short > 0
-      ? [`Unit ${unit} fits on ${to} in whole MiB, but is ${short} bytes short: expect error 4624.`]
-      : [];
+/** Room that an answer takes on one server. */
+export interface Arrival {
+  readonly server: string;
+  readonly size: Amounts;
+  /** Absent for a new unit. */
+  readonly unit?: Holding;
+  /** The unit grows where it is, by `size`. */
+  readonly isInPlace: boolean;
+  /** What is then free there, in exact bytes, and how far the export's rounding may have moved that. */
+  readonly left: Amounts;
+  readonly blurBytes: number;
+}
+
+/** A move, which has `from`, or else room for a new unit or for one to grow. */
+export interface Step {
+  readonly unit?: number;
+  readonly from?: string;
+  readonly to: string;
+  readonly size?: Resources;
+}
+
+function inBytes({ milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb }: Resources): Amounts {
+  const [memory, logDisk, dataDisk] = [memoryMb * BYTES_PER_MB, logDiskMb * BYTES_PER_MB, dataDiskMb * BYTES_PER_MB];
+  return { milliCpu, maxMilliCpu, memory, logDisk, dataDisk };
+}
+
+/** Plays an answer in exact bytes. `cluster` also has the servers that are only supposed. */
+export function arrivalsOf(
+  { accounts, servers }: { readonly accounts: ReadonlyMap<string, Account>; readonly servers: Servers },
+  cluster: Cluster,
+  steps: readonly Step[],
+): Arrival[] {
+  const rooms = new Map<string, Pick<Arrival, "left" | "blurBytes">>();
+  const roomOn = (address: string): Pick<Arrival, "left" | "blurBytes"> => {
+    const supposed = (): Resources =>
+      cluster.servers.find((each) => each.address === address)?.capacity ?? NO_RESOURCES;
+    const account = accounts.get(address);
+    const left = account ? amountsBy((field) => account.capacity[field] - account.used[field]) : inBytes(supposed());
+    return rooms.get(address) ?? { left, blurBytes: servers.live.get(address)?.blurBytes ?? 0 };
+  };
+  const charge = (address: string, size: Amounts, sign: 1 | -1, unit?: Holding): void => {
+    const { left, blurBytes } = roomOn(address);
+    const ownBlur = unit?.row.blurBytes("MEMORY_SIZE", "LOG_DISK_SIZE") ?? 0;
+    rooms.set(address, {
+      left: amountsBy((field) => left[field] - sign * size[field]),
+      blurBytes: blurBytes + ownBlur,
+    });
+  };
+  const met = new Map<number | undefined, Holding | undefined>();
+  return steps.map((step) => {
+    const isIt = ({ id, isLeftover }: Holding): boolean => id === step.unit && !isLeftover;
+    const unit = met.get(step.unit) ?? accounts.get(step.from ?? step.to)?.holdings.find(isIt);
+    met.set(step.unit, unit);
+    const size = step.size ? inBytes(step.size) : (unit?.size ?? inBytes(NO_RESOURCES));
+    charge(step.to, size, 1, unit);
+    if (step.from !== undefined) charge(step.from, size, -1, unit);
+    return {
+      server: step.to,
+      size,
+      unit,
+      isInPlace: unit !== undefined && step.from === undefined,
+      ...roomOn(step.to),
+    };
   });
 }

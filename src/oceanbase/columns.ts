@@ -18,6 +18,8 @@ export const SIZE_COLUMNS = [
   "MEMORY_SIZE",
   "LOG_DISK_SIZE",
   "LOG_DISK_IN_USE",
+  "MEMSTORE_USED",
+  "MEMSTORE_LIMIT",
 ] as const;
 const OTHER_COLUMNS = [
   "SVR_IP",
@@ -32,10 +34,20 @@ const OTHER_COLUMNS = [
   "UNIT_ID",
   "UNIT_GROUP_ID",
   "UNIT_CONFIG_ID",
+  "UNIT_CONFIG_NAME",
+  "MAX_IOPS",
+  "MIN_IOPS",
+  "IOPS_WEIGHT",
+  "MAX_NET_BANDWIDTH",
+  "NET_BANDWIDTH_WEIGHT",
   "MIGRATE_FROM_SVR_IP",
   "MIGRATE_FROM_SVR_PORT",
   "TENANT_ID",
   "TENANT_NAME",
+  "LOCALITY",
+  "PREVIOUS_LOCALITY",
+  "ARBITRATION_SERVICE_STATUS",
+  "ZONE_LIST",
   "RESOURCE_POOL_ID",
   "RESOURCE_POOL_NAME",
   "NAME",
@@ -67,6 +79,7 @@ const AMOUNTS: ReadonlySet<string> = new Set([...CPU_COLUMNS, ...SIZE_COLUMNS]);
 const USUAL_ALIASES = new Map<string, readonly [Column, Column?]>([
   ["SERVER", ["OBSERVER"]],
   ["POOL_NAME", ["RESOURCE_POOL_NAME"]],
+  ["CONFIG_NAME", ["UNIT_CONFIG_NAME"]],
   ["MEM_SIZE", ["MEMORY_SIZE"]],
   ["MEM_TOTAL", ["MEM_CAPACITY"]],
   ["MEM_FREE", ["MEM_CAPACITY", "MEM_ASSIGNED"]],
@@ -128,6 +141,8 @@ function meaningOfExpression(expression: string): Meaning | undefined {
     .toUpperCase()
     .replace(/[\s`]/g, "")
     .replace(/\b[A-Z]\w*\./g, "")
+    .replace(/^CAST\((.+)ASDECIMAL\(\d+(,\d+)?\)\)$/, "ROUND($1$2)")
+    .replace(/(?<=\d)\.0+\b/g, "")
     .replace(/\bSUM\((\w+)\)/g, "$1")
     .replace(/\bPOW(?:ER)?\((\d+),(\d\d?)\)/g, (_, base, power) => String(base ** power))
     .replace(/\/\(([\d*]+)\)/g, (_, factors) => `/${productOf(factors)}`);

@@ -3,6 +3,7 @@ import { type Assumptions, lacking } from "./queries.js";
 import type { Amounts, Servers } from "./servers.js";
 import type { Row, Sheet } from "./sheet.js";
 import { SYS_TENANT, type Tenants } from "./tenants.js";
+import { isMetaRow } from "./unit-ids.js";
 import { filterOf, unitViewOf } from "./views.js";
 
 /** The id under which some versions list the sys tenant of a server that has no sys unit. */
@@ -46,18 +47,13 @@ export function sizeIn(row: Row): Partial<Amounts> {
   };
 }
 
-function isMeta(row: Row): boolean {
-  const id = row.id("TENANT_ID");
-  return id === undefined ? /^META\$/i.test(row.text("TENANT_NAME") ?? "") : id > 1000 && id % 2 === 1;
-}
-
 /** A later table replaces what earlier ones said of the same units, and a whole one replaces everything. */
 function partsIn(sheets: readonly Sheet[], servers: Servers): Parts[] {
   const latest = new Map<string, Row[]>();
   for (const sheet of sheets) {
     if (sheet.table.query !== undefined && filterOf(sheet) === "none") latest.clear();
     for (const row of sheet.rows) {
-      const key = `${row.id("UNIT_ID")} ${isMeta(row)}`;
+      const key = `${row.id("UNIT_ID")} ${isMetaRow(row)}`;
       const earlier = latest.get(key);
       if (earlier?.[0]?.sheet === sheet) earlier.push(row);
       else latest.set(key, [row]);
@@ -70,7 +66,7 @@ function partsIn(sheets: readonly Sheet[], servers: Servers): Parts[] {
     if (isSys && (id === HIDDEN_SYS_UNIT_ID || id === 0)) continue;
     const server = row.required("SVR_IP", servers.addressIn(row));
     const entry = parts.get(`${id} ${server}`) ?? { id, server };
-    const part = isMeta(row) ? "meta" : "user";
+    const part = isMetaRow(row) ? "meta" : "user";
     const twin = entry[part];
     if (
       twin &&
@@ -143,7 +139,8 @@ export function copiesIn(sheets: readonly Sheet[], servers: Servers, tenants: Te
 /** `copies` are those whose sizes count, for want of a row in DBA_OB_UNITS. */
 export function noteGuesses(copies: readonly Copy[], assumptions: Assumptions): void {
   const messages = {
-    metaAdded: "have no META row, so META's share of memory and log disk was added by OceanBase's rule",
+    metaAdded:
+      "have no META row that is known to be theirs, so META's share of memory and log disk was added by OceanBase's rule",
     unrounded: "are printed rounded, so each was taken as the round size that splits into its META and user rows",
     takenAsWhole: "have no META row, and their sizes were taken as whole",
   };

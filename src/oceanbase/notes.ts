@@ -3,9 +3,12 @@ import { counted } from "../model/text.js";
 import type { Account } from "./accounts.js";
 import type { Assumptions, Settings } from "./queries.js";
 import type { LiveServer, Servers } from "./servers.js";
+import { defaultsBeside } from "./settings.js";
 import type { Sheet } from "./sheet.js";
+import { type SkippedTable, skippedOf } from "./skipped.js";
 import type { Survey } from "./survey.js";
 import { SYS_TENANT, type Tenants } from "./tenants.js";
+import { FIRST_MADE_UP_ID } from "./unit-ids.js";
 import type { Holding } from "./units.js";
 import type { Views } from "./views.js";
 
@@ -27,6 +30,8 @@ const VIEW_NAMES = {
   configs: "DBA_OB_UNIT_CONFIGS",
   pools: "DBA_OB_RESOURCE_POOLS",
   tenants: "DBA_OB_TENANTS",
+  localities: "DBA_OB_TENANTS",
+  memstores: "GV$OB_MEMSTORE",
   zones: "DBA_OB_ZONES",
   parameters: "parameters",
 } as const;
@@ -34,7 +39,6 @@ const VIEW_NAMES = {
 function usedSheets(views: Views): Map<Sheet, string> {
   const used = new Map<Sheet, string>();
   for (const [kind, view] of Object.entries(VIEW_NAMES)) {
-    if (kind === "configs" && views.booked.every((sheet) => sheet.has("MEMORY_SIZE"))) continue;
     for (const sheet of views[kind as keyof typeof VIEW_NAMES]) {
       if (!used.has(sheet) && sheet.counted().length > 0) used.set(sheet, view);
     }
@@ -51,6 +55,11 @@ export function countedIn(views: Views): CountedTable[] {
   }));
 }
 
+export function skippedIn(views: Views): SkippedTable[] {
+  const used = usedSheets(views);
+  return views.all.filter((sheet) => sheet.rows.length > 0 && !used.has(sheet)).map(skippedOf);
+}
+
 /** Whether the server says that it has given out more CPU or memory than the listed units take. */
 export function unexplained(account: Account | undefined): boolean {
   return account !== undefined && (account.excess.milliCpu > 0 || account.excess.memory > ROUNDING_BYTES);
@@ -61,6 +70,10 @@ export function noteTables(views: Views, assumptions: Assumptions): void {
     const { statedRows = sheet.rows.length } = sheet.table;
     if (statedRows !== sheet.rows.length) {
       assumptions.add(`${sheet.place} has ${counted(sheet.rows.length, "row")}, though its footer says ${statedRows}.`);
+    }
+    if (sheet.table.hasMadeUpIds) {
+      const numbering = `so they are told apart by tenant and server, numbered from ${FIRST_MADE_UP_ID}, and never moved`;
+      assumptions.add(`The units at ${sheet.place} have no UNIT_ID, ${numbering}.`, "DBA_OB_UNITS");
     }
     if (!sheet.counted().some(({ isRounded }) => isRounded)) continue;
     if (view !== "GV$OB_SERVERS" && view !== "DBA_OB_UNITS" && view !== "GV$OB_UNITS") continue;
@@ -101,7 +114,8 @@ export function noteUnits(
     "Being deleted or collected, and still counted as taken",
   );
   note(
-    ({ id, tenant, heldBecause }) => tenant !== SYS_TENANT && heldBecause && `unit ${id} (${heldBecause})`,
+    ({ id, tenant, heldBecause }) =>
+      tenant !== SYS_TENANT && id < FIRST_MADE_UP_ID && heldBecause && `unit ${id} (${heldBecause})`,
     "Left alone",
   );
   note(({ id, tenant }) => tenant === undefined && `unit ${id}`, "Of ungranted pools, so counted on top of *_ASSIGNED");
@@ -157,10 +171,7 @@ export function noteServers(
   );
   if (given.enable_sys_unit_standalone)
     assumptions.add("enable_sys_unit_standalone is on, so servers with a sys unit count as blocked.");
-  if (given.server_balance_cpu_mem_tolerance_percent === undefined) {
-    assumptions.add(
-      "The balancing parameters that are not shown have their defaults, such as a tolerance of 5.",
-      "parameters",
-    );
-  }
+  const defaults = defaultsBeside(given);
+  if (defaults.length > 0)
+    assumptions.add(`Parameters that are not shown have their defaults: ${defaults.join(", ")}.`, "parameters");
 }

@@ -7,7 +7,7 @@ import { fillOf, type HasRoom, type Seat, seatsByZone, sumOf, WEIGHED } from "./
 export type Placement = { readonly servers: readonly string[] } | { readonly error: 4656 | 4733 | 4734 };
 
 /** Not the least loaded: the one with most room in the resources that are scarce and that this unit needs most of. */
-function bestOf(candidates: readonly Seat[], size: Resources): Seat | undefined {
+export function bestOf(candidates: readonly Seat[], size: Resources): Seat | undefined {
   const fill = ({ server, used }: Seat, field: keyof Resources): number => fillOf(used[field], server.capacity[field]);
   const factors = WEIGHED.map((field) => ({
     field,
@@ -25,10 +25,11 @@ export function ownPlacement(
   cluster: Cluster,
   { zone, size, count, owner, runsOn }: NewUnits,
   hasRoom: HasRoom,
+  isNewPool = true,
 ): Placement {
   const inZone = seatsByZone(cluster, false).get(zone) ?? [];
   const seats = inZone.filter(({ server }) => runsOn?.includes(server.address) ?? true);
-  if (count > seats.length) return { error: 4656 };
+  if (isNewPool && count > seats.length) return { error: 4656 };
   const servers: string[] = [];
   let open = seats.filter((seat) => owner === undefined || !seat.owners.has(owner));
   while (servers.length < count) {

@@ -1,16 +1,20 @@
+import { mapValues } from "remeda";
 import { InputError } from "../model/errors.js";
 
-/** The parameters that advice depends on, with OceanBase's defaults. */
-export const DEFAULT_SETTINGS = {
-  enable_rebalance: true,
-  enable_sys_unit_standalone: false,
-  resource_hard_limit: 100,
-  server_balance_cpu_mem_tolerance_percent: 5,
-  server_balance_critical_disk_waterlevel: 80,
-  server_balance_disk_tolerance_percent: 1,
-  data_disk_usage_limit_percentage: 90,
+/** The parameters that advice depends on, with OceanBase's defaults and ranges. */
+export const PARAMETERS = {
+  __min_full_resource_pool_memory: { default: 5 * 2 ** 30, min: 0, max: Number.MAX_SAFE_INTEGER },
+  enable_rebalance: { default: true },
+  enable_rereplication: { default: true },
+  enable_sys_unit_standalone: { default: false },
+  resource_hard_limit: { default: 100, min: 100, max: 10_000 },
+  server_balance_cpu_mem_tolerance_percent: { default: 5, min: 1, max: 100 },
+  server_balance_critical_disk_waterlevel: { default: 80, min: 0, max: 100 },
+  server_balance_disk_tolerance_percent: { default: 1, min: 1, max: 100 },
+  data_disk_usage_limit_percentage: { default: 90, min: 0, max: 100 },
 };
-export type Settings = typeof DEFAULT_SETTINGS;
+export type Settings = { [Name in keyof typeof PARAMETERS]: (typeof PARAMETERS)[Name]["default"] };
+export const DEFAULT_SETTINGS = mapValues(PARAMETERS, (parameter) => parameter.default) as Settings;
 
 const SETTING_NAMES = Object.keys(DEFAULT_SETTINGS).map((name) => `'${name}'`);
 
@@ -22,8 +26,11 @@ export const QUERIES = {
   GV$OB_UNITS: "SELECT * FROM oceanbase.GV$OB_UNITS",
   DBA_OB_TENANTS: "SELECT * FROM oceanbase.DBA_OB_TENANTS",
   DBA_OB_RESOURCE_POOLS: "SELECT * FROM oceanbase.DBA_OB_RESOURCE_POOLS",
+  DBA_OB_UNIT_CONFIGS: "SELECT * FROM oceanbase.DBA_OB_UNIT_CONFIGS",
+  GV$OB_MEMSTORE: "SELECT * FROM oceanbase.GV$OB_MEMSTORE",
   DBA_OB_ZONES: "SELECT * FROM oceanbase.DBA_OB_ZONES",
-  parameters: `SHOW PARAMETERS WHERE name IN (${SETTING_NAMES.join(", ")})`,
+  // Unlike SHOW PARAMETERS, this has the hidden ones, and each tenant's own.
+  parameters: `SELECT * FROM oceanbase.GV$OB_PARAMETERS WHERE name IN (${SETTING_NAMES.join(", ")})`,
 } as const;
 export type QueryName = keyof typeof QUERIES;
 

@@ -18,6 +18,8 @@ export interface LiveServer {
   readonly zone: string;
   readonly capacity: Partial<Amounts> & Pick<Amounts, "milliCpu" | "memory">;
   readonly assigned: Partial<Amounts>;
+  /** How far rounding may have moved its free memory or log disk. */
+  readonly blurBytes: number;
 }
 
 /** A row of DBA_OB_SERVERS. */
@@ -108,7 +110,9 @@ export class Servers {
         logDisk: found.logDiskAssigned,
         dataDisk: found.dataDiskAssigned,
       };
-      this.live.set(address, { zone, capacity: { milliCpu, maxMilliCpu, memory, logDisk, dataDisk }, assigned });
+      const capacity = { milliCpu, maxMilliCpu, memory, logDisk, dataDisk };
+      const blurBytes = row.blurBytes("MEM_CAPACITY", "MEM_ASSIGNED", "LOG_DISK_CAPACITY", "LOG_DISK_ASSIGNED");
+      this.live.set(address, { zone, capacity, assigned, blurBytes });
     }
   }
 

@@ -12,11 +12,11 @@ import {
   type SizeColumn,
 } from "./columns.js";
 import { parseNumber } from "./numbers.js";
-import type { Table, TableRow } from "./table.js";
+import { NULL, type Table, type TableRow } from "./table.js";
 import { aliasesOf } from "./text/statements.js";
 
-const NULL = /^(|null|\\n|\(null\)|<null>|\[null\])$/i;
 const MAX_NAME_LENGTH = 200;
+const MAX_LIST_LENGTH = 10_000;
 const MAX_CORES = 1_000_000;
 
 /** A size as printed. The true one is less than `stepBytes` away, which is 0 where the column is in bytes. */
@@ -53,7 +53,7 @@ function parseSize(text: string, { column, divisor, rounding }: Printed): Size {
   const [, digits = text, unit] = /^(.*\d) ?([KMGTP])i?B?$/i.exec(text) ?? [];
   const scale = unit === undefined ? divisor : bytesPerUnit(unit);
   const { value, step } = parseNumber(digits, scale === 1);
-  const isTiny = value > 0 && value < BYTES_PER_MB && column !== "DATA_DISK_IN_USE";
+  const isTiny = value > 0 && value < BYTES_PER_MB && column !== "DATA_DISK_IN_USE" && column !== "MEMSTORE_USED";
   if (scale === 1 && (isTiny || !Number.isInteger(value))) {
     throw new InputError(
       `${text} cannot be in bytes; keep the query above the table, or end the heading in _GB or _MB`,
@@ -100,6 +100,7 @@ export class Sheet {
   /** The columns that were read, each with what it was taken for where its heading says something else. */
   counted(): { label: string; isRounded: boolean }[] {
     return [...this.used]
+      .filter(({ column }) => column !== "UNIT_ID" || !this.table.hasMadeUpIds)
       .sort((a, b) => a.index - b.index)
       .map(({ heading, column, minus, divisor }) => {
         const [name, meaning] = [foldHeading(heading), minus ? `${column} - ${minus}` : column];
@@ -123,8 +124,9 @@ export class Row {
   }
 
   text(column: Column): string | undefined {
+    const limit = /LOCALITY|_LIST/.test(column) ? MAX_LIST_LENGTH : MAX_NAME_LENGTH;
     return this.read(column, (text) => {
-      if (text.length > MAX_NAME_LENGTH) throw new InputError(`is longer than ${MAX_NAME_LENGTH} characters`);
+      if (text.length > limit) throw new InputError(`is longer than ${limit} characters`);
       return text;
     })?.[0];
   }
@@ -162,6 +164,11 @@ export class Row {
     const size = terms?.reduce((a, b) => ({ bytes: a.bytes + b.bytes, stepBytes: a.stepBytes + b.stepBytes }));
     if (size && size.bytes < 0) throw this.error(`${column} is negative`);
     return size;
+  }
+
+  /** How far rounding may have moved these sizes. */
+  blurBytes(...columns: SizeColumn[]): number {
+    return Math.max(...columns.map((column) => this.size(column)?.stepBytes ?? 0));
   }
 
   /** `ip:port`, or the IP alone where the table has no port. */

@@ -1,13 +1,17 @@
 import { compareAddresses } from "../model/address.js";
 import type { Cluster, ClusterServer, ClusterUnit } from "../model/cluster.js";
 import { type Account, accountOf, roomOf, roundedUp } from "./accounts.js";
-import { type CountedTable, countedIn, noteServers, noteTables, noteUnits, unexplained } from "./notes.js";
+import { type CountedTable, countedIn, noteServers, noteTables, noteUnits, skippedIn, unexplained } from "./notes.js";
 import { type Assumption, Assumptions, DEFAULT_SETTINGS, lacking, type Settings, someOf } from "./queries.js";
+import { Replicas } from "./replicas.js";
 import { Servers } from "./servers.js";
 import { settingsIn } from "./settings.js";
+import type { Sheet } from "./sheet.js";
+import { describeSkipped, type SkippedTable, skippedOf } from "./skipped.js";
 import type { Table } from "./table.js";
-import { SYS_TENANT, Tenants } from "./tenants.js";
+import { replicationIn, SYS_TENANT, SYS_TENANT_ID, Tenants } from "./tenants.js";
 import { type Holding, holdingsIn, isWhole } from "./units.js";
+import { requireVersion4 } from "./version.js";
 import { filterOf, type Views, viewsOf } from "./views.js";
 
 /** A real cluster as its views show it. */
@@ -15,7 +19,10 @@ export interface Survey {
   readonly cluster: Cluster;
   readonly counted: readonly CountedTable[];
   readonly assumed: readonly Assumption[];
+  readonly skipped: readonly SkippedTable[];
   readonly settings: Settings;
+  /** The parameters that the export shows, by tenant. Those of sys are the cluster's. */
+  readonly given: ReadonlyMap<string, Partial<Settings>>;
   /** `some`: whole tenants are left out, and count only as reserved room. `none`: no move can be checked. */
   readonly unitsListed: "all" | "some" | "none";
   /** By tenant id. */
@@ -25,6 +32,19 @@ export interface Survey {
   /** By zone: what keeps OceanBase's balancer from looking at it for now. */
   readonly pausedBecause: ReadonlyMap<string, string>;
   readonly accounts: ReadonlyMap<string, Account>;
+  readonly servers: Servers;
+  readonly holdings: readonly Holding[];
+  readonly replicas: Replicas;
+  /** The share of MEMSTORE_LIMIT that is in use, by `TENANT ADDRESS`. */
+  readonly memstoreFills: ReadonlyMap<string, number>;
+  /** Whether DBA_OB_UNITS is there, whole. */
+  readonly hasBooks: boolean;
+  /** Whether an ungranted pool would have shown. */
+  readonly showsUngranted: boolean;
+  /** The tables of units and servers that have fewer rows than their footers say. */
+  readonly cutShort: readonly string[];
+  /** The names of pools and unit configs, as far as they are shown, in lower case. */
+  readonly namesTaken: ReadonlySet<string>;
 }
 
 function requireCapacities(views: Views, sources: string): void {
@@ -34,12 +54,18 @@ function requireCapacities(views: Views, sources: string): void {
   if (!units.some(isWhole)) gaps.push(units.length > 0 ? "the units that its queries filtered out" : "the units");
   const cause =
     views.all.length > 0 ? `the export lacks ${gaps.join(", and ")}` : "there is no table with column headings";
-  throw lacking(`${sources}: ${cause}`, "GV$OB_SERVERS", ...(gaps.length > 1 ? (["DBA_OB_UNITS"] as const) : []));
+  const used = new Set(Object.entries(views).flatMap(([kind, sheets]) => (kind === "all" ? [] : sheets)));
+  const unused = views.all.filter((sheet) => sheet.rows.length > 0 && !used.has(sheet)).slice(0, 3);
+  const why = unused.map((sheet) => `. Not counted: ${describeSkipped(skippedOf(sheet)).slice(0, -1)}`).join("");
+  throw lacking(`${sources}: ${cause}${why}`, "GV$OB_SERVERS", ...(gaps.length > 1 ? (["DBA_OB_UNITS"] as const) : []));
 }
 
 /** Only DBA_OB_UNITS says where an ungranted pool holds room, so a plan made without it could be refused. */
-function checkUngranted(views: Views, holdings: readonly Holding[], assumptions: Assumptions): void {
-  if (views.booked.some(isWhole)) return;
+function checkUngranted(views: Views, holdings: readonly Holding[], assumptions: Assumptions): boolean {
+  // A join to the tenants drops the units that have none, unless it is an outer join.
+  const dropsUngranted = ({ table: { query = "" } }: Sheet): boolean =>
+    /(?<!\bleft\s+(outer\s+)?join\s+(\w+\.)?)(DBA_OB_TENANTS|__all_tenant)\b/i.test(query);
+  if (views.booked.some((sheet) => isWhole(sheet) && !dropsUngranted(sheet))) return true;
   const placed = new Set(holdings.map((holding) => holding.pool));
   const sheet = views.pools.findLast((each) => each.has("TENANT_ID"));
   const lost = sheet?.rows.find((row) => row.id("TENANT_ID") === undefined && !placed.has(row.text("NAME")));
@@ -47,8 +73,9 @@ function checkUngranted(views: Views, holdings: readonly Holding[], assumptions:
     const cause = `pool ${lost.text("NAME")} is granted to no tenant, and the export does not say where it holds room`;
     throw lacking(`${lost.place}: ${cause}`, "DBA_OB_UNITS");
   }
-  if (sheet && isWhole(sheet)) return;
+  if (sheet && isWhole(sheet)) return true;
   assumptions.add("No ungranted pool holds room unseen: GV$OB_UNITS and *_ASSIGNED never show one.", "DBA_OB_UNITS");
+  return false;
 }
 
 /** The zone of every server that reports, is listed as down, or holds a unit in RootService's books. */
@@ -160,18 +187,30 @@ function pausesOf(
   return pauses;
 }
 
+function memstoreFillsIn(views: Views, servers: Servers, tenants: Tenants): Map<string, number> {
+  const fills = new Map<string, number>();
+  for (const row of views.memstores.flatMap((sheet) => sheet.rows)) {
+    const [used, limit] = [row.size("MEMSTORE_USED"), row.size("MEMSTORE_LIMIT")];
+    if (used && limit?.bytes)
+      fills.set(`${tenants.knownAs(row)} ${servers.addressIn(row)}`, (used.bytes + used.stepBytes) / limit.bytes);
+  }
+  return fills;
+}
+
 /** Rebuilds a cluster from the results of queries on its views. `sources` is how messages refer to them all. */
 export function surveyOf(tables: readonly Table[], sources: string): Survey {
+  requireVersion4(tables);
   const views = viewsOf(tables);
   requireCapacities(views, sources);
   const assumptions = new Assumptions();
-  const given = settingsIn(views);
+  const givenById = settingsIn(views);
+  const given = givenById.get(SYS_TENANT_ID) ?? {};
   const settings = { ...DEFAULT_SETTINGS, ...given };
   const [servers, tenants] = [new Servers(views), new Tenants(views)];
   const listed = holdingsIn(views, servers, tenants, assumptions);
   const zones = zonesOf(views, servers, listed);
   const holdings = withoutMisplaced(listed, zones, servers, assumptions);
-  checkUngranted(views, holdings, assumptions);
+  const showsUngranted = checkUngranted(views, holdings, assumptions);
   const accounts = accountsOf(zones.keys(), servers, holdings, settings);
   const unitsListed = coverageOf(views, accounts, servers, holdings.length < listed.length);
   const blind = [...servers.live].find(
@@ -196,11 +235,16 @@ export function surveyOf(tables: readonly Table[], sources: string): Survey {
     };
   };
   const unchecked = unitsListed === "none" ? "the export may leave out its tenant's other units" : undefined;
+  const clusterServers = [...accounts].map(serverOf);
+  const replicas = new Replicas(clusterServers, holdings, replicationIn(views, tenants));
+  const stopped = ({ tenant }: Holding): string | undefined =>
+    replicas.serviceOf(tenant) === "stops" ? "its tenant has no majority of replicas to copy from" : undefined;
   const units = holdings
     .filter((holding) => !holding.isLeftover)
-    .map((holding) => ({ ...holding, heldBecause: holding.heldBecause ?? unchecked }));
+    .map((holding) => ({ ...holding, heldBecause: stopped(holding) ?? holding.heldBecause ?? unchecked }));
+  const memstoreFills = memstoreFillsIn(views, servers, tenants);
   const cluster = {
-    servers: [...accounts].map(serverOf),
+    servers: clusterServers,
     units: units.map(unitOf),
     tolerancePercent: settings.server_balance_cpu_mem_tolerance_percent,
   };
@@ -217,11 +261,28 @@ export function surveyOf(tables: readonly Table[], sources: string): Survey {
     cluster,
     counted: countedIn(views),
     assumed: assumptions.list,
+    skipped: skippedIn(views),
     settings,
+    given: new Map([...givenById].map(([id, own]) => [tenants.nameOf(id), own])),
     unitsListed,
     tenantNames: tenants.inUse,
     heldBecause: new Map(units.flatMap(({ id, heldBecause }) => (heldBecause ? [[id, heldBecause]] : []))),
     pausedBecause,
     accounts,
+    servers,
+    holdings,
+    replicas,
+    memstoreFills,
+    hasBooks: views.booked.some(isWhole),
+    showsUngranted,
+    cutShort: [...views.booked, ...views.reported, ...views.statuses]
+      .filter(({ table, rows }) => (table.statedRows ?? 0) > rows.length)
+      .map(({ place }) => place),
+    namesTaken: new Set(
+      [
+        ...[...views.pools, ...views.configs].flatMap(({ rows }) => rows.map((row) => row.text("NAME"))),
+        ...holdings.flatMap(({ origin }) => [origin.name, origin.configName]),
+      ].flatMap((name) => name?.toLowerCase() ?? []),
+    ),
   };
 }

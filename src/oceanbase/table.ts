@@ -1,6 +1,8 @@
 /** Both are far above the largest clusters, whose GV$OB_UNITS has some ten thousand rows of 22 columns. */
 export const MAX_ROWS = 1_000_000;
 export const MAX_LINE_LENGTH = 100_000;
+/** How clients print NULL. */
+export const NULL = /^(|null|\\n|\(null\)|<null>|\[null\])$/i;
 
 export interface TableRow {
   /** Its line in the file, or its number in a live result. */
@@ -21,4 +23,6 @@ export interface Table {
   fault?: string;
   /** The count in the client's `3 rows in set`. */
   statedRows?: number;
+  /** Its UNIT_ID column is Ballast's own numbering. */
+  readonly hasMadeUpIds?: boolean;
 }

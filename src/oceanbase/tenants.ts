@@ -1,3 +1,4 @@
+import { parseLocality, type Replication } from "./majority.js";
 import type { Row } from "./sheet.js";
 import type { Views } from "./views.js";
 
@@ -34,6 +35,16 @@ export class Tenants {
     return unique;
   }
 
+  /** The same name for a row of another view, once the units have been read. */
+  knownAs(row: Row): string | undefined {
+    const id = row.id("TENANT_ID");
+    return id === undefined ? row.text("TENANT_NAME") : this.nameOf(id);
+  }
+
+  nameOf(id: number): string {
+    return this.inUse.get(id) ?? this.names.get(id) ?? String(id);
+  }
+
   /** Being created, restored or dropped. */
   isUnsettled(name: string | undefined): boolean {
     return name !== undefined && this.unsettled.has(this.idsByName.get(name) ?? -1);
@@ -42,4 +53,18 @@ export class Tenants {
   unnamed(): number[] {
     return [...this.inUse.keys()].filter((id) => !this.names.has(id)).sort((a, b) => a - b);
   }
+}
+
+/** How each tenant is replicated, by its name. */
+export function replicationIn(views: Views, tenants: Tenants): Map<string | undefined, Replication> {
+  const read = (row: Row): Replication => {
+    const [now, before] = (["LOCALITY", "PREVIOUS_LOCALITY"] as const).map((column) =>
+      parseLocality(row.text(column) ?? ""),
+    );
+    return {
+      localities: now ? [now, ...(before ? [before] : [])] : [],
+      hasArbiter: row.text("ARBITRATION_SERVICE_STATUS")?.toUpperCase() === "ENABLED",
+    };
+  };
+  return new Map(views.localities.flatMap((sheet) => sheet.rows).map((row) => [tenants.knownAs(row), read(row)]));
 }

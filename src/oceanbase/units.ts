@@ -1,5 +1,6 @@
 import { InputError } from "../model/errors.js";
 import { type Copy, copiesIn, noteGuesses, sizeIn } from "./copies.js";
+import { type Pool, Pools } from "./pools.js";
 import { type Assumptions, lacking } from "./queries.js";
 import type { Amounts, Servers } from "./servers.js";
 import type { Row, Sheet } from "./sheet.js";
@@ -7,6 +8,7 @@ import { SYS_TENANT, SYS_TENANT_ID, type Tenants } from "./tenants.js";
 import { filterOf, mergeRows, type Views } from "./views.js";
 
 export const LOG_DISK_PER_MEMORY = 3;
+export const HELD_AS_SYS = "it is the sys tenant's";
 
 /** A unit in exact bytes, or a copy of one that only takes up room until it is collected. */
 export interface Holding {
@@ -20,10 +22,19 @@ export interface Holding {
   readonly isLeftover: boolean;
   /** Why no plan may move it. */
   readonly heldBecause?: string;
+  /** A leftover that RootService's books still list, since its tenant's UNIT_NUM is being lowered. */
+  readonly isDeleting?: boolean;
+  readonly groupId?: number;
+  readonly origin: Pool;
+  /** The sizes that the export does not show, and that were guessed. */
+  readonly guessed: readonly (keyof Amounts)[];
   readonly row: Row;
 }
 
-type Draft = Omit<Holding, "size" | "isLeftover"> & { size: Partial<Amounts>; isLeftover?: boolean };
+type Draft = Omit<Holding, "size" | "isLeftover" | "origin" | "guessed"> & { origin?: Pool } & {
+  size: Partial<Amounts>;
+  isLeftover?: boolean;
+};
 
 /** A row of DBA_OB_UNITS. Null is the view's NULL, which a later table may put in place of a value. */
 interface Booking extends Partial<Amounts> {
@@ -33,6 +44,8 @@ interface Booking extends Partial<Amounts> {
   readonly pool?: string;
   readonly poolId?: number;
   readonly configId?: number;
+  readonly configName?: string;
+  readonly groupId?: number;
   readonly zone?: string;
   readonly status?: string;
 }
@@ -59,7 +72,9 @@ function bookingsIn(views: Views, servers: Servers, tenants: Tenants): Map<numbe
       tenant: row.sheet.hasAny("TENANT_ID", "TENANT_NAME") ? (tenants.nameIn(row) ?? null) : undefined,
       pool: row.text("RESOURCE_POOL_NAME"),
       poolId: row.id("RESOURCE_POOL_ID"),
-      configId: row.sheet.has("MEMORY_SIZE") ? undefined : row.id("UNIT_CONFIG_ID"),
+      configId: row.id("UNIT_CONFIG_ID"),
+      configName: row.text("UNIT_CONFIG_NAME"),
+      groupId: row.id("UNIT_GROUP_ID"),
       zone: row.text("ZONE"),
       status: row.status(),
       ...sizeIn(row),
@@ -69,14 +84,6 @@ function bookingsIn(views: Views, servers: Servers, tenants: Tenants): Map<numbe
   const newest = views.booked.findLastIndex((sheet) => sheet.table.query !== undefined && isWhole(sheet));
   for (const [id, { row }] of bookings) if (views.booked.indexOf(row.sheet) < newest) bookings.delete(id);
   return bookings;
-}
-
-function byId<Value>(
-  sheets: readonly Sheet[],
-  id: "UNIT_CONFIG_ID" | "RESOURCE_POOL_ID",
-  read: (row: Row) => Value,
-): Map<number | undefined, Value> {
-  return new Map(sheets.flatMap((sheet) => sheet.rows.map((row) => [row.id(id) ?? -1, read(row)] as const)));
 }
 
 function leftover(copy: Copy): Draft {
@@ -96,7 +103,7 @@ function tenantOf(id: number, { tenant, row }: Booking & { row: Row }, own: read
 
 /** A unit that RootService's books list. Its copies add the data size, and any that are elsewhere still take room. */
 function fromBooks(id: number, booking: Booking & { row: Row }, copies: readonly Copy[]): Draft[] {
-  const { row, zone, pool, from } = booking;
+  const { row, zone, pool, poolId, configId, configName, groupId, from } = booking;
   const arriving = copies.find((copy) => copy.state === "arriving" && copy.server !== booking.server);
   const leaving = copies.find((copy) => copy.state === "leaving" && copy.server !== booking.server);
   const source = from === undefined ? leaving?.server : from;
@@ -112,11 +119,15 @@ function fromBooks(id: number, booking: Booking & { row: Row }, copies: readonly
     dataDisk: own.reduce((most, copy) => Math.max(most, copy.size.dataDisk ?? 0), 0),
   };
   const heldBecause = own.some((copy) => copy.state === "broken") ? "its STATUS is not NORMAL" : undefined;
-  const unit = { id, tenant, pool, zone, server, migratingTo, size, row, heldBecause };
+  const origin = { id: poolId, name: pool, configId, configName };
+  const unit = { id, tenant, origin, groupId, zone, server, migratingTo, size, row, heldBecause };
   const others = copies.filter((copy) => !own.includes(copy)).map(leftover);
   if (booking.status !== "DELETING") return [unit, ...others];
   const ends = migratingTo === undefined ? [server] : [server, migratingTo];
-  return [...ends.map((end) => ({ ...unit, server: end, migratingTo: undefined, isLeftover: true })), ...others];
+  return [
+    ...ends.map((end) => ({ ...unit, server: end, migratingTo: undefined, isLeftover: true, isDeleting: true })),
+    ...others,
+  ];
 }
 
 /** A unit that only the servers report. */
@@ -143,7 +154,7 @@ function fromReports(copies: readonly Copy[]): Draft[] {
   return [{ ...unit, migratingTo: second.server }, ...lingering];
 }
 
-function completed(draft: Draft, tenants: Tenants): Holding {
+function completed(draft: Draft, tenants: Tenants, pools: Pools): Holding {
   const { id, tenant, row, size } = draft;
   const milliCpu = size.milliCpu ?? size.maxMilliCpu;
   if (milliCpu === undefined || size.memory === undefined) {
@@ -158,11 +169,16 @@ function completed(draft: Draft, tenants: Tenants): Holding {
   // The sys unit follows no such default, and LOG_DISK_ASSIGNED counts it anyway.
   const logDisk = size.logDisk ?? (ofSys ? 0 : LOG_DISK_PER_MEMORY * memory);
   const unsettled = tenants.isUnsettled(tenant) ? "its tenant is being created, restored or dropped" : undefined;
+  const nameless = row.sheet.table.hasMadeUpIds ? "the export does not show its UNIT_ID" : undefined;
+  const origin = pools.of(draft.origin ?? {}, row, tenant);
   return {
     ...draft,
+    origin,
+    pool: draft.origin && (origin.name ?? origin.id?.toString()),
+    guessed: (["milliCpu", "maxMilliCpu", "logDisk"] as const).filter((field) => size[field] === undefined),
     size: { milliCpu, maxMilliCpu, memory, logDisk, dataDisk },
     isLeftover: draft.isLeftover ?? false,
-    heldBecause: ofSys ? "it is the sys tenant's" : (draft.heldBecause ?? unsettled),
+    heldBecause: draft.heldBecause ?? unsettled ?? nameless ?? (ofSys ? HELD_AS_SYS : undefined),
   };
 }
 
@@ -185,12 +201,10 @@ export function holdingsIn(views: Views, servers: Servers, tenants: Tenants, ass
   const copies = copiesIn(sized.length > 0 || bookings.size > 0 ? sized : views.reported, servers, tenants);
   const copiesOf = new Map<number, Copy[]>();
   for (const copy of copies) copiesOf.set(copy.id, [...(copiesOf.get(copy.id) ?? []).slice(0, 9), copy]);
-  const configs = byId(views.configs, "UNIT_CONFIG_ID", sizeIn);
-  const poolNames = byId(views.pools, "RESOURCE_POOL_ID", (row) => row.text("NAME"));
+  const pools = new Pools(views, tenants);
   const drafts = [...bookings].flatMap(([id, booking]) => {
-    const pool = booking.pool ?? poolNames.get(booking.poolId) ?? booking.poolId?.toString();
-    const config = booking.memory === undefined ? configs.get(booking.configId) : undefined;
-    return fromBooks(id, { ...booking, ...config, pool }, copiesOf.get(id) ?? []);
+    const config = booking.memory === undefined ? pools.config(booking.configId) : undefined;
+    return fromBooks(id, { ...booking, ...(config && sizeIn(config)) }, copiesOf.get(id) ?? []);
   });
   const booksAreWhole = views.booked.some(isWhole);
   for (const [id, own] of copiesOf) {
@@ -200,7 +214,7 @@ export function holdingsIn(views: Views, servers: Servers, tenants: Tenants, ass
     else if (own[0]?.tenant !== SYS_TENANT) drafts.push(...own.map(leftover));
   }
   drafts.sort((a, b) => a.id - b.id);
-  const holdings = drafts.map((draft) => completed(draft, tenants));
+  const holdings = drafts.map((draft) => completed(draft, tenants, pools));
   noteGuesses(
     copies.filter((copy) => bookings.get(copy.id)?.memory === undefined),
     assumptions,

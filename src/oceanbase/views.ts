@@ -1,6 +1,7 @@
 import { InputError } from "../model/errors.js";
 import { type Row, Sheet } from "./sheet.js";
 import type { Table } from "./table.js";
+import { lacksUnitIds, withUnitIds } from "./unit-ids.js";
 
 /** An export's tables by what they tell, in the order given. A join may be in several lists. */
 export interface Views {
@@ -16,9 +17,15 @@ export interface Views {
   readonly configs: readonly Sheet[];
   readonly pools: readonly Sheet[];
   readonly tenants: readonly Sheet[];
+  readonly localities: readonly Sheet[];
+  readonly memstores: readonly Sheet[];
   readonly zones: readonly Sheet[];
   readonly parameters: readonly Sheet[];
 }
+
+/** The two views of units, and the inner tables behind them. */
+const BOOKS = /DBA_OB_UNITS|__all_unit\b/i;
+const REPORTS = /V\$OB_UNITS|__all_virtual_unit\b/i;
 
 function queryOf(sheet: Sheet): string {
   return sheet.table.query ?? "";
@@ -39,7 +46,7 @@ function everyStatusIn(sheet: Sheet, ...statuses: string[]): boolean {
 
 /** Which view a table of units is from, if anything shows it. */
 export function unitViewOf(sheet: Sheet): "booked" | "reported" | undefined {
-  const [namesBooks, namesReports] = [/DBA_OB_UNITS/i.test(queryOf(sheet)), /V\$OB_UNITS/i.test(queryOf(sheet))];
+  const [namesBooks, namesReports] = [BOOKS.test(queryOf(sheet)), REPORTS.test(queryOf(sheet))];
   if (namesBooks !== namesReports) return namesBooks ? "booked" : "reported";
   const hasUse = sheet.has("LOG_DISK_SIZE", "LOG_DISK_IN_USE") && !sheet.has("MEM_CAPACITY");
   if (namesReports || hasUse || sheet.has("ZONE_TYPE")) return "reported";
@@ -67,15 +74,28 @@ export function filterOf(sheet: Sheet): "none" | "tenants" | "rows" {
   return /svr_|unit_id|status|cpu|_size|_use/i.test(conditions) ? "rows" : "tenants";
 }
 
+function isOfUnits(sheet: Sheet): boolean {
+  return sheet.has("UNIT_ID") && hasServer(sheet) && (mayBeFrom(sheet, BOOKS) || mayBeFrom(sheet, REPORTS));
+}
+
+/** Units without ids cannot be matched with those of another table, so they count only where no table has ids. */
+function sheetsOf(tables: readonly Table[]): Sheet[] {
+  const sheets = tables.map((table) => new Sheet(table));
+  if (sheets.some((sheet) => isOfUnits(sheet) && sheet.rows.length > 0)) return sheets;
+  const candidates = sheets.filter(lacksUnitIds);
+  const best = candidates.findLast((sheet) => filterOf(sheet) === "none") ?? candidates.at(-1);
+  return sheets.map((sheet) => (sheet === best ? withUnitIds(sheet) : sheet));
+}
+
 export function viewsOf(tables: readonly Table[]): Views {
-  const all = tables.map((table) => new Sheet(table));
+  const all = sheetsOf(tables);
   const pick = (test: (sheet: Sheet) => boolean): Sheet[] => {
     const sheets = all.filter(test);
     const fault = sheets.find((sheet) => sheet.table.fault)?.table.fault;
     if (fault) throw new InputError(`${fault}; paste the whole table again, with no line wrapped or cut`);
     return sheets;
   };
-  const units = pick((sheet) => sheet.has("UNIT_ID") && hasServer(sheet) && mayBeFrom(sheet, /OB_UNITS/i));
+  const units = pick(isOfUnits);
   const isPlain = (sheet: Sheet): boolean => !sheet.hasAny("UNIT_ID", "TENANT_ID");
   return {
     all,
@@ -94,6 +114,8 @@ export function viewsOf(tables: readonly Table[]): Views {
     configs: pick((sheet) => sheet.has("UNIT_CONFIG_ID", "MEMORY_SIZE") && !sheet.has("UNIT_ID")),
     pools: pick((sheet) => sheet.has("RESOURCE_POOL_ID", "NAME") && !sheet.has("UNIT_ID")),
     tenants: pick((sheet) => sheet.has("TENANT_ID", "TENANT_NAME")),
+    localities: pick((sheet) => sheet.has("LOCALITY") && sheet.hasAny("TENANT_ID", "TENANT_NAME")),
+    memstores: pick((sheet) => sheet.has("MEMSTORE_USED", "MEMSTORE_LIMIT") && hasServer(sheet)),
     zones: pick(
       (sheet) => sheet.has("ZONE") && !hasServer(sheet) && isPlain(sheet) && everyStatusIn(sheet, "ACTIVE", "INACTIVE"),
     ),

@@ -14,16 +14,16 @@ describe("every plan command takes OceanBase's views", () => {
   test("as several files of different forms, and as the cluster file that export makes of them", async () => {
     const views = viewsOf(lopsided);
     const files = [
-      scratchFile("units.csv", FORMS.csv(views.GV$OB_UNITS)),
+      scratchFile("units.csv", FORMS.csv(views.DBA_OB_UNITS)),
       scratchFile("servers.tsv", FORMS.tsv(views.GV$OB_SERVERS)),
     ];
     const exported = await ballast(["export", ...files]);
     expect(exported.stderr).toMatch(/Counted:\n {2}GV\$OB_SERVERS, 2 rows at .*MEM_CAPACITY.*Assumed:/s);
-    for (const question of [["balance"], ["drain", "--server", at(1)], ["failover"]]) {
+    for (const question of [["balance"], ["drain", "--server", at(2)]]) {
       const { oceanbase, ...direct } = JSON.parse((await ballast(["plan", ...question, ...files, "--json"])).stdout);
       const second = await planned(exported.stdout, ...question);
       expect([direct.status, direct.moves]).toEqual([second.status, second.moves]);
-      expect(oceanbase.counted.map(({ view }) => view)).toEqual(["GV$OB_SERVERS", "GV$OB_UNITS"]);
+      expect(oceanbase.counted.map(({ view }) => view)).toEqual(["GV$OB_SERVERS", "DBA_OB_UNITS"]);
     }
   });
 
@@ -67,6 +67,26 @@ describe("every plan command takes OceanBase's views", () => {
   });
 });
 
+describe("the last line and the exit status", () => {
+  const deployment =
+    "oceanbase-ce:\n  servers: [192.0.2.7]\n  global:\n    home_path: /srv/ob\n    cpu_count: 8\n    log_disk_size: 40G\n";
+  const [small, large] = ["8G", "16G"].map((limit) => `${deployment}    memory_limit: ${limit}\n`);
+  const pool = ["room", "--cpu", "1", "--memory", "9G"];
+
+  test.each([
+    [["failover"], transcriptOf(lopsided), 1, /^Losing 1 of 2 servers, .* would stop sys, t1002, t1004, t1006\.$/],
+    [pool, transcriptOf(lopsided, "GV$OB_SERVERS"), 1, /^Unsure: .*ungranted pool.*DBA_OB_UNITS\.$/],
+    [pool, `My file:\n${small}${transcriptOf(lopsided)}`, 0, /^It fits now/],
+    [["room"], large, 0, /^It would start, provided .* has 6 CPU, 9G of memory and 27G of log disk\.$/],
+    [pool, large, 0, /^It fits now, on 192.0.2.7:2882\.$/],
+    [["failover"], small, 1, /^It would not start: production_mode.* With 1 change it would/],
+    [["room"], deployment, 1, /^Unsure: the file leaves memory_limit to the machines/],
+  ])("of %j, case %#", async (args, input, status, lastLine) => {
+    const { code, stdout } = await piped(input, "plan", ...args);
+    expect([code, stdout.trimEnd().split("\n").at(-1)]).toEqual([status, expect.stringMatching(lastLine)]);
+  });
+});
+
 describe("--sql", () => {
   test("switches balancing off, waits after each wave, and leaves switching on to the reader", async () => {
     const servers = [1, 2, 3].map((host) => server(host, { memory: 20 * GB }));
@@ -91,7 +111,14 @@ describe("--sql", () => {
 
   test("has no statement when nothing moves, and keeps names inside comments", async () => {
     const names = { 1002: "a\nDROP TENANT b;", 1004: "c\rDROP TENANT d;", 1006: "e'; \\! f" };
-    const text = Object.values(viewsOf({ ...lopsided, names }))
+    const text = Object.values(
+      viewsOf({
+        ...lopsided,
+        names,
+        units: [unit(1, 1, 3, 2, 8), ...lopsided.units.slice(1)],
+        servers: [1, 2, 3].map((host) => server(host)),
+      }),
+    )
       .map(FORMS.quotedCsv)
       .join("");
     const { stdout } = await piped(text, "plan", "drain", "--server", at(1), "--sql");

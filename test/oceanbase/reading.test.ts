@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { looksLikeExport, tablesIn } from "../../src/oceanbase/text/tables.js";
+import { looksLikeExport } from "../../src/oceanbase/text/recognise.js";
+import { tablesIn } from "../../src/oceanbase/text/tables.js";
 import {
   asked,
   assumedIn,
@@ -33,6 +34,11 @@ describe("files as people save them", () => {
       "CRLF and a BOM": `\uFEFF${clean.replaceAll("\n", "\r\n")}`,
       "blank lines between all lines": clean.replaceAll("\n", "\n\n"),
       "indented, among prose": `Hi, here is the zone, status and all:\n\`\`\`\n${clean.replace(/^/gm, "    ")}\`\`\`\nThanks`,
+      "after a thousand lines of prose and YAML": `${"servers: [a, b]\nSelect a zone where it fits, then wait\n".repeat(500)}${clean}`,
+      "CSV, each followed by prose and YAML": [serversCsv, unitsCsv, ""].join(
+        "It has 2 zones, 16 cores, and 64G.\nports: [2881, 2882]\nThanks, all\n",
+      ),
+      "quoted in a reply": clean.replace(/^/gm, "> "),
       "colour codes": clean.replace(/^.+$/gm, "\u001b[1m$&\u001b[0m"),
       "bars out of line": clean.replace(/ +\|/g, " |"),
       "another client's prompt": clean.replaceAll("obclient [oceanbase]>", "MySQL [(none)]>"),
@@ -131,6 +137,53 @@ describe("derived columns", () => {
     );
     expect(() => survey(serversCsv, FORMS.csv(units))).toThrow(/unit 1 has no MIN_CPU.*\n.*DBA_OB_UNITS;/);
   });
+});
+
+describe("units without UNIT_ID", () => {
+  const withoutIds = ({ units }) => units.map(({ tenant, server, size }) => [tenant, server, size]);
+
+  test.each(["GV$OB_UNITS", "DBA_OB_UNITS"])("from %s are the same units, pinned", (view) => {
+    const { cluster } = survey(serversCsv + asked(`SELECT a.* FROM ${view} a`, without(views[view], "UNIT_ID")));
+    expect(withoutIds(cluster)).toEqual(withoutIds(expected));
+    expect(cluster.units.every(({ pinned }) => pinned)).toBe(true);
+  });
+
+  test("are not counted twice beside a table that has ids", () => {
+    const { cluster, skipped } = survey(clean + FORMS.csv(without(views.GV$OB_UNITS, "UNIT_ID")));
+    expect([cluster, skipped]).toMatchObject([expected, [{ because: expect.stringContaining("another table") }]]);
+  });
+});
+
+test("units are read from the inner tables too, and through CAST", () => {
+  const query =
+    "select u.*, CAST(c.memory_size/1024/1024/1024.0 as DECIMAL(15,2)) gb from __all_unit u join __all_unit_config c";
+  const rows = views.DBA_OB_UNITS.map(({ MEMORY_SIZE, ...row }) => ({ ...row, gb: (MEMORY_SIZE / GB).toFixed(2) }));
+  expect(survey(serversCsv, asked(query, rows)).cluster.units.map(({ size }) => size)).toEqual(
+    expected.units.map(({ size }) => size),
+  );
+});
+
+test.each([
+  [without(views.DBA_OB_UNITS, "SVR_IP"), /its units have no SVR_IP/],
+  [only(views.GV$OB_SERVERS, "ZONE", "MEM_CAPACITY"), /its capacities have no SVR_IP/],
+  [only(views.GV$OB_UNITS, "SVR_IP", "LOG_DISK_SIZE"), /a unit needs a UNIT_ID/],
+  [[{ host: "a", spare: 1 }], /headings \(host, spare\) are aliases/],
+])("table %# is not counted, and the output says why", (rows, because) => {
+  expect(survey(clean, FORMS.boxed(rows)).skipped).toEqual([
+    { place: "file2:1", rows: rows.length, because: expect.stringMatching(because) },
+  ]);
+});
+
+test.each([
+  asked(
+    "select * from __all_virtual_server_stat",
+    only(views.GV$OB_SERVERS, "SVR_IP", "SVR_PORT", "ZONE", "CPU_CAPACITY", "MEM_CAPACITY"),
+  ),
+  FORMS.csv([{ unit_id: 1, svr_ip: "192.0.2.1", max_memory_gb: 2, min_memory_gb: 1 }]),
+  FORMS.boxed([{ svr_ip: "192.0.2.1", build_version: "3.1.4_10000092022071511" }]),
+  FORMS.boxed([{ "version()": "5.7.25-OceanBase-v3.2.4.1" }]),
+])("3.x is told from 4.x, case %#", (text) => {
+  expect(() => survey(text)).toThrow(/file1:\d: this is OceanBase 3.x/);
 });
 
 describe("one view more than once", () => {

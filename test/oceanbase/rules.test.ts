@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { NO_RESOURCES } from "../../src/model/resources.js";
-import { shortByBytes } from "../../src/oceanbase/accounts.js";
+import { arrivalsOf } from "../../src/oceanbase/accounts.js";
 import { ownPlacement } from "../../src/oceanbase/placement.js";
 import { DEFAULT_SETTINGS } from "../../src/oceanbase/queries.js";
 import { ownRounds } from "../../src/oceanbase/rebalance.js";
@@ -96,10 +96,10 @@ test("a move that fits only by rounding is found out in bytes", () => {
     unit(1001, 1002, 2, 1, 0, { memory: 8 * GB - 10, logDisk: 8 * GB }),
     unit(1002, 1004, 1, 1, 8),
   ];
-  const { accounts } = survey(transcriptOf({ servers: [server(1), server(2, { memory: 8 * GB - 10 })], units }));
+  const found = survey(transcriptOf({ servers: [server(1), server(2, { memory: 8 * GB - 10 })], units }));
   const moves = [
     { unit: 1001, from: at(2), to: at(1) },
     { unit: 1002, from: at(1), to: at(2) },
   ];
-  expect(shortByBytes(accounts, moves)).toEqual([expect.stringMatching(/Unit 1002 .* 10 bytes short/)]);
+  expect(arrivalsOf(found, found.cluster, moves)[1].left.memory).toBe(-10);
 });

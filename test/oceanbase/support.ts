@@ -94,6 +94,9 @@ export function viewsOf(world) {
   const zoneOf = (address) => servers.find((each) => each.address === address).zone;
   const alive = servers.filter(({ status }) => status !== "INACTIVE");
   const copies = copiesOf(world).filter(({ address }) => alive.some((each) => each.address === address));
+  const zonesWith = (field, value) => [
+    ...new Set(units.filter((each) => each[field] === value).map(({ address }) => zoneOf(address))),
+  ];
   const distinct = (field) => [...new Map(units.map((each) => [each[field], each])).values()];
   return {
     GV$OB_SERVERS: alive.map((each) => serverRow(each, copies, hardLimit)),
@@ -113,7 +116,7 @@ export function viewsOf(world) {
       ZONE: zoneOf(each.address),
       ...place(each.address),
       ...place(each.from, "MIGRATE_FROM_"),
-      UNIT_CONFIG_ID: each.id,
+      UNIT_CONFIG_ID: each.config ?? each.id,
       MAX_CPU: each.maxCpu,
       MIN_CPU: each.cpu,
       MEMORY_SIZE: each.memory,
@@ -124,15 +127,47 @@ export function viewsOf(world) {
       .map(({ tenant }) => ({
         TENANT_ID: tenant,
         TENANT_NAME: tenant === 1 ? "sys" : (names[tenant] ?? `t${tenant}`),
-        LOCALITY: "FULL{1}@z1, FULL{1}@z2",
+        LOCALITY: zonesWith("tenant", tenant)
+          .map((zone) => `${zone === world.readOnlyZone ? "READONLY" : "FULL"}{1}@${zone}`)
+          .join(", "),
         STATUS: "NORMAL",
       })),
-    DBA_OB_RESOURCE_POOLS: distinct("pool").map(({ pool, tenant }) => ({
+    DBA_OB_RESOURCE_POOLS: distinct("pool").map(({ id, pool, tenant, config }) => ({
       RESOURCE_POOL_ID: pool,
       NAME: `p${pool}`,
       TENANT_ID: tenant,
-      ZONE_LIST: "z1;z2",
+      UNIT_CONFIG_ID: config ?? id,
+      ZONE_LIST: zonesWith("pool", pool).join(";"),
     })),
+  };
+}
+
+/** The views that only some questions need. */
+export function settingViewsOf({ units, floor = 5 * GB, memstoreFill = 0.25, rereplicates = true, frozenTenant }) {
+  const parameter = (TENANT_ID, NAME, VALUE) => ({ TENANT_ID, NAME, VALUE });
+  return {
+    DBA_OB_UNIT_CONFIGS: [...new Map(units.map((each) => [each.config ?? each.id, each]))].map(([id, each]) => ({
+      UNIT_CONFIG_ID: id,
+      NAME: `c${id}`,
+      MAX_CPU: each.maxCpu,
+      MIN_CPU: each.cpu,
+      MEMORY_SIZE: each.memory,
+      LOG_DISK_SIZE: each.logDisk,
+      MAX_IOPS: each.iops ?? 9223372036854775807n,
+    })),
+    GV$OB_MEMSTORE: units
+      .filter(({ tenant }) => tenant !== null)
+      .map(({ address, tenant, memory }) => ({
+        ...place(address),
+        TENANT_ID: tenant,
+        MEMSTORE_USED: (memstoreFill * memory) / 2,
+        MEMSTORE_LIMIT: memory / 2,
+      })),
+    GV$OB_PARAMETERS: [
+      parameter(null, "__min_full_resource_pool_memory", floor),
+      parameter(null, "enable_rereplication", rereplicates ? "True" : "False"),
+      ...(frozenTenant ? [parameter(frozenTenant, "enable_rebalance", "False")] : []),
+    ],
   };
 }
 

@@ -104,7 +104,7 @@ afterAll(async () => {
   rmSync(folder, { recursive: true, force: true });
 });
 
-test("--from reads the cluster that a transcript gives, and sends only SELECT and SHOW", async () => {
+test("--from reads the cluster that a transcript gives, and sends only SELECT", async () => {
   const before = readFileSync(log, "utf8").length;
   const { code, stdout, stderr } = await exported();
   expect([code, stdout]).toEqual([0, expected]);
@@ -118,7 +118,7 @@ test("--from reads the cluster that a transcript gives, and sends only SELECT an
       .matchAll(/^[^\t]*\t+ *\d+ ([A-Z][\w ]*)\t(\w*)/gm),
   ];
   const kinds = new Set(sent.map(([, command, word]) => (command === "Query" ? word : command)));
-  expect([...kinds].sort()).toEqual(["Connect", "Quit", "SELECT", "SHOW"]);
+  expect([...kinds].sort()).toEqual(["Connect", "Quit", "SELECT"]);
   expect(stderr + planned.stdout + planned.stderr).not.toContain(PASSWORD);
 });
 
@@ -146,6 +146,8 @@ test("a script's comments are inert in the real client, and its wait query finds
       "1003\t192.0.2.2\t2882",
       "1003\t192.0.2.1\t2882",
       "1003\t192.0.2.2\t2882",
+      // The server with the sys unit is still listed, since DELETE SERVER was not run.
+      "192.0.2.1\t2882\tACTIVE",
     ].sort(),
   );
 });

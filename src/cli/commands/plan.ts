@@ -27,7 +27,7 @@ function question(command: Command): Command {
   return command
     .argument(
       "[file...]",
-      "cluster files, or OceanBase's views as a transcript, TSV or CSV; - is standard input (default: the live cluster)",
+      "cluster files, OceanBase's views as a transcript, TSV or CSV, or OBD's deployment file; - is standard input (default: the live cluster)",
     )
     .option(...FROM_OPTION)
     .option(
@@ -46,7 +46,7 @@ function movesQuestion(command: Command): Command {
     .option("--max-moves <count>", "the best plan within this many moves", wholeNumber("--max-moves", 0, MAX_MOVES))
     .option("--out <file>", "save the plan, for `ballast plan apply`")
     .addOption(
-      new Option("--sql", "print the plan as a script of MIGRATE UNIT statements, to review").conflicts("json"),
+      new Option("--sql", "print the plan as a script of OceanBase's statements, to review").conflicts("json"),
     );
 }
 
@@ -88,6 +88,7 @@ function roomCommand(): Command {
     "ballast plan room cluster.yaml --zone z1 --cpu 8 --memory 32G",
     "ballast plan room --zone z1,z2 --cpu 2 --memory 8G --tenant acme --units 3",
     "ballast plan room transcript.txt --grow acme --memory 16G --sql",
+    "ballast plan room obd.yaml",
   )
     .option("--zone <zone>", "a zone to place them in; repeat for more (default: all)", parsedList("--zone", String))
     .option("--server <address>", "ask about this server only; repeat for more", parsedList("--server", parseAddress))
@@ -119,7 +120,7 @@ function roomCommand(): Command {
 function failoverCommand(): Command {
   const command = newCommand(
     "failover",
-    "Say for each server whether its units would have a place if it were lost.",
+    "Say for each server whether its units would have a place if it were lost, and on OceanBase whether service goes on.",
     "ballast plan failover cluster.yaml",
   ).option("--server <address>", "ask about this server only; repeat for more", parsedList("--server", parseAddress));
   return question(command).action(async (files: string[], options: FailoverOptions) =>

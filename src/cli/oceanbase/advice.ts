@@ -1,26 +1,36 @@
-import { isDeepEqual } from "remeda";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
-import type { PlanRequest } from "../../model/plan.js";
+import type { Move, PlanRequest } from "../../model/plan.js";
 import type { NewUnits, PlanReport } from "../../model/plan-report.js";
-import { formatSize } from "../../model/quantities.js";
-import { shortByBytes } from "../../oceanbase/accounts.js";
+import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
+import { growthFrom } from "../../model/resources.js";
+import { arrivalsOf, type Step } from "../../oceanbase/accounts.js";
+import { type Growth, zoneOf } from "../../oceanbase/growth.js";
+import { growthLines } from "../../oceanbase/growth-script.js";
 import { ownPlacement } from "../../oceanbase/placement.js";
 import { lacking, QUERIES, someOf } from "../../oceanbase/queries.js";
-import { type HasRoom, ownRounds, type Round } from "../../oceanbase/rebalance.js";
+import { ownRounds, type Round } from "../../oceanbase/rebalance.js";
+import { describeUnchecked, reservationsOf } from "../../oceanbase/rules/doubts.js";
+import { expands, flagsThatPass, LEAST_UNIT, type Refusal } from "../../oceanbase/rules/refusals.js";
+import { deletionLines, type Line } from "../../oceanbase/script.js";
 import type { Survey } from "../../oceanbase/survey.js";
-import { SYS_TENANT } from "../../oceanbase/tenants.js";
-import { shortages } from "../../planner/fit.js";
+import { FIRST_MADE_UP_ID } from "../../oceanbase/unit-ids.js";
 import type { Answer } from "../../planner/room/answer.js";
+import { errorOfRoom, errorOfSharing, hasRoom, sharersOf } from "./own-error.js";
 
-/** The default of __min_full_resource_pool_memory. */
-const MIN_POOL_MEMORY_MB = 5 * 1024;
-const MIN_LOG_DISK_MB = 2 * 1024;
-const ERRORS = {
-  4624: "a server lacks the room",
-  4656: "there are more units than servers that take them",
-  4733: "too few servers have room",
-  4734: "every server already holds a unit of the tenant",
-};
+/** An answer, with what the question is in OceanBase's terms. */
+export interface OwnAnswer extends Answer {
+  readonly growth?: Growth;
+  /** The tenant that new units are for. */
+  readonly tenant?: string;
+  /** The rules that the request breaks, whatever room there is. */
+  readonly refused?: readonly Refusal[];
+  /** `lastMoves` are among the report's, but in no wave of the script. DELETE SERVER makes them if `isAutomatic`. */
+  readonly deletion?: {
+    readonly servers: readonly string[];
+    readonly isAutomatic: boolean;
+    readonly lastMoves: readonly Move[];
+  };
+}
 
 export interface ZoneRound extends Round {
   /** What keeps the balancer from looking at this zone for now. */
@@ -30,7 +40,7 @@ export interface ZoneRound extends Round {
 }
 
 /** What `--json` adds as `oceanbase`. */
-export interface Advice extends Pick<Survey, "counted" | "assumed"> {
+export interface Advice extends Pick<Survey, "counted" | "assumed" | "skipped"> {
   /** For `room`: what OceanBase would answer before any move. */
   readonly error?: { readonly code: number; readonly message: string };
   /** What its own balancer would do after the plan, if it is on. */
@@ -38,35 +48,25 @@ export interface Advice extends Pick<Survey, "counted" | "assumed"> {
   readonly cautions: readonly string[];
 }
 
-const hasRoom: HasRoom = (server, used, size) =>
-  shortages({ server, used, settled: used, owners: new Set() }, size).length === 0;
-
-/** Refuses a question that the units which an export leaves out would decide. */
-export function requireUnits({ unitsListed }: Survey, goal: PlanRequest["goal"] | "failover"): void {
-  if (unitsListed === "all" || goal === "room" || (goal === "balance" && unitsListed === "some")) return;
-  throw lacking(`the export does not list every unit, which \`plan ${goal}\` needs`, "DBA_OB_UNITS");
+export interface Advised {
+  readonly report: PlanReport & { readonly oceanbase: Advice };
+  /** What the script runs: moves in waves, and then the rest. */
+  readonly waves: readonly Move[];
+  readonly finale: readonly Line[];
 }
 
-function errorNow(cluster: Cluster, { report, newUnits = [] }: Answer): Advice["error"] {
-  const refused = (code: keyof typeof ERRORS, place: string): Advice["error"] => ({
-    code,
-    message: `${ERRORS[code]} (${place})`,
-  });
-  const homes = new Set(
-    cluster.units.filter(({ tenant }) => tenant !== undefined && tenant === report.grows).map((unit) => unit.server),
-  );
-  const stopped = report.refusals?.filter(({ server, failed }) => homes.has(server) && failed.length > 0) ?? [];
-  const silent = stopped.find(({ failed }) => failed[0]?.rule === "status");
-  if (silent) return { code: 4179, message: `a unit cannot grow on a server that is not active (${silent.server})` };
-  if (stopped.length > 0) return refused(4624, someOf(stopped.map(({ server }) => server)));
-  for (const wanted of newUnits) {
-    const placement = ownPlacement(cluster, wanted, hasRoom);
-    if (!("error" in placement)) continue;
-    if (!wanted.runsOn) return refused(placement.error, `zone ${wanted.zone}`);
-    // No statement makes a new unit on a chosen server, but MIGRATE UNIT asks for the same room.
-    if (placement.error === 4733) return refused(4624, someOf(wanted.runsOn));
-  }
-  return undefined;
+function hasUnitIds({ holdings }: Survey): boolean {
+  return holdings.every(({ id }) => id < FIRST_MADE_UP_ID);
+}
+
+/** Refuses a question that the units which an export leaves out would decide. */
+export function requireUnits(survey: Survey, goal: PlanRequest["goal"] | "failover"): void {
+  const { unitsListed } = survey;
+  if (goal === "room") return;
+  if (goal !== "failover" && !hasUnitIds(survey))
+    throw lacking(`the units have no UNIT_ID, which the moves of \`plan ${goal}\` need`, "DBA_OB_UNITS");
+  if (unitsListed === "all" || (goal === "balance" && unitsListed === "some")) return;
+  throw lacking(`the export does not list every unit, which \`plan ${goal}\` needs`, "DBA_OB_UNITS");
 }
 
 /** The new units, on the servers that OceanBase's own placement would choose. */
@@ -87,37 +87,49 @@ function balancerAfter(outcome: Cluster, report: PlanReport, survey: Survey): Ad
   const concerned = new Set(report.zones.map(({ zone }) => zone));
   const cluster = { ...outcome, servers: outcome.servers.filter(({ zone }) => concerned.has(zone)) };
   const older = ownRounds(cluster, survey.settings, hasRoom, ["milliCpu", "memoryMb"]);
+  const gone = [...survey.accounts.keys()].filter(
+    (address) => !outcome.servers.some((server) => server.address === address),
+  );
+  const pauseIn = (zone: string): string | undefined => {
+    const pause = survey.pausedBecause.get(zone);
+    return gone.some((address) => pause?.startsWith(`${address} `)) ? undefined : pause;
+  };
   const zones = ownRounds(cluster, survey.settings, hasRoom).map((round, index) => ({
     ...round,
-    pausedBecause: survey.pausedBecause.get(round.zone),
+    pausedBecause: pauseIn(round.zone),
     movesWithoutLogDisk: older[index]?.moves.length ?? 0,
   }));
   return { enabled: survey.settings.enable_rebalance, zones };
 }
 
-function cautionsFor(cluster: Cluster, { report, outcome, newUnits = [] }: Answer, survey: Survey): string[] {
-  const isResized = outcome.units.some(({ size }, index) => !isDeepEqual(size, cluster.units[index]?.size));
-  const isSmall = newUnits.some(
-    ({ size }) => size.memoryMb < MIN_POOL_MEMORY_MB || size.milliCpu < 1000 || size.logDiskMb < MIN_LOG_DISK_MB,
-  );
-  const sysUnits = new Set(cluster.units.filter(({ tenant }) => tenant === SYS_TENANT).map(({ id }) => id));
+function cautionsFor({ report, newUnits = [], growth }: OwnAnswer, survey: Survey): string[] {
   const supposed = [...new Set(report.moves.map(({ to }) => to))].filter((address) => !survey.accounts.has(address));
-  const logDisk = report.grows === undefined ? newUnits[0]?.size.logDiskMb : undefined;
+  const logDisk = growth ? undefined : newUnits[0]?.size.logDiskMb;
   return [
     logDisk !== undefined && `Each new unit is counted with ${formatSize(logDisk)} of log disk.`,
-    isSmall &&
-      report.grows === undefined &&
-      "OceanBase refuses a unit under 1 CPU or 2G of log disk (4659), and by default a pool under 5G of memory (1235).",
-    isResized && "Altering a unit config changes every pool that uses it. This plan counts only this tenant's units.",
-    report.stranded?.some(({ unit }) => sysUnits.has(unit)) &&
-      "ALTER SYSTEM DELETE SERVER moves a sys unit by itself, and so does MIGRATE UNIT by hand.",
     supposed.length > 0 && `${someOf(supposed)} must first join, with ALTER SYSTEM ADD SERVER. Use the real addresses.`,
-    ...shortByBytes(survey.accounts, report.moves),
   ].filter((caution) => typeof caution === "string");
 }
 
+/** What must be done besides the moves, for a yes to hold. */
+function conditionsOf({ growth, tenant, newUnits = [], deletion }: OwnAnswer, survey: Survey): string[] {
+  const shared = growth?.resizes.find(({ sharers }) => sharers.length > 0);
+  const isCreated = ({ zone, runsOn }: NewUnits): boolean =>
+    !runsOn && survey.holdings.some((unit) => unit.tenant === tenant && zoneOf(survey, unit) === zone);
+  return [
+    shared &&
+      `${growth?.tenant} gets a unit config of its own, as --sql prints, since ${sharersOf(shared)} ${shared.isConfigShown ? "shares" : "may share"} the one that it has`,
+    tenant !== undefined &&
+      newUnits.some(isCreated) &&
+      `the units go to another tenant, since ${tenant} can have no second pool in a zone (4657); for its own, ask with --grow and --units`,
+    deletion &&
+      `you take ${someOf(deletion.servers)} out of the cluster with ALTER SYSTEM DELETE SERVER, as --sql prints`,
+  ].filter((condition) => typeof condition === "string");
+}
+
 /** Says why a unit is pinned, and claims no proof from an export that leaves units out. */
-function inOwnTerms(report: PlanReport, { heldBecause, unitsListed }: Survey): PlanReport {
+function inOwnTerms(report: PlanReport, survey: Survey): PlanReport {
+  const { heldBecause, unitsListed } = survey;
   const told = (reason: string, unit: number): string =>
     reason.replace("is pinned", `is left alone: ${heldBecause.get(unit)}`);
   const retold = <T extends { unit: number; reason: string }>(entry: T): T => ({
@@ -125,34 +137,116 @@ function inOwnTerms(report: PlanReport, { heldBecause, unitsListed }: Survey): P
     reason: told(entry.reason, entry.unit),
   });
   const reason = report.reason?.replace(/unit (\d+) is pinned/g, (words, unit) => told(words, Number(unit)));
-  const own = { ...report, reason, stranded: report.stranded?.map(retold), obstacles: report.obstacles?.map(retold) };
-  if (unitsListed === "all") return own;
+  const leastMb = Math.max(LEAST_UNIT.memoryMb, survey.settings.__min_full_resource_pool_memory / BYTES_PER_MB);
+  const largest = report.largest?.filter(
+    ({ milliCpu, memoryMb }) => milliCpu >= LEAST_UNIT.milliCpu && memoryMb >= leastMb,
+  );
+  const own = {
+    ...report,
+    reason,
+    largest,
+    stranded: report.stranded?.map(retold),
+    obstacles: report.obstacles?.map(retold),
+  };
+  if (unitsListed === "all" && hasUnitIds(survey)) return own;
   const unproven = { ...own, lowerBound: Math.min(1, own.lowerBound), optimal: own.optimal && own.moves.length <= 1 };
   if (own.status === "done") return unproven;
-  const cause = `no plan reaches the goal with the units that the export lists; add the output of ${QUERIES.DBA_OB_UNITS}`;
+  const cause = `no plan reaches the goal with the units that the export lets it move; add the output of ${QUERIES.DBA_OB_UNITS}`;
   return { ...unproven, status: "partial", reason: cause };
 }
 
+/** No move cures these, so what the search said of room is left out. */
+function refusedReport(report: PlanReport, refused: readonly Refusal[]): PlanReport {
+  const flags = flagsThatPass(refused);
+  const errors = refused.map(({ code, message }) => `error ${code}: ${message}`).join("; and with ");
+  const reason = `OceanBase refuses it with ${errors}${flags.length > 0 ? `. The least that passes is ${flags.join(" ")}` : ""}`;
+  const { refusals, largest, server, servers, ...rest } = report;
+  return { ...rest, status: "impossible", reason, optimal: false, lowerBound: 0 };
+}
+
+/** All the room that an answer takes, in the script's order. */
+function stepsOf({ report, growth, outcome }: OwnAnswer, added: readonly ClusterUnit[]): Step[] {
+  const homes = new Map(outcome.units.map(({ id, server }) => [id, server]));
+  const grown = (growth?.resizes.filter(expands) ?? []).flatMap(({ units, before, after }) =>
+    units.flatMap(({ id, server, isLeftover }) =>
+      isLeftover ? [] : { unit: id, to: homes.get(id) ?? server, size: growthFrom(before, after) },
+    ),
+  );
+  return [...report.moves, ...grown, ...added.map(({ server, size }) => ({ to: server, size }))];
+}
+
+function finaleOf({ growth, deletion, report }: OwnAnswer, survey: Survey): Line[] {
+  if (report.status !== "done") return [];
+  if (growth) return growthLines(survey, growth);
+  if (!deletion) return [];
+  const isDeleting = (address: string): boolean => survey.servers.listed.get(address)?.status === "draining";
+  return deletionLines(deletion.servers, deletion.isAutomatic ? [] : deletion.lastMoves, survey.settings, isDeleting);
+}
+
 /** A plan's report as it holds for a real cluster, with what OceanBase's own rules make of it. */
-export function advised(cluster: Cluster, answer: Answer, survey: Survey): PlanReport & { oceanbase: Advice } {
+export function advised(cluster: Cluster, answer: OwnAnswer, survey: Survey): Advised {
+  const { growth, tenant, deletion, refused = [] } = answer;
+  const { counted, assumed, skipped } = survey;
+  if (refused[0]) {
+    const error = { code: refused[0].code, message: refused[0].message };
+    const oceanbase = { counted, assumed, skipped, error, cautions: [] };
+    return { report: { ...refusedReport(answer.report, refused), oceanbase }, waves: [], finale: [] };
+  }
   const report = inOwnTerms(answer.report, survey);
-  const added = report.status === "done" ? placed(answer.outcome, answer.newUnits ?? []) : [];
-  const outcome = { ...answer.outcome, units: [...answer.outcome.units, ...added] };
-  const grown = answer.outcome.units.filter(({ tenant }) => tenant !== undefined && tenant === report.grows);
+  const isDone = report.status === "done";
+  const added = isDone ? placed(answer.outcome, answer.newUnits ?? []) : [];
+  const isKept = ({ address }: { address: string }): boolean => !deletion?.servers.includes(address);
+  const outcome = {
+    ...answer.outcome,
+    servers: answer.outcome.servers.filter(isKept),
+    units: [...answer.outcome.units, ...added],
+  };
+  const grown = answer.outcome.units.filter((unit) => unit.tenant !== undefined && unit.tenant === report.grows);
   const servers = [
     ...grown.map((unit) => unit.server).filter((server) => report.servers?.includes(server)),
     ...added.map((unit) => unit.server),
   ];
+  const sharingError = (isShown: boolean): Refusal | undefined =>
+    growth?.resizes
+      .filter(({ isConfigShown }) => isConfigShown === isShown)
+      .map((resize) => errorOfSharing(cluster, survey, resize))
+      .find(Boolean);
+  const { unchecked, provisos } = reservationsOf({
+    survey,
+    growth,
+    tenant,
+    arrivals: arrivalsOf(survey, cluster, stepsOf(answer, added)),
+    failsIfShared: sharingError(false) !== undefined,
+    isAutomatic: deletion?.isAutomatic,
+    isOfWholeServers: report.goal === "drain",
+  });
+  const verdict =
+    unchecked.length > 0
+      ? ({ status: "partial", optimal: false, reason: describeUnchecked(unchecked), unchecked } as const)
+      : { provisos: [...conditionsOf(answer, survey), ...provisos] };
+  const alsoUnchecked = unchecked.length > 0 &&
+    report.moves.length > 0 && { reason: `${report.reason}; and ${describeUnchecked(unchecked)}` };
+  const finale = finaleOf(answer, survey);
+  const oceanbase = {
+    counted,
+    assumed,
+    skipped,
+    error: sharingError(true) ?? errorOfRoom(cluster, answer),
+    balancer: report.goal === "room" && report.moves.length === 0 ? undefined : balancerAfter(outcome, report, survey),
+    cautions: cautionsFor(answer, survey),
+  };
   return {
-    ...report,
-    ...(added.length > 0 && { server: servers[0], servers }),
-    oceanbase: {
-      counted: survey.counted,
-      assumed: survey.assumed,
-      error: errorNow(cluster, answer),
-      balancer:
-        report.goal === "room" && report.moves.length === 0 ? undefined : balancerAfter(outcome, report, survey),
-      cautions: cautionsFor(cluster, answer, survey),
+    report: {
+      ...report,
+      ...(added.length > 0 && { server: servers[0], servers }),
+      ...(isDone ? verdict : alsoUnchecked),
+      oceanbase,
     },
+    waves: report.moves.filter((move) => !deletion?.lastMoves.includes(move)),
+    // What cannot be taken back is only shown, until the doubt is settled.
+    finale:
+      unchecked.length > 0
+        ? finale.flatMap((line) => ("sql" in line ? line.sql.split("\n").map((note) => ({ note })) : line))
+        : finale,
   };
 }

@@ -42,7 +42,7 @@ async function connectTo(target: Target, address: string): Promise<Connection> {
 async function tableFrom(connection: Connection, name: QueryName): Promise<Table> {
   const query = QUERIES[name];
   const [rows, fields] = await connection.query<RowDataPacket[][]>({
-    sql: name === "parameters" ? query : `${query} LIMIT ${MAX_ROWS + 1}`,
+    sql: `${query} LIMIT ${MAX_ROWS + 1}`,
     timeout: QUERY_TIMEOUT_MS,
     rowsAsArray: true,
     typeCast: (field) => field.string("utf8") ?? "NULL",
@@ -56,7 +56,7 @@ async function tableFrom(connection: Connection, name: QueryName): Promise<Table
   };
 }
 
-/** Reads a running cluster, with SELECT and SHOW alone. Only GV$OB_SERVERS must be readable. */
+/** Reads a running cluster, with SELECT alone. Only GV$OB_SERVERS must be readable. */
 export async function surveyLive(target: Target): Promise<Survey> {
   const address = joinAddress(target.host, target.port);
   const connection = await connectTo(target, address);

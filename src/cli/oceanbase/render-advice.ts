@@ -1,13 +1,13 @@
 import { type Cluster, ownerOf } from "../../model/cluster.js";
-import type { PlanReport } from "../../model/plan-report.js";
+import { describeProvisos, type PlanReport } from "../../model/plan-report.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { someOf } from "../../oceanbase/queries.js";
 import { scriptText } from "../../oceanbase/script.js";
-import { renderVerdict } from "../render/plan.js";
+import { renderLength, renderVerdict } from "../render/plan.js";
 import { percent } from "../render/table.js";
-import type { Advice, ZoneRound } from "./advice.js";
+import type { Advice, Advised, ZoneRound } from "./advice.js";
 import { surveyLines } from "./render-survey.js";
 
 function describeRound({ zone, by, limit, over, moves, pausedBecause, movesWithoutLogDisk }: ZoneRound): string {
@@ -45,8 +45,21 @@ export function adviceLines(advice: Advice): string[] {
   ];
 }
 
+/** On OceanBase the verdict is the last line, with all that it rests on. */
+export function ownVerdict(report: Advised["report"]): string[] {
+  const { status, reason, moves, unchecked, oceanbase } = report;
+  const length = moves.length > 0 ? [renderLength(unchecked ? { ...report, status: "done" } : report)] : [];
+  if (unchecked) return [...length, `Unsure: ${reason}.`];
+  const [verdict = ""] = renderVerdict(report);
+  if (status !== "done") return [...(length.length > 0 ? length : ["No moves."]), verdict];
+  const yes = oceanbase.error ? verdict.replace("It fits now, on", "It fits on") : verdict;
+  return [...length, `${yes.slice(0, -1)}${describeProvisos(report)}.`];
+}
+
 /** What `--sql` prints. The comments hold what the tables of the usual output would. */
-export function renderScript(report: PlanReport, cluster: Cluster, advice: Advice | undefined): string {
+export function renderScript(report: PlanReport, cluster: Cluster, own?: Advised): string {
+  const advice = own?.report.oceanbase;
+  const verdict = own ? ownVerdict(own.report) : renderVerdict(report);
   const units = new Map(cluster.units.map((unit) => [unit.id, unit]));
   const describeUnit = (id: number): string => {
     const unit = units.get(id);
@@ -59,7 +72,7 @@ export function renderScript(report: PlanReport, cluster: Cluster, advice: Advic
       : "";
   const preface = [
     `Made by ballast plan ${goal}${band}. Ballast has changed nothing.`,
-    ...renderVerdict(report),
+    ...verdict,
     ...warnings.map((warning) => `Warning: ${warning}.`),
     ...refusals
       .filter(({ failed }) => failed.length > 0)
@@ -71,12 +84,14 @@ export function renderScript(report: PlanReport, cluster: Cluster, advice: Advic
     ...(advice ? ["", ...surveyLines(advice)] : []),
   ];
   const next =
-    goal === "room" && report.status === "done"
+    goal === "room" && report.status === "done" && !own?.finale.length
       ? ["Now run the statement that needs the room, while balancing is off."]
       : [];
   return scriptText({
     preface,
-    moves,
+    moves: own?.waves ?? moves,
+    finale: own?.finale,
+    lastLine: own && report.status !== "done" ? verdict.at(-1) : undefined,
     describeUnit,
     afterword: [...(advice ? adviceLines(advice) : []), ...(moves.length > 0 ? next : [])],
   });

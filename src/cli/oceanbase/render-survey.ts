@@ -1,8 +1,13 @@
 import { counted } from "../../model/text.js";
+import { describeSkipped } from "../../oceanbase/skipped.js";
 import type { Survey } from "../../oceanbase/survey.js";
 
-/** Which columns were counted, what was assumed, and the queries that would replace the assumptions. */
-export function surveyLines({ counted: tables, assumed }: Pick<Survey, "counted" | "assumed">): string[] {
+/** Which columns were counted and which tables were not, what was assumed, and the queries that would replace the assumptions. */
+export function surveyLines({
+  counted: tables,
+  assumed,
+  skipped,
+}: Pick<Survey, "counted" | "assumed" | "skipped">): string[] {
   const queries = [...new Set(assumed.flatMap(({ query }) => query ?? []))];
   const section = (title: string, lines: readonly string[]): string[] =>
     lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`)] : [];
@@ -14,6 +19,7 @@ export function surveyLines({ counted: tables, assumed }: Pick<Survey, "counted"
           `${view}, ${counted(rows, "row")}${place === view ? "" : ` at ${place}`}: ${columns.join(", ")}`,
       ),
     ),
+    ...section("Not counted:", skipped.map(describeSkipped)),
     ...section(
       "Assumed:",
       assumed.map(({ message }) => message),

@@ -1,18 +1,25 @@
 import pMap from "p-map";
+import { pick } from "remeda";
 import type { Cluster } from "../../model/cluster.js";
 import { pictureOf } from "../../model/plan-page.js";
-import type { ServerLoss } from "../../model/plan-report.js";
+import type { FailoverReport, ServerLoss } from "../../model/plan-report.js";
+import { Failover } from "../../oceanbase/failover.js";
+import type { Survey } from "../../oceanbase/survey.js";
 import { failoverReportOf, lossChecks } from "../../planner/losses.js";
+import { zonesConcerned } from "../../planner/plan.js";
+import { hasRoom } from "../oceanbase/own-error.js";
 import { surveyLines } from "../oceanbase/render-survey.js";
 import { EXIT, printResult, printWarning } from "../output.js";
 import { printWarnings } from "../render/plan.js";
-import { renderFailover } from "../render/plan-failover.js";
+import { renderFailover, renderReplicaFailover } from "../render/plan-failover.js";
 import { checkOutFiles } from "./out-files.js";
 import { oceanBaseNotes, sourceOf, writePlanPage } from "./page.js";
-import { type CommonOptions, inputFor, searching } from "./session.js";
+import { type CommonOptions, inputFor, searching, tellStartup } from "./session.js";
 
-const REBUILDING =
-  "OceanBase rebuilds a lost server's units from their other zones, after server_permanent_offline_time. It moves no other unit to make room.";
+const REBUILDING = [
+  "A tenant goes on serving while most of the voting replicas in its LOCALITY are up.",
+  "OceanBase rebuilds a lost server's units in the same zone, after server_permanent_offline_time. It moves no other unit to make room.",
+];
 
 export interface FailoverOptions extends CommonOptions {
   readonly server?: readonly string[];
@@ -35,21 +42,41 @@ async function lossesOf(cluster: Cluster, servers: readonly string[], effort?: n
   });
 }
 
+export function failoverOnOceanBase(cluster: Cluster, survey: Survey, asked: readonly string[]): FailoverReport {
+  const failover = new Failover(cluster, survey, hasRoom);
+  const wanted = new Set(asked);
+  const losses = zonesConcerned(cluster, { goal: "drain", servers: asked }).flatMap((zone) =>
+    zone.servers.filter(({ address }) => wanted.has(address)).map(({ address }) => failover.lossOf(address, zone.name)),
+  );
+  return failover.judged(failoverReportOf(cluster, losses, true));
+}
+
+async function failoverOnBallast(cluster: Cluster, asked: readonly string[], effort?: number): Promise<FailoverReport> {
+  const servers = await lossesOf(cluster, asked, effort);
+  const complete = servers.length === asked.length;
+  if (!complete) printWarning(`only ${servers.length} of ${asked.length} servers were checked`);
+  return failoverReportOf(cluster, servers, complete);
+}
+
 /** Answers `plan failover`. */
 export async function planFailover(files: readonly string[], options: FailoverOptions): Promise<void> {
   await checkOutFiles(options, files);
-  const { cluster, survey } = await inputFor("failover", files, options);
+  const input = await inputFor("failover", files, options);
+  if (!input.cluster) return tellStartup(input.startup, options);
+  const { cluster, survey } = input;
   const asked = [...new Set(options.server ?? cluster.servers.map((server) => server.address))];
-  const servers = await lossesOf(cluster, asked, options.effort);
-  const complete = servers.length === asked.length;
-  const report = failoverReportOf(cluster, servers, complete);
+  const report = survey
+    ? failoverOnOceanBase(cluster, survey, asked)
+    : await failoverOnBallast(cluster, asked, options.effort);
   printWarnings(report.warnings);
-  if (!complete) printWarning(`only ${servers.length} of ${asked.length} servers were checked`);
-  const oceanbase = survey && { counted: survey.counted, assumed: survey.assumed, cautions: [REBUILDING] };
-  const preface = survey ? `${[...surveyLines(survey), "", REBUILDING].join("\n")}\n\n` : "";
-  printResult(options, { ...report, oceanbase }, () => preface + renderFailover(report, cluster));
+  const oceanbase = survey && { ...pick(survey, ["counted", "assumed", "skipped"]), cautions: REBUILDING };
+  printResult(options, { ...report, oceanbase }, () =>
+    survey
+      ? [...surveyLines(survey), "", ...REBUILDING, "", renderReplicaFailover(report, cluster)].join("\n")
+      : renderFailover(report, cluster),
+  );
   if (options.html !== undefined) {
-    const notes = oceanBaseNotes(survey, [REBUILDING]);
+    const notes = oceanBaseNotes(survey, REBUILDING);
     await writePlanPage(options.html, { ...pictureOf(report, cluster), source: sourceOf(files, options.from), notes });
   }
   process.exitCode = report.status === "done" ? EXIT.done : EXIT.failed;

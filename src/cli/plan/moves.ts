@@ -5,17 +5,18 @@ import { counted } from "../../model/text.js";
 import { basisOf } from "../../planner/basis.js";
 import { afterMoves } from "../../planner/replay.js";
 import { reportOf } from "../../planner/report.js";
-import type { Answer, Search } from "../../planner/room/answer.js";
-import { advised } from "../oceanbase/advice.js";
+import type { Search } from "../../planner/room/answer.js";
+import { advised, type OwnAnswer } from "../oceanbase/advice.js";
+import { answerDrain } from "../oceanbase/drain.js";
 import type { Input } from "../oceanbase/input.js";
-import { adviceLines, renderScript } from "../oceanbase/render-advice.js";
+import { adviceLines, ownVerdict, renderScript } from "../oceanbase/render-advice.js";
 import { surveyLines } from "../oceanbase/render-survey.js";
 import { EXIT, print, printProgress, printResult } from "../output.js";
 import { printWarnings, renderPlan } from "../render/plan.js";
 import { checkOutFiles, writeOutFile } from "./out-files.js";
 import { oceanBaseNotes, sourceOf, writePlanPage } from "./page.js";
 import { answerRoom, checkRoomQuestion, type RoomQuestion } from "./room.js";
-import { type CommonOptions, inputFor, searching } from "./session.js";
+import { type CommonOptions, inputFor, searching, tellStartup } from "./session.js";
 
 export interface MoveOptions extends CommonOptions {
   readonly tolerance?: number;
@@ -40,29 +41,30 @@ async function save(path: string, report: PlanReport, { cluster, survey }: Input
   );
 }
 
-async function tell(answer: Answer, input: Input, files: readonly string[], options: MoveOptions): Promise<void> {
+async function tell(answer: OwnAnswer, input: Input, files: readonly string[], options: MoveOptions): Promise<void> {
   const { cluster, survey } = input;
-  const report = survey ? advised(cluster, answer, survey) : { ...answer.report, oceanbase: undefined };
-  const advice = report.oceanbase;
+  const own = survey && advised(cluster, answer, survey);
+  const report = own?.report ?? answer.report;
+  const advice = own ? adviceLines(own.report.oceanbase) : [];
   printWarnings(report.warnings);
-  if (options.sql) print(renderScript(report, cluster, advice));
+  if (options.sql) print(renderScript(report, cluster, own));
   else {
-    const preface = advice ? `${surveyLines(advice).join("\n")}\n\n` : "";
-    printResult(options, report, () => preface + renderPlan(report, cluster, advice && adviceLines(advice)));
+    const preface = survey ? `${surveyLines(survey).join("\n")}\n\n` : "";
+    printResult(options, report, () => preface + renderPlan(report, cluster, advice, own && ownVerdict(own.report)));
   }
   if (options.out !== undefined) await save(options.out, report, input);
   if (options.html !== undefined) {
     await writePlanPage(options.html, {
       ...pictureOf(report, cluster),
       source: sourceOf(files, options.from),
-      notes: oceanBaseNotes(survey, advice ? adviceLines(advice) : []),
-      script: survey && report.moves.length > 0 ? renderScript(report, cluster, advice) : undefined,
+      notes: oceanBaseNotes(survey, advice),
+      script: own && own.waves.length + own.finale.length > 0 ? renderScript(report, cluster, own) : undefined,
     });
   }
   process.exitCode = report.status === "done" ? EXIT.done : EXIT.failed;
 }
 
-function withSearch(effort: number | undefined, ask: (search: Search) => Promise<Answer>): Promise<Answer> {
+function withSearch(effort: number | undefined, ask: (search: Search) => Promise<OwnAnswer>): Promise<OwnAnswer> {
   return searching(({ planners, signal, progress }) =>
     ask((cluster, request, maxMoves) =>
       planners.plan(cluster, request, { effort, maxMoves, signal, progress: (now) => progress(describeProgress(now)) }),
@@ -73,9 +75,13 @@ function withSearch(effort: number | undefined, ask: (search: Search) => Promise
 /** Answers `plan balance` and `plan drain`. */
 export async function planMoves(files: readonly string[], request: PlanRequest, options: MoveOptions): Promise<void> {
   await checkOutFiles(options, files);
-  const { cluster: given, survey } = await inputFor(request.goal, files, options);
+  const input = await inputFor(request.goal, files, options);
+  if (!input.cluster) return tellStartup(input.startup, options);
+  const { cluster: given, survey } = input;
   const cluster = { ...given, tolerancePercent: options.tolerance ?? given.tolerancePercent };
   const answer = await withSearch(options.effort, async (search) => {
+    if (survey && request.goal === "drain")
+      return answerDrain(cluster, survey, request.servers, search, options.maxMoves);
     const plan = await search(cluster, request, options.maxMoves);
     return { report: reportOf(cluster, request, plan), outcome: afterMoves(cluster, plan.moves) };
   });
@@ -84,9 +90,13 @@ export async function planMoves(files: readonly string[], request: PlanRequest, 
 
 /** Answers `plan room`. */
 export async function planRoom(files: readonly string[], options: MoveOptions & RoomQuestion): Promise<void> {
-  checkRoomQuestion(options);
+  // Only a deployment file can be asked for its room with no size.
+  const isBare = files.length > 0 && (options.cpu ?? options.memory ?? options.grow ?? options.units) === undefined;
+  if (!isBare) checkRoomQuestion(options);
   await checkOutFiles(options, files);
   const input = await inputFor("room", files, options, options.zone?.length === 1 ? options.zone[0] : undefined);
+  if (!input.cluster || (isBare && input.startup)) return tellStartup(input.startup, options);
+  checkRoomQuestion(options);
   const answer = await withSearch(options.effort, (search) => answerRoom(input, options, search));
   await tell(await withLiveTasks(answer, files, options), input, files, options);
 }

@@ -3,14 +3,16 @@ import { InputError } from "../../model/errors.js";
 import { formatCpu } from "../../model/quantities.js";
 import { NO_RESOURCES, type Resources } from "../../model/resources.js";
 import { counted, didYouMean } from "../../model/text.js";
+import { growthOf } from "../../oceanbase/growth.js";
 import { lacking } from "../../oceanbase/queries.js";
+import { refusalsOf } from "../../oceanbase/rules/refusals.js";
 import { LOG_DISK_PER_MEMORY } from "../../oceanbase/units.js";
 import { type Zone, zonesOf } from "../../planner/encode.js";
 import { zonesConcerned } from "../../planner/plan.js";
-import type { Answer, Search } from "../../planner/room/answer.js";
+import type { Search } from "../../planner/room/answer.js";
 import { answerGrowth, answerNew, resized, type SizeChange } from "../../planner/room/questions.js";
+import type { OwnAnswer } from "../oceanbase/advice.js";
 import type { Input } from "../oceanbase/input.js";
-import { printWarning } from "../output.js";
 
 /** The flags of `plan room`. */
 export interface RoomQuestion extends SizeChange {
@@ -64,20 +66,22 @@ function checkMaxCpu({ milliCpu, maxMilliCpu }: Resources): void {
     throw new InputError(`--max-cpu: ${formatCpu(maxMilliCpu)} is under --cpu, ${formatCpu(milliCpu)}`);
 }
 
-function askNew(input: Input, question: RoomQuestion, search: Search): Promise<Answer> {
+async function askNew(input: Input, question: RoomQuestion, search: Search): Promise<OwnAnswer> {
   const { memory = 0, server: runsOn, units = 1 } = question;
   const logDiskPerMemory = input.survey && question.logDisk === undefined ? LOG_DISK_PER_MEMORY : 0;
   const size = resized({ ...NO_RESOURCES, logDiskMb: logDiskPerMemory * memory }, question);
   checkMaxCpu(size);
   const known = question.tenant === undefined ? undefined : tenantCalled(input, question.tenant);
   const tenant = known ?? question.tenant;
-  if (tenant !== known && input.survey && (lacksNames(input) || input.survey.unitsListed !== "all")) {
-    printWarning(
-      `no unit in the export is known to be ${tenant}'s, so it is taken for a new tenant; --tenant also takes an id`,
-    );
-  }
   const zones = zonesForNew(input.cluster, question);
-  return answerNew(input.cluster, { zones, size, tenant, runsOn, units, logDiskPerMemory }, search, question.maxMoves);
+  const { cluster, survey } = input;
+  // MIGRATE UNIT takes a unit at the size that it has, whatever the floors are by now.
+  const isMigration =
+    runsOn && cluster.units.some((unit) => known && unit.tenant === known && unit.size.memoryMb === memory);
+  const refused = survey && !isMigration ? refusalsOf({ survey, sizes: [size] }) : [];
+  const maxMoves = refused.length > 0 ? 0 : question.maxMoves;
+  const answer = await answerNew(cluster, { zones, size, tenant, runsOn, units, logDiskPerMemory }, search, maxMoves);
+  return { ...answer, tenant, refused };
 }
 
 function tenantToGrow(input: Input, typed: string): string {
@@ -90,7 +94,12 @@ function tenantToGrow(input: Input, typed: string): string {
   throw new InputError(cause + didYouMean(typed, new Set(input.cluster.units.flatMap((unit) => unit.tenant ?? []))));
 }
 
-function askGrowth({ cluster }: Input, tenant: string, question: RoomQuestion, search: Search): Promise<Answer> {
+async function askGrowth(
+  { cluster, survey }: Input,
+  tenant: string,
+  question: RoomQuestion,
+  search: Search,
+): Promise<OwnAnswer> {
   const unitsIn = (zone: Zone): ClusterUnit[] => zone.units.filter((unit) => unit.tenant === tenant);
   const zones = zonesAsked(cluster, question.zone).filter((zone) => question.zone || unitsIn(zone).length > 0);
   for (const zone of zones) {
@@ -101,7 +110,18 @@ function askGrowth({ cluster }: Input, tenant: string, question: RoomQuestion, s
       throw new InputError(`--units: ${tenant} already has ${counted(own.length, "unit")} in zone ${zone.name}`);
     for (const unit of own) checkMaxCpu(resized(unit.size, question));
   }
-  return answerGrowth(cluster, { zones, tenant, change: question, units: question.units }, search, question.maxMoves);
+  const names = zones.map(({ name }) => name);
+  const growth = survey && growthOf(survey, tenant, names, (size) => resized(size, question), question.units);
+  const refused =
+    survey && growth ? refusalsOf({ survey, growth, sizes: growth.resizes.map(({ after }) => after) }) : [];
+  const maxMoves = refused.length > 0 ? 0 : question.maxMoves;
+  const answer = await answerGrowth(
+    cluster,
+    { zones, tenant, change: question, units: question.units },
+    search,
+    maxMoves,
+  );
+  return { ...answer, growth, refused };
 }
 
 /** Checks what can be checked before any input is read. */
@@ -117,7 +137,7 @@ export function checkRoomQuestion({ cpu, maxCpu, memory, logDisk, units, grow }:
 }
 
 /** Answers `plan room`. */
-export function answerRoom(input: Input, question: RoomQuestion, search: Search): Promise<Answer> {
+export function answerRoom(input: Input, question: RoomQuestion, search: Search): Promise<OwnAnswer> {
   return question.grow === undefined
     ? askNew(input, question, search)
     : askGrowth(input, tenantToGrow(input, question.grow), question, search);

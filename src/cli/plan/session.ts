@@ -1,12 +1,15 @@
 import type { Cluster } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
 import type { PlanRequest } from "../../model/plan.js";
+import type { Startup } from "../../oceanbase/deployment/startup.js";
+import { comment } from "../../oceanbase/script.js";
 import { clusterFromFileData } from "../../protocol/cluster-file.js";
 import { Planners } from "../../service/planning/planners.js";
 import { requireUnits } from "../oceanbase/advice.js";
-import { type Input, readInput } from "../oceanbase/input.js";
+import { readSource, type Source } from "../oceanbase/input.js";
+import { renderStartup, startupReport } from "../oceanbase/render-startup.js";
 import type { Target } from "../oceanbase/url.js";
-import { printProgress } from "../output.js";
+import { EXIT, printProgress, printResult, printWarning } from "../output.js";
 import { type AddedServer, withAddedServers } from "./added-servers.js";
 
 const PROGRESS_EVERY_MS = 2000;
@@ -33,18 +36,29 @@ async function liveCluster(): Promise<Cluster> {
   return clusterFromFileData(await connect().exportCluster());
 }
 
+/** Answers for a deployment file, where the question is whether it starts, or no other can be asked yet. */
+export function tellStartup(startup: Startup, options: CommonOptions & { out?: string; sql?: boolean }): void {
+  const report = startupReport(startup);
+  if (options.html ?? options.out) printWarning("there is no plan, so no file was written");
+  const text = renderStartup(startup);
+  printResult(options, report, () => (options.sql ? text.split("\n").map(comment).join("\n") : text));
+  process.exitCode = report.status === "done" ? EXIT.done : EXIT.failed;
+}
+
 /** The cluster that a question is about: in files, behind `--from`, or else the live one. */
 export async function inputFor(
   goal: PlanRequest["goal"] | "failover",
   files: readonly string[],
   options: CommonOptions,
   zone?: string,
-): Promise<Input> {
-  const { cluster, survey }: Input =
-    files.length > 0 || options.from ? await readInput(files, options.from) : { cluster: await liveCluster() };
+): Promise<Source> {
+  const source: Source =
+    files.length > 0 || options.from ? await readSource(files, options.from) : { cluster: await liveCluster() };
+  if (!source.cluster) return source;
+  const { cluster, survey } = source;
   if (cluster.servers.length === 0) throw new InputError(`${files.join(", ") || "the cluster"}: there are no servers`);
   if (survey) requireUnits(survey, goal);
-  return { cluster: withAddedServers(cluster, options.addServer ?? [], zone), survey };
+  return { ...source, cluster: withAddedServers(cluster, options.addServer ?? [], zone) };
 }
 
 /** Runs searches off this thread, which stays free for Ctrl-C. A second Ctrl-C ends the command at once. */

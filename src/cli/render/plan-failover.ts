@@ -1,5 +1,11 @@
 import type { Cluster } from "../../model/cluster.js";
-import type { FailoverReport, ServerLoss } from "../../model/plan-report.js";
+import {
+  describeProvisos,
+  describeService,
+  type FailoverReport,
+  REBUILD_WORDS,
+  type ServerLoss,
+} from "../../model/plan-report.js";
 import { counted } from "../../model/text.js";
 import { shortTable, UNIT_HEADINGS, unitCells } from "./plan.js";
 import { table } from "./table.js";
@@ -32,6 +38,34 @@ export function renderFailover({ servers }: FailoverReport, cluster: Cluster): s
     failing.length > 0
       ? `Losing ${failing.length} of ${counted(servers.length, "server")}, one at a time, would strand units.`
       : `Any one of the ${counted(servers.length, "server")} can be lost: there is room for its units.`,
+  ];
+  return sections.filter(Boolean).join("\n\n");
+}
+
+/** For OceanBase, whose tenants keep replicas in several zones. */
+export function renderReplicaFailover(report: FailoverReport, cluster: Cluster): string {
+  const { servers, reason } = report;
+  const cells = unitCells(cluster);
+  const worstFirst = servers.toSorted((a, b) => Number(a.status === "done") - Number(b.status === "done"));
+  const rows = worstFirst.map(({ server, zone, wait, stranded, replicas }) => {
+    const units = wait.length + stranded.length;
+    return [
+      server,
+      zone,
+      units,
+      replicas && describeService(replicas),
+      replicas && units > 0 ? REBUILD_WORDS[replicas.rebuild] : undefined,
+    ];
+  });
+  const stranded = servers.flatMap((loss) =>
+    loss.stranded.map(({ unit, reason }) => [loss.server, ...cells(unit), reason]),
+  );
+  const sections = [
+    shortTable(["IF LOST", "ZONE", ">UNITS", "SERVICE", "REBUILD"], rows),
+    stranded.length > 0 && `Not rebuilt:\n${shortTable(["IF LOST", ...UNIT_HEADINGS, "WHY"], stranded)}`,
+    reason === undefined
+      ? `Any one of the ${counted(servers.length, "server")} can be lost: service goes on, and there is room to rebuild${describeProvisos(report)}.`
+      : `${reason.charAt(0).toUpperCase()}${reason.slice(1)}.`,
   ];
   return sections.filter(Boolean).join("\n\n");
 }

@@ -72,7 +72,7 @@ function renderRoomNow({ refusals, largest, grows }: PlanReport): string | undef
   return largest ? `${servers}\n${renderLargest(largest)}` : servers;
 }
 
-function renderLength({ status, moves, lowerBound, optimal, copiedMb }: PlanReport): string {
+export function renderLength({ status, moves, lowerBound, optimal, copiedMb }: PlanReport): string {
   const waves = counted(moves.at(-1)?.wave ?? 0, "wave");
   const length = `${counted(moves.length, "move")} in ${waves}, copying ${formatBytes(copiedMb * BYTES_PER_MB)}`;
   if (optimal) return `${length}. This is optimal: no plan has fewer moves.`;
@@ -100,7 +100,12 @@ function renderMending({ goal, warnings, unmended }: PlanReport): string[] {
 }
 
 /** The verdict comes last, where a long list of moves leaves it on the screen. */
-export function renderPlan(report: PlanReport, cluster: Cluster, advice: readonly string[] = []): string {
+export function renderPlan(
+  report: PlanReport,
+  cluster: Cluster,
+  advice: readonly string[] = [],
+  verdict: readonly string[] = renderVerdict(report),
+): string {
   const cells = unitCells(cluster);
   const { moves, stranded = [], obstacles = [] } = report;
   const moveRows = moves.map(({ wave, unit, from, to, reason }) => [wave, ...cells(unit), from, to, reason]);
@@ -117,7 +122,7 @@ export function renderPlan(report: PlanReport, cluster: Cluster, advice: readonl
     obstacles.length > 0 &&
       `Why no more moves:\n${shortTable([...UNIT_HEADINGS, "ON", "TO", "WHY NOT"], obstacleRows)}`,
     advice.join("\n"),
-    [...renderMending(report), ...renderVerdict(report)].join("\n"),
+    [...renderMending(report), ...verdict].join("\n"),
   ];
   return sections.filter(Boolean).join("\n\n");
 }

@@ -5,6 +5,9 @@ const PROMPT = /^\s*(?:obclient|mysql|mariadb|oceanbase|sql)(?:\s*(?:\([^)]*\)|\
 const CONTINUATION = /^\s*->/;
 /** A comment, a quoted text, a word, `\G`, or any one character. */
 const TOKEN = /\/\*.*?(?:\*\/|$)|--\s[^\n]*|'[^']*'|"[^"]*"|`[^`]*`|[\p{L}\p{N}_$]+|\\g|./gisu;
+/** A sentence may start with "Select" or "Show" too. */
+const STATEMENT = /(;|\\g)\s*$|\bfrom\s+\S*(ob_|__all_|v\$)|^show\s+(parameters|variables)/i;
+const AWAITS_SELECT = /(\(|\b(union|all|distinct))\s*$/i;
 const MAX_STATEMENT_LENGTH = 100_000;
 const MAX_WAITING = 50;
 
@@ -68,6 +71,7 @@ export class Statements {
   }
 
   private add(part: string): void {
+    if (/^\s*select\b/i.test(part) && !AWAITS_SELECT.test(this.typed?.slice(-200) ?? "")) this.finish();
     const start = this.isOpen ? 0 : part.search(/(?<=^\s{0,80}|-\w{0,9}e ?["'])(select|show)\b/i);
     if (start < 0) return;
     if ((this.typed?.length ?? 0) < MAX_STATEMENT_LENGTH) this.typed = `${this.typed ?? ""}${part.slice(start)}\n`;
@@ -75,7 +79,12 @@ export class Statements {
   }
 
   private finish(): void {
-    if (this.typed !== undefined) this.waiting.push(tokensOf(this.typed).join("").replaceAll("\\$", "$"));
+    if (STATEMENT.test(this.typed ?? ""))
+      this.waiting.push(
+        tokensOf(this.typed ?? "")
+          .join("")
+          .replaceAll("\\$", "$"),
+      );
     if (this.waiting.length > MAX_WAITING) this.waiting.shift();
     this.typed = undefined;
   }

@@ -1,22 +1,24 @@
 import { stripVTControlCharacters } from "node:util";
 import { InputError } from "../../model/errors.js";
-import { MAX_LINE_LENGTH, MAX_ROWS, type Table } from "../table.js";
+import { MAX_LINE_LENGTH, MAX_ROWS, NULL, type Table } from "../table.js";
 import { headerAt, holdsNumber, recordAt } from "./delimited.js";
 import { boxedAt, verticalAt, wrongWidth } from "./printed.js";
 import { isPrompt, Statements } from "./statements.js";
 
 const FOOTER = /^\s*(\d+) rows? in set/;
-const CLUSTER_FILE = /^\s*\{|^[ \t]*["']?(version|parameters|servers|units)["']?[ \t]*:/i;
-const CLIENT_OUTPUT =
-  /^\s*(\+-|\||\*{3}|ERROR \d|Empty set|select\b)|\S\t+\S|\b(svr.?ip|(unit|tenant|config|pool).id)\b/i;
-const LINES_SAMPLED = 500;
 
-/** Tells what a SQL client or a spreadsheet wrote from a cluster file. */
-export function looksLikeExport(name: string, text: string): boolean {
-  const lines = text.split(/\r\n?|\n/, LINES_SAMPLED).map((line) => line.slice(0, 2000));
-  if (/\.(json|ya?ml)$/i.test(name) || lines.some((line) => CLUSTER_FILE.test(line))) return false;
-  if (/\.[ct]sv$/i.test(name)) return true;
-  return lines.some((line, index) => isPrompt(line) || CLIENT_OUTPUT.test(line) || headerAt(lines, index));
+function isNumeric(cell: string | undefined): boolean {
+  return /^-?\d[\d., ]*$/.test(cell ?? "");
+}
+
+/** Prose and YAML hold separators too. Unlike a row, even a broken one, they do not have the shape of the first row. */
+function isUnlike(cells: readonly string[], first: readonly string[]): boolean {
+  const [lead = "", firstLead = ""] = [cells[0], first[0]];
+  const startsWithWords = /\s/.test(lead) && !/\s/.test(firstLead);
+  const numbers = cells.filter((cell, index) => isNumeric(first[index]) && !NULL.test(cell));
+  const hasNoNumber = numbers.length > 0 && !numbers.some((cell) => /^-?\d\S*$/.test(cell) || isNumeric(cell));
+  if (cells.length !== first.length) return startsWithWords || hasNoNumber;
+  return hasNoNumber && (startsWithWords || (/^\d/.test(firstLead) && !/^\d/.test(lead) && !NULL.test(lead)));
 }
 
 /** Reads a file line by line. Whatever is no table is taken for statements, prompts and prose. */
@@ -74,6 +76,7 @@ class Scanner {
     // A title or a remark fills one cell. So does a row that was cut short, but that starts with a number.
     if (cells.filter(Boolean).length === 1 && !/^\d\S*$/.test(cells[0] ?? "")) return undefined;
     if (!holdsNumber(cells) && (this.statements.isOpen || headerAt(this.lines, index))) return undefined;
+    if (isUnlike(cells, table.rows[0]?.cells ?? cells)) return undefined;
     const width = table.headings.findLastIndex(Boolean) + 1;
     if (cells.length >= width && filled <= table.headings.length) table.rows.push({ line: index + 1, cells });
     else table.fault ??= `${this.source}:${index + 1}: ${wrongWidth(cells.length, width)}`;
@@ -93,7 +96,11 @@ class Scanner {
 export function tablesIn(source: string, text: string): Table[] {
   // A recorded terminal adds colour codes, a web page no-break spaces, and `cat` each file's BOM.
   const plain = stripVTControlCharacters(text).replaceAll("\uFEFF", "").replaceAll("\u00A0", " ");
-  const lines = plain.normalize().split(/\r\n?|\n/);
+  // A quoted mail or forum post has a mark before each line.
+  const lines = plain
+    .normalize()
+    .split(/\r\n?|\n/)
+    .map((line) => line.replace(/^(> ?)+/, ""));
   const tooLong = lines.findIndex((line) => line.length > MAX_LINE_LENGTH);
   if (tooLong >= 0) throw new InputError(`${source}:${tooLong + 1}: longer than ${MAX_LINE_LENGTH} characters`);
   const scanner = new Scanner(source, lines);

@@ -1,8 +1,15 @@
 import type { ReactNode } from "react";
 import { addressSortKey } from "../../../../src/model/address.js";
 import type { UnitLabels } from "../../../../src/model/plan-page.js";
-import type { FailoverReport, ServerLoss } from "../../../../src/model/plan-report.js";
+import {
+  describeProvisos,
+  describeService,
+  type FailoverReport,
+  REBUILD_WORDS,
+  type ServerLoss,
+} from "../../../../src/model/plan-report.js";
 import { counted } from "../../../../src/model/text.js";
+import { capitalised, NOTHING } from "../../ui/format.js";
 import { ServerLink } from "../../ui/links.js";
 import { Badge } from "../../ui/notice.js";
 import { type Column, Table } from "../../ui/table.js";
@@ -19,18 +26,48 @@ function count(title: string, list: "restart" | "wait" | "stranded"): Column<Ser
   return { title, cell: (loss) => loss[list].length, sortBy: (loss) => loss[list].length, numeric: true };
 }
 
-const COLUMNS: Column<ServerLoss>[] = [
+const PLACE_COLUMNS: Column<ServerLoss>[] = [
   {
     title: "If lost",
     cell: ({ server }) => <ServerLink address={server} />,
     sortBy: ({ server }) => addressSortKey(server),
   },
   { title: "Zone", cell: ({ zone }) => zone, sortBy: ({ zone }) => zone },
+];
+
+const COLUMNS: Column<ServerLoss>[] = [
+  ...PLACE_COLUMNS,
   count("Restart", "restart"),
   count("Wait", "wait"),
   count("Stranded", "stranded"),
   { title: "Outcome", cell: (loss) => <Outcome loss={loss} />, fills: true },
 ];
+
+function Service({ loss: { replicas } }: { loss: ServerLoss }): ReactNode {
+  if (!replicas) return null;
+  const tone = replicas.stops.length > 0 ? "bad" : replicas.mayStop.length > 0 ? "warn" : "good";
+  return <Badge tone={tone}>{capitalised(describeService(replicas))}</Badge>;
+}
+
+function Rebuild({ loss: { replicas, wait, stranded } }: { loss: ServerLoss }): ReactNode {
+  if (!replicas || wait.length + stranded.length === 0) return NOTHING;
+  return (
+    <Badge tone={replicas.rebuild === "fits" ? "good" : "warn"}>{capitalised(REBUILD_WORDS[replicas.rebuild])}</Badge>
+  );
+}
+
+/** For OceanBase, whose tenants keep replicas in several zones. */
+const REPLICA_COLUMNS: Column<ServerLoss>[] = [
+  ...PLACE_COLUMNS,
+  { title: "Service", cell: (loss) => <Service loss={loss} /> },
+  { title: "Rebuild", cell: (loss) => <Rebuild loss={loss} />, fills: true },
+];
+
+function replicaHeadline({ status, servers }: FailoverReport): string {
+  if (status === "done") return `Any one of ${counted(servers.length, "server")} can be lost`;
+  if (servers.some(({ replicas }) => replicas?.stops.length)) return "Losing one server can stop service";
+  return "It is not shown that any one server can be lost and rebuilt";
+}
 
 export function FailoverView({
   report,
@@ -46,20 +83,27 @@ export function FailoverView({
   const all = counted(servers.length, "server");
   const safe = status === "done" ? `Any one of ${all} can be lost` : `The check was stopped after ${all}`;
   const rows = [...failing, ...servers.filter((loss) => loss.status === "done")];
-  const foot = (
+  const hasReplicas = servers.some(({ replicas }) => replicas);
+  const headline = failing.length > 0 ? `Losing any one of ${failing.length} of ${all} would strand units` : safe;
+  const foot = !hasReplicas && (
     <p>Disposable units restart elsewhere by themselves. Units that keep data have room, but wait for their data.</p>
   );
   return (
     <>
       <Verdict
         status={status}
-        headline={failing.length > 0 ? `Losing any one of ${failing.length} of ${all} would strand units` : safe}
+        headline={hasReplicas ? replicaHeadline(report) : headline}
+        detail={
+          hasReplicas
+            ? (report.reason ?? `service goes on, and there is room to rebuild${describeProvisos(report)}`)
+            : undefined
+        }
         action={action}
       >
         <Table
           label="The loss of each server"
           rows={rows}
-          columns={COLUMNS}
+          columns={hasReplicas ? REPLICA_COLUMNS : COLUMNS}
           rowKey={({ server }) => server}
           pageSize={15}
           foot={foot}

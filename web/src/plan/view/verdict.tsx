@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { PlanReport, ZoneLoads } from "../../../../src/model/plan-report.js";
+import { describeProvisos, type PlanReport, type ZoneLoads } from "../../../../src/model/plan-report.js";
 import { counted } from "../../../../src/model/text.js";
 import { capitalised, grouped, NOTHING, roughSize } from "../../ui/format.js";
 import { Icon } from "../../ui/icon.js";
@@ -35,7 +35,8 @@ export function Verdict({ status, headline, detail, action, children }: VerdictP
   );
 }
 
-function headlineOf({ goal, status, moves, grows }: PlanReport): string {
+function headlineOf({ goal, status, moves, grows, unchecked }: PlanReport): string {
+  if (unchecked) return "Unsure: the input lacks what a check needs";
   if (status === "impossible") return "The goal is proven out of reach";
   if (status === "partial") return "No plan was found that reaches the goal";
   const after = counted(moves.length, "move");
@@ -62,9 +63,10 @@ function widestGap(zones: readonly ZoneLoads[], when: "Before" | "After"): strin
 
 export function PlanVerdict({ report, action }: { report: PlanReport; action: ReactNode }): ReactNode {
   const { status, reason, moves, lowerBound, optimal, copiedMb, zones } = report;
+  const yes = `${placesOf(report) ?? ""}${describeProvisos(report)}`.replace(/^, /, "");
   const bound = optimal ? "optimal: no plan has fewer" : "the goal needs at least this many";
   return (
-    <Verdict status={status} headline={headlineOf(report)} detail={reason ?? placesOf(report)} action={action}>
+    <Verdict status={status} headline={headlineOf(report)} detail={reason ?? (yes || undefined)} action={action}>
       {moves.length > 0 && (
         <Figures>
           <Figure label="Moves" note={`in ${counted(moves.at(-1)?.wave ?? 0, "wave")}`}>
