@@ -28,8 +28,8 @@ describe.runIf(IS_ROOT).each([
   { who: "a user with no name", uid: 54_321, hasMounts: true },
   { who: "root in a container without mounts", uid: 0, words: NO_MOUNTS, homeMode: 0o711, hasMounts: false },
 ])("under $who", ({ hasMounts, ...person }) => {
-  let machine;
-  let token;
+  let machine: Awaited<ReturnType<typeof upFromHome>>;
+  let token: string;
   const run = (script, ...flags) =>
     machine.ballast(["run", "--tenant", "batch", ...flags, "--", "sh", "-c", script], { token });
   const unitOf = async (name) => (await machine.status()).units.find(({ tenant }) => tenant === name);

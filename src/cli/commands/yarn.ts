@@ -61,7 +61,10 @@ function sizeCommand(): Command {
     .addOption(
       new Option("--scheduler <name>", "default: fair on MapR, otherwise capacity").choices(["capacity", "fair"]),
     )
-    .option("--out <dir>", "write yarn-site.xml, mapred-site.xml and spark-defaults.conf there, instead of printing one document")
+    .option(
+      "--out <dir>",
+      "write yarn-site.xml, mapred-site.xml and spark-defaults.conf there, instead of printing one document",
+    )
     .option(...JSON_OPTION)
     .action(async (options: SizeOptions) => (await import("../hadoop/size.js")).showSize(options));
 }

@@ -95,7 +95,8 @@ export async function planRoom(files: readonly string[], options: MoveOptions & 
   if (!isBare) checkRoomQuestion(options);
   await checkOutFiles(options, files);
   const input = await inputFor("room", files, options, options.zone?.length === 1 ? options.zone[0] : undefined);
-  if (!input.cluster || (isBare && input.startup)) return tellStartup(input.startup, options);
+  if (!input.cluster) return tellStartup(input.startup, options);
+  if (isBare && input.startup) return tellStartup(input.startup, options);
   checkRoomQuestion(options);
   const answer = await withSearch(options.effort, (search) => answerRoom(input, options, search));
   await tell(await withLiveTasks(answer, files, options), input, files, options);
