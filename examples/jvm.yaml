@@ -4,14 +4,12 @@ tenants:
   jvm:
     unit: { cpu: 1, memory: 768M }
     units: 2
-    user: nobody # leave this out if the agents do not run as root
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 400M # Ballast adds -Xmx320m: heap_percent, 80, of this
       keepData: false
       ports: [admin] # given as PORT_ADMIN
-      # JVMs of one user on a machine would otherwise contend for a file in /tmp, and print a warning.
-      command: [java, "-XX:+PerfDisableSharedMem", Service.java]
+      command: [java, Service.java]
       ready: [bash, -c, 'exec 3<>"/dev/tcp/$HOST/$PORT"']
       # The program travels in this file so that the example needs no other. Yours would be [java, -jar, /opt/app.jar].
       init: [sh, -c, printenv SOURCE > Service.java]

@@ -3,7 +3,6 @@
 tenants:
   postgresql:
     unit: { cpu: 1, memory: 768M }
-    user: postgres # leave this out if the agents do not run as root
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 512M # the rest of the unit is room for `ballast run --unit`

@@ -3,7 +3,6 @@
 tenants:
   redis:
     unit: { cpu: 1, memory: 512M }
-    user: redis # leave this out if the agents do not run as root
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 384M # the rest of the unit is room for `ballast run --unit`

@@ -17,7 +17,7 @@ const unitGroups = () => readdirSync(SUBTREE).filter((name) => name.startsWith("
 
 /** When the test ends, everything is killed, and no group may be left. */
 async function start(context, options = {}) {
-  const folder = mkdtempSync("/tmp/check-");
+  const folder = mkdtempSync("/var/lib/check-");
   const [warnings, faults] = [[], []];
   const listener = { ended() {}, nearLimit: (id) => warnings.push(id) };
   const open = () => openWorkloads(folder, listener, { cgroup: SUBTREE, onFault: (e) => faults.push(e), ...options });
@@ -47,7 +47,8 @@ execFileSync("systemctl", ["start", "ballast-workloads"]);
 
 test("the limits reach the kernel, and outlast a reload of systemd", async (context) => {
   const { workloads, launch } = await start(context);
-  const { pid } = await launch("a", "exec sleep 600", { limitMb: 64, user: "tenant" });
+  const account = await workloads.accountOf("tenant", 1, "/");
+  const { pid } = await launch("a", "exec sleep 600", { limitMb: 64, account });
   execFileSync("systemctl", ["daemon-reload"]);
   assert.equal(workloads.enforcement.mode, "cgroup");
   const group = `${SUBTREE}/unit-1001/workload-a`;
@@ -60,13 +61,12 @@ test("the limits reach the kernel, and outlast a reload of systemd", async (cont
 
 for (const namespaces of [true, false]) {
   test(`the kernel kills the whole tree and no neighbour (namespaces: ${namespaces})`, async (context) => {
-    const { workloads, launch, ending, warnings } = await start(context, { namespaces });
+    const { launch, ending, warnings } = await start(context, { namespaces });
     const neighbour = await launch("neighbour", hold(40), { limitMb: 100 });
-    await launch("a", `trap '${hold(40)}' USR1; echo hello; (setsid sh -c '${hold(92)}' &); sleep 600 & wait`, {
-      limitMb: 100,
-    });
+    const script = `trap '${hold(40)}' USR1; echo hello; (setsid sh -c '${hold(92)}' &); sleep 600 & wait`;
+    const { pid } = await launch("a", script, { limitMb: 100 });
     await until(() => warnings.includes("a"));
-    workloads.signal("a", "SIGUSR1");
+    process.kill(pid, "SIGUSR1");
     const { cause, exitStatus, kill } = await ending("a");
     assert.deepEqual([cause, exitStatus, kill.by, kill.limitMb], ["memory", 137, "cgroup", 100]);
     assert.match(kill.logTail, /^hello/);
@@ -111,7 +111,7 @@ test("the limit holds with no agent, and the next agent says what happened and a
     agent.workloads.list().find(({ id }) => id === "b"),
     second,
   );
-  agent.workloads.signal("b", "SIGUSR1");
+  process.kill(second.pid, "SIGUSR1");
   assert.equal((await agent.ending("b")).kill.by, "cgroup");
 });
 

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Boots a Debian kernel with systemd under QEMU, and runs two sets of checks there: cgroups.js on the agent's
-# workload code, and units.js on the real daemons under the units of deploy/systemd.
-# Touches no cgroup of this machine. The guest has only loopback, and no disk.
-# usage: [CHECKS="cgroups units"] scripts/cgroup-guest/run.sh [SCRATCH_FOLDER]
-# Needs x86-64 Debian, with qemu-system-x86, systemd, dbus and cpio.
+# Boots a Debian kernel with systemd under QEMU, and runs three sets of checks there: cgroups.js on the agent's
+# workload code, units.js on the units of deploy/systemd, and defaults.js on what tenants get under those.
+# Touches no cgroup of this machine. The guest has only loopback, and a scratch disk for /var/lib.
+# usage: [CHECKS="cgroups units defaults"] scripts/cgroup-guest/run.sh [SCRATCH_FOLDER]
+# Needs x86-64 Debian, with qemu-system-x86, systemd, dbus, cpio, postgresql, redis-server and default-jdk-headless.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 project=$here/../..
@@ -16,7 +16,7 @@ else
 fi
 root=$scratch/root
 
-for program in qemu-system-x86_64 cpio systemctl dbus-daemon; do
+for program in qemu-system-x86_64 cpio systemctl dbus-daemon psql redis-server jlink; do
   command -v $program >/dev/null || { echo "error: $program is missing; see the top of $0" >&2; exit 2; }
 done
 npm --prefix "$project" run --silent build
@@ -37,9 +37,16 @@ mkdir -p "$root"/{usr/bin,usr/lib,etc/systemd/system,etc/ballast,ballast,var/lib
 ln -s usr/bin "$root/bin"
 ln -s usr/lib "$root/lib"
 for program in sh cat dd env mkdir sleep getent fallocate mount prlimit setpriv setsid unshare chmod chown flock sync \
+  head id mkfifo nsenter printenv rm stat stdbuf test timeout true truncate wc locale redis-cli redis-server \
   dbus-daemon journalctl systemctl systemd-run systemd-sysusers; do
-  install_program "$(command -v $program)" /usr/bin/$program
+  install_program "$(type -P $program)" /usr/bin/$program
 done
+for file in /usr/libexec/coreutils/libstdbuf.so /usr/lib/postgresql/*/bin/{postgres,initdb,psql,pg_isready} \
+  /usr/lib/postgresql/*/lib/{plpgsql,dict_snowball}.so; do
+  install_program "$file" "$file"
+done
+cp -rL --parents /usr/share/postgresql /usr/share/zoneinfo/UTC /usr/lib/locale/C.utf8 "$root"
+jlink --add-modules java.base --output "$root/jvm"
 install_program "$(node -p process.execPath)" /usr/bin/node
 install_program /lib/systemd/systemd /usr/lib/systemd/systemd
 install_program /lib/systemd/systemd-journald /usr/lib/systemd/systemd-journald
@@ -66,13 +73,16 @@ ln -s /ballast/bin/ballast.js "$root/usr/bin/ballast"
 for library in $(find "$root/ballast" -name '*.node' -path '*gnu*' -exec ldd {} + | grep -o '=> /[^ ]*' | cut -c4-); do
   [ -e "$root$library" ] || install -D "$library" "$root$library"
 done
-echo "CHECKS=${CHECKS:-cgroups units}" >"$root/ballast/checks.env"
+echo "CHECKS=${CHECKS:-cgroups units defaults}" >"$root/ballast/checks.env"
 (cd "$root" && find . | cpio --quiet --create --format=newc --owner=0:0) >"$scratch/initrd"
 
+rm -f "$scratch/disk"
+mkfs.ext4 -q "$scratch/disk" 4G
 boot_words=(console=ttyS0 loglevel=1 panic=-1 systemd.unit=checks.service systemd.show_status=0 systemd.log_level=info
   systemd.journald.forward_to_console=1)
 # The embedded store needs more instructions than QEMU's default processor has.
-nice timeout 3600 qemu-system-x86_64 -accel tcg -cpu max -m 3072 -nodefaults -nic none -display none -serial stdio -no-reboot \
+nice timeout 3600 qemu-system-x86_64 -accel tcg -cpu max -m 4096 -nodefaults -nic none -display none -serial stdio -no-reboot \
+  -drive "file=$scratch/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=disk \
   -kernel "$scratch"/kernel/boot/vmlinuz-* -initrd "$scratch/initrd" \
   -append "${boot_words[*]}" \
   </dev/null | tee "$scratch/console"

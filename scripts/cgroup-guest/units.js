@@ -1,42 +1,34 @@
 // Runs inside the guest that run.sh boots: the real daemons, under the units of deploy/systemd. Each test builds on the last.
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
-import { after, test } from "node:test";
+import { test } from "node:test";
+import {
+  adminToken,
+  client,
+  configure,
+  connections,
+  eventually,
+  journal,
+  run,
+  runningUnit,
+  startRoot,
+} from "./daemons.js";
 import { readStat } from "./dist/agent/workload/proc.js";
-import { createClient } from "./dist/protocol/client.js";
-import { hold, read, SUBTREE, until } from "./support.js";
+import { hold, read, SUBTREE } from "./support.js";
 
-const URL = "http://127.0.0.1:2880";
 const AGENT_FLAGS = "--address 127.0.0.1:2882 --cpu 2 --memory 1G";
 const SERVICE = `trap 'echo stopped by its own signal >/tmp/farewell; exit' USR2
   node -e 'net.createServer((socket) => socket.end("hello")).listen(process.env.PORT, process.env.HOST)' &
   n=0; while :; do echo $((n += 1)); sleep 1; done`;
 
-const adminToken = () => read("/var/lib/ballast/admin.token");
-const client = createClient(() => ({ urls: [URL], token: adminToken() }));
-const run = (program, ...words) => execFileSync(program, words, { encoding: "utf8" }).trim();
 const shown = (unit, property) => run("systemctl", "show", "--value", `--property=${property}`, `ballast-${unit}`);
-const journal = (unit, ...flags) =>
-  run("journalctl", "--quiet", "--output=cat", `--identifier=ballast-${unit}`, ...flags);
-const eventually = (condition) => until(() => (async () => condition())().catch(() => undefined), 1000);
 const shield = (pid) => Number(read(`/proc/${pid}/oom_score_adj`));
-const connections = () => journal("agent").split("connected to the root service").length - 1;
+const acme = () => runningUnit("acme");
 const tokens = [];
 let unit;
-
-async function configure(name, flags, scope, ...lines) {
-  const token = scope && (await client.createToken({ name, scope })).token;
-  if (token) tokens.push(token);
-  const access = token ? [`BALLAST_URL=${URL}`, `BALLAST_TOKEN=${token}`] : [];
-  writeFileSync(`/etc/ballast/${name}.env`, `${[`BALLAST_FLAGS=${flags}`, ...access, ...lines].join("\n")}\n`);
-}
-
-async function runningUnit() {
-  return (await client.status()).units.find(({ tenant, state }) => tenant === "acme" && state === "running");
-}
 
 /** Does something that ends the agent, and waits for the next one to adopt the same process. */
 async function outlives(act) {
@@ -44,33 +36,25 @@ async function outlives(act) {
   await act(Number(agentPid));
   await eventually(() => connections() > before);
   assert.notEqual(shown("agent", "MainPID"), agentPid);
-  const { pid, restarts } = await eventually(runningUnit);
+  const { pid, restarts } = await eventually(acme);
   assert.deepEqual([pid, restarts], [unit.pid, 0]);
 }
 
-after(() => run("systemctl", "stop", "ballast-*"));
-
 test("the root service runs as its own user, and logs JSON", async () => {
-  run("systemd-sysusers", "/ballast/deploy/systemd/ballast.sysusers");
-  await configure("root", "", undefined, "BALLAST_LOG_FORMAT=json");
-  run("systemctl", "start", "ballast-root");
-  await eventually(() =>
-    client.setParameters({ values: { lease_time: "2m", task_minimum_memory: "64M", task_increment_memory: "64M" } }),
-  );
+  await startRoot();
   assert.notEqual(statSync(`/proc/${shown("root", "MainPID")}`).uid, 0);
   const lines = () => journal("root").split("\n").map(JSON.parse);
   await eventually(() => lines().some(({ event }) => event?.kind === "set_parameter"));
 });
 
 test("the agent enforces with cgroups, and is shielded where its workloads are not", async () => {
-  await configure("agent", AGENT_FLAGS, "join");
-  await configure("gateway", "", "read");
+  tokens.push(await configure("agent", AGENT_FLAGS, "join"), await configure("gateway", "", "read"));
   run("systemctl", "start", "ballast-agent", "ballast-gateway");
   const server = await eventually(async () => (await client.status()).servers[0]);
   assert.equal(server.enforcement.mode, "cgroup");
   const service = { command: ["sh", "-c", SERVICE], memory: "256M", stop: { signal: "SIGUSR2" } };
   await client.apply({ tenants: { acme: { unit: { cpu: 1, memory: "512M" }, user: "tenant", service } } });
-  unit = await eventually(runningUnit);
+  unit = await eventually(acme);
   const group = `/sys/fs/cgroup${read(`/proc/${unit.pid}/cgroup`).slice(3)}`;
   assert.ok(group.startsWith(`${SUBTREE}/unit-${unit.id}/`), group);
   assert.equal(Number(read(`${group}/memory.max`)), 256 * 2 ** 20);
@@ -124,7 +108,10 @@ test("while the agent is stopped the kernel still kills at the limit, and the lo
   });
   const ending = await eventually(async () => (await client.task({ id })).ending);
   assert.deepEqual([ending.cause, ending.kill.by], ["memory", "cgroup"]);
-  const lines = read(`/proc/${unit.pid}/fd/1`).split("\n");
+  const lines = Buffer.from((await client.logs({ unit: unit.id, stream: "stdout" })).base64, "base64")
+    .toString()
+    .trim()
+    .split("\n");
   assert.ok(lines.length > 3 && lines.every((line, index) => Number(line) === index + 1));
   assert.match(journal("root", "--priority=warning"), /memory_kill/);
 });
@@ -144,5 +131,5 @@ test("stopping the workloads' unit stops the agent, then each service by its own
   assert.equal(read("/tmp/farewell"), "stopped by its own signal");
   assert.ok(!readStat(unit.pid) && !existsSync(SUBTREE));
   run("systemctl", "start", "ballast-agent");
-  await eventually(async () => ((await runningUnit())?.pid ?? unit.pid) !== unit.pid);
+  await eventually(async () => ((await acme())?.pid ?? unit.pid) !== unit.pid);
 });

@@ -8,7 +8,6 @@ import { parse } from "yaml";
 import { createClient } from "../../src/protocol/client.js";
 import type { UnitView } from "../../src/protocol/views.js";
 import { AGENTS, type Network, type Party } from "./network.js";
-import { IS_REAL_ROOT } from "./sandbox.js";
 import { until } from "./waiting.js";
 
 const BALLAST = fileURLToPath(new URL("../../bin/ballast.js", import.meta.url));
@@ -16,9 +15,7 @@ export const LEASE_MS = 3000;
 
 /** The tenant of a shipped tenants file. */
 export function exampleTenant(name: string): { service: { env: Record<string, string> } } {
-  const tenant = parse(readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8")).tenants[name];
-  if (!IS_REAL_ROOT) delete tenant.user;
-  return tenant;
+  return parse(readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8")).tenants[name];
 }
 
 /** A root service, three agents and a gateway: real processes, each with a log in the run's folder. */

@@ -7,7 +7,7 @@ const OUTER_UID = "SOAK_OUTER_UID";
 
 export const IN_SANDBOX = OUTER_UID in process.env;
 /** The root of a user namespace cannot become Redis's user or PostgreSQL's. */
-export const IS_REAL_ROOT = Number(process.env[OUTER_UID] ?? userInfo().uid) === 0;
+const IS_REAL_ROOT = Number(process.env[OUTER_UID] ?? userInfo().uid) === 0;
 
 /** Runs this same command again in the sandbox, and gives its exit status. */
 export async function rerunInSandbox(): Promise<number> {

@@ -67,3 +67,8 @@ export const TASK_LOGS_KEPT = 500;
 
 /** The status that a shell gives for a command that Ctrl-C ended. */
 export const INTERRUPTED = 130;
+
+/** The reason of an ending about which there is no more to say. */
+export function plainExit(exitStatus: number): string {
+  return `exited with status ${exitStatus}`;
+}

@@ -35,7 +35,7 @@ test.each([
   ["packed under another name", gzipSync(KILL), 2, "it is not UTF-8 text"],
   ["empty", "", 2, "it is empty"],
   ["binary around its text", Buffer.from(`\xd1\x11\0\0\n${KILL}`, "latin1"), 1, "physical-memory-kill"],
-  ["led by zeros", "\0\0\0\0all is well\n", 0, "No container kill"],
+  ["led by zeros", "\0\0\0\0all is well\n", 0, "No kill"],
 ])("a log that is %s is not misread", async (_, content, code, said) => {
   const result = await ballast(["yarn", "explain", scratchFile("nodemanager.log.1", content)]);
   expect([result.code, result.stdout + result.stderr]).toEqual([code, expect.stringContaining(said)]);

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { isBreach, isNearLimit, needsCount, pollIntervalMs } from "../../src/memory/breach.js";
 import { enoughMb, withSample } from "../../src/memory/growth.js";
 
-const quiet = { countedMb: 100, countAgeMs: 50, residentMb: 900, driftMb: 0, processCount: 9 };
+const quiet = { countedMb: 100, countAgeMs: 50, residentMb: 900, driftMb: 0, sharedDriftMb: 0, processCount: 9 };
 
 test("only more than the limit is a breach", () => {
   expect([isBreach(200, 200), isBreach(201, 200), isBreach(1e9, undefined)]).toEqual([false, true, false]);
@@ -16,6 +16,12 @@ test.each([
   ["page faults in a tree too small to breach", { ...quiet, residentMb: 150, driftMb: 500 }, false],
   ["growth into the warning band", { ...quiet, driftMb: 85, countAgeMs: 100 }, true],
   ["a small change, in time", { ...quiet, driftMb: 5, countAgeMs: 1000 }, true],
+  ["shared memory that may have passed the limit", { ...quiet, sharedDriftMb: 101 }, true],
+  [
+    "a little more shared memory, which is likely a neighbour's",
+    { ...quiet, sharedDriftMb: 5, countAgeMs: 1000 },
+    false,
+  ],
   ["an old count", { ...quiet, countAgeMs: 60_000 }, true],
 ])("an exact count for %s: %#", (_, estimate, due) => {
   expect(needsCount(estimate, 200)).toBe(due);

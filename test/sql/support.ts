@@ -41,7 +41,7 @@ export async function startSql({ zones = ["z1", "z2"], serversPerZone = 3, cpu =
         milliCpu: cpu * 1000,
         memoryMb,
         systemServices: [],
-        enforcement: { mode: "cgroup", caveats: [] },
+        enforcement: { mode: "cgroup", apart: "tenants", caveats: [] },
         version: "0.0.0",
       };
       for (let server = 1; server <= serversPerZone; server += 1)

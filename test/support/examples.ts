@@ -5,10 +5,8 @@ import { parse } from "yaml";
 
 export const IS_ROOT = userInfo().uid === 0;
 
-/** A shipped tenants file. Only root can be another user, so anyone else runs it as themselves. */
 export function exampleText(name: string) {
-  const text = readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
-  return IS_ROOT ? text : text.replace(/^ *user: .*\n/m, "");
+  return readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
 }
 
 export function exampleTenant(name: string) {

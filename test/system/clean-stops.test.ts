@@ -21,7 +21,7 @@ test("a Redis under a shell and a pipe saves its keys when it is restarted or mo
 
 test("a PostgreSQL under a shell, and with no user, shuts down cleanly", async () => {
   const cluster = await TestCluster.forTest({ servers: 1 });
-  const { user: _, service, ...rest } = exampleTenant("postgresql");
+  const { service, ...rest } = exampleTenant("postgresql");
   const command = ["bash", "-c", `${service.command.join(" ")}; echo over`];
   const [database] = await cluster.apply({ pg: { ...rest, service: { ...service, command } } });
   await psql(database.endpoint, "create table numbers as select generate_series(1, 10000)");

@@ -87,7 +87,7 @@ test.runIf(IS_ROOT)(
   async () => {
     requirePostgresql("initdb");
     const cluster = await TestCluster.forTest({ servers: 1 });
-    const { user: _, service, ...rest } = exampleTenant("postgresql");
+    const { service, ...rest } = exampleTenant("postgresql");
     const command = [...service.command, "-c", "shared_buffers=1GB", "-c", "fsync=off", "-c", "autovacuum=off"];
     const [unit] = await cluster.apply({ pg: { ...rest, service: { ...service, command, memory: "256M" } } });
     const addThirtyMb = () =>

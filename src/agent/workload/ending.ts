@@ -1,6 +1,6 @@
 import { constants } from "node:os";
 import { formatSize } from "../../model/quantities.js";
-import type { Ending } from "../../model/workload.js";
+import { type Ending, plainExit } from "../../model/workload.js";
 import type { Journal } from "./journal.js";
 
 type Verdict = Pick<Ending, "cause" | "exitStatus" | "reason">;
@@ -24,7 +24,7 @@ function verdictOfStatus(exitStatus: number, { remark, killOrdered, hint }: Jour
   const signal = Object.entries(constants.signals).find(([, number]) => number === exitStatus - SIGNAL_BASE)?.[0];
   if (!signal || (remark === undefined && !UNREMARKED_SIGNALS.includes(signal))) {
     const note = hint && exitStatus !== 0 ? ` (${hint})` : "";
-    return { cause: "exit", exitStatus, reason: `exited with status ${exitStatus}${note}` };
+    return { cause: "exit", exitStatus, reason: plainExit(exitStatus) + note };
   }
   const origin = exitStatus === KILLED && !killOrdered ? ", which Ballast did not send" : "";
   return { cause: "signal", exitStatus, reason: `was killed by ${signal}${origin}` };

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { InputError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
+import { plainExit } from "../../model/workload.js";
 import type { TaskView } from "../../protocol/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf, parseAssignment, sizeOf } from "../live/flags.js";
@@ -21,7 +22,7 @@ interface Flags {
 }
 
 async function explainEnding({ id, ending }: TaskView): Promise<void> {
-  if (!ending || ending.cause === "exit") return;
+  if (!ending || ending.reason === plainExit(ending.exitStatus)) return;
   printProgress(`task ${id} ${ending.reason}`);
   if (ending.kill) printProgress((await import("../render/kill.js")).renderKill({ ...ending.kill, logTail: "" }));
 }
