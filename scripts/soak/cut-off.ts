@@ -1,6 +1,7 @@
 // A server with a unit that keeps data is cut off, with its agent alive, dead or frozen. The unit logs the time.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { UnitView } from "../../src/protocol/views.js";
 import { allBut } from "./network.js";
@@ -27,7 +28,9 @@ class Trial {
 
   async run(): Promise<object> {
     const service = { command: ["sh", "-c", CLOCK], env: { CLOCK_LOG: this.log }, ready: ["test", "-s", this.log] };
-    const unit = await this.rig.apply(this.tenant, { unit: { cpu: 1, memory: "128M" }, service });
+    // The agents' own user, since the file is outside the unit's folder.
+    const user = userInfo().username;
+    const unit = await this.rig.apply(this.tenant, { unit: { cpu: 1, memory: "128M" }, user, service });
     await this.returnInTime(unit);
     await this.returnAfterGiveUp(unit);
     const [old, fresh, ...others] = this.copies();
