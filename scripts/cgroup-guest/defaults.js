@@ -50,6 +50,7 @@ before(async () => {
   await configure("agent", "--address 127.0.0.1:2882", "join");
   run("systemctl", "start", "ballast-agent");
   await eventually(server);
+  await client.setParameters({ values: { resource_hard_limit: "400" } });
   await client.apply({ tenants: { batch: { unit: UNIT } } });
 });
 
@@ -88,7 +89,7 @@ test("a forced kill is said, stored, and no success", async (context) => {
   await serve(context, "stubborn", { command, ready: ["test", "-e", "up"], stop: { timeout: "1s" } });
   const { status, stderr } = ballast("stop", "stubborn");
   assert.equal(status, 1);
-  assert.match(stderr, /was killed after 1s/);
+  assert.match(stderr, /within 1s of SIGTERM, and was killed/);
   assert.equal((await client.events({ tenant: "stubborn", kind: "forced_kill" })).events.length, 1);
 });
 
