@@ -3,6 +3,7 @@
 tenants:
   postgresql:
     unit: { cpu: 1, memory: 768M }
+    # In a container that forbids mounts, add `user: postgres`: there a tenant's own user has no name, and initdb needs one.
     parameters: { task_minimum_memory: 128M, task_increment_memory: 128M }
     service:
       memory: 512M # the rest of the unit is room for `ballast run --unit`

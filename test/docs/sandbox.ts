@@ -9,8 +9,8 @@ import { requireProgram } from "../support/programs.js";
 import { CHECKOUT, type Step } from "./pages.js";
 
 const HOME = "/home/reader";
-/** What an agent needs to run tenants as other users. Root keeps no other. */
-const POWERS_OVER_USERS = ["SETUID", "SETGID", "CHOWN", "FOWNER", "DAC_OVERRIDE", "KILL", "SYS_PTRACE"];
+/** What an agent needs to run tenants as other users, each with its own view. Root keeps no other. */
+const POWERS_OVER_USERS = ["SETUID", "SETGID", "CHOWN", "FOWNER", "DAC_OVERRIDE", "KILL", "SYS_PTRACE", "SYS_ADMIN"];
 const PATIENCE_MS = 110_000;
 
 /** The prelude sends daemons to the background itself, so that it can wait until they are ready. */

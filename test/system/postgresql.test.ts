@@ -27,7 +27,7 @@ test("PostgreSQL is set up once, stops cleanly, and moves with its rows, owner a
   expect(log).not.toContain("recovery");
 
   const [name, uid, gid] = (await runBeside(cluster, unit, "sh", "-c", "id -un; id -u; id -g")).split("\n");
-  expect(name).toBe(IS_ROOT ? "postgres" : userInfo().username);
+  expect(name).toBe(IS_ROOT ? "ballast-tenant" : userInfo().username);
   await succeed(cluster, ["stop", "postgresql"]);
   const folder = join(cluster.agentFolder(cluster.agentAt(moved.server)), "units", String(unit.id), "data");
   const files = [".", ...readdirSync(folder, { recursive: true })].map((path) => lstatSync(join(folder, path)));
