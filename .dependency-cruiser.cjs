@@ -3,17 +3,22 @@ const layers = {
   model: [],
   memory: ["model"],
   planner: ["model"],
-  root: ["model", "memory", "planner"],
+  platform: ["model"],
   protocol: ["model"],
-  store: ["model"],
-  service: ["model", "memory", "planner", "root", "protocol", "store"],
-  sql: ["model", "planner", "root", "protocol", "service"],
-  agent: ["model", "memory", "protocol", "hadoop"],
-  gateway: ["model", "protocol"],
-  oceanbase: ["model"],
-  hadoop: ["model", "memory"],
-  library: ["model", "memory", "planner", "protocol", "hadoop", "service"],
+  client: ["model", "platform", "protocol"],
+  store: ["model", "platform"],
+  "root/core": ["model", "memory", "planner", "protocol"],
+  root: ["model", "memory", "planner", "platform", "protocol", "client", "store"],
+  sql: ["model", "planner", "platform", "protocol", "client", "root"],
+  warden: ["model", "memory", "platform"],
+  "agent/core": ["model", "memory", "protocol"],
+  agent: ["model", "memory", "platform", "protocol", "client", "warden"],
+  gateway: ["model", "platform", "protocol", "client"],
+  "advisors/oceanbase": ["model", "planner"],
+  "advisors/hadoop": ["model", "memory", "platform", "warden"],
+  library: ["model", "memory", "planner", "protocol", "client", "warden", "advisors/hadoop"],
 };
+const PURE = "^src/(model|memory|planner(?!/threads)|protocol|root/core|agent/core)/";
 
 module.exports = {
   forbidden: [
@@ -26,14 +31,20 @@ module.exports = {
     {
       name: "decisions-do-no-io",
       severity: "error",
-      from: { path: "^src/(model|memory|planner|root|agent/core)/" },
+      from: { path: PURE },
       to: { dependencyTypes: ["core"] },
+    },
+    {
+      name: "decisions-start-no-thread",
+      severity: "error",
+      from: { path: [PURE, "^web/"] },
+      to: { path: "^src/planner/threads/" },
     },
     {
       name: "console-imports",
       severity: "error",
       from: { path: "^web/" },
-      to: { path: "^src/", pathNot: "^src/(model|memory|planner|protocol)/" },
+      to: { path: "^src/", pathNot: "^src/(model|memory|planner|protocol|client)/" },
     },
     {
       name: "console-runs-in-a-browser",
@@ -51,7 +62,7 @@ module.exports = {
       name: "no-cycles",
       severity: "error",
       from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+      to: { circular: true },
     },
   ],
   options: {

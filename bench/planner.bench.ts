@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { table } from "../src/cli/render/table.js";
-import { toClusterFile } from "../src/protocol/cluster-file.js";
+import { toClusterFile } from "../src/protocol/files/cluster-file.js";
 import { report, timedBallast, timedPlan } from "./planner/command.js";
 import { refereeCases } from "./planner/referee.js";
 import { generate, type Shape } from "./planner/shapes.js";

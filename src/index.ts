@@ -1,4 +1,6 @@
 // The library. What is exported here is kept for ever, and test/surface/surface.txt holds it to that.
+
+export { Unreachable } from "./client/client.js";
 export { type Client, type ClientOptions, createClient } from "./library/client.js";
 export { type Cluster, parseCluster } from "./library/cluster.js";
 export { type BudgetInput, budget, type Grant, type GrantRules, normalise, type Service } from "./library/memory.js";
@@ -17,4 +19,3 @@ export type { Move } from "./model/plan.js";
 export type { FailoverReport, PlanReport } from "./model/plan-report.js";
 export type { Refusal } from "./model/refusal.js";
 export { type RefusalCode, Refused } from "./model/refused.js";
-export { Unreachable } from "./protocol/client.js";

@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { listPids, readStat } from "../../src/agent/workload/proc.js";
 import { localAccess } from "../../src/cli/connect.js";
-import { createClient } from "../../src/protocol/client.js";
+import { createClient } from "../../src/client/client.js";
+import { listPids, readStat } from "../../src/platform/proc.js";
 
 const BALLAST = fileURLToPath(new URL("../../bin/ballast.js", import.meta.url));
 const PATIENCE_MS = 90_000;

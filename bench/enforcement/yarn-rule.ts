@@ -1,5 +1,5 @@
 // YARN's physical-memory rule, as its NodeManager applies it. Its virtual-memory check is left out, in its favour.
-import { listPids, readStat } from "../../src/agent/workload/proc.js";
+import { listPids, readStat } from "../../src/platform/proc.js";
 
 export const YARN_INTERVAL_MS = 3000;
 

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Cluster } from "../../src/model/cluster.js";
-import { clusterFromFileData } from "../../src/protocol/cluster-file.js";
+import { clusterFromFileData } from "../../src/protocol/files/cluster-file.js";
 import { report, timedPlan } from "./command.js";
 
 /** Ganeti's text format: a group, nodes, instances, a tag that keeps a tenant's units apart, and open policies. */

@@ -1,8 +1,8 @@
 // Seeded clusters of the shapes that users bring. Tests use them too.
 import type { Cluster, ClusterServer, ClusterUnit } from "../../src/model/cluster.js";
 import { addResources, NO_RESOURCES, type Resources } from "../../src/model/resources.js";
-import { failedRules } from "../../src/planner/fit.js";
-import { Random } from "../../src/planner/random.js";
+import { failedRules } from "../../src/planner/rules/fit.js";
+import { Random } from "../../src/planner/search/random.js";
 
 const GIB = 1024;
 const UNDECLARED = Number.POSITIVE_INFINITY;

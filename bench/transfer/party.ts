@@ -1,8 +1,8 @@
 // One end of a transfer, in a process of its own. It runs the built code, so that its memory is an agent's.
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import type { Receiver, Sender, TransferProgress } from "../../src/agent/transfer/contract.js";
+import type { Receiver, Sender, TransferProgress } from "../../src/agent/copies/transfer/contract.js";
 
-const built = (name: string) => import(new URL(`../../dist/agent/transfer/${name}.js`, import.meta.url).href);
+const built = (name: string) => import(new URL(`../../dist/agent/copies/transfer/${name}.js`, import.meta.url).href);
 const [{ listenForTransfers }, { createSender }] = await Promise.all([built("receiver"), built("sender")]);
 const ticket = { migrationId: 1, secret: "benchmark" };
 const { signal } = new AbortController();

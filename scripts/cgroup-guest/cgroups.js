@@ -5,8 +5,8 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { release } from "node:os";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readStat } from "./dist/agent/workload/proc.js";
 import { openWorkloads } from "./dist/agent/workload/workloads.js";
+import { readStat } from "./dist/platform/proc.js";
 import { hold, read, SUBTREE, until } from "./support.js";
 
 const UNIT = { id: 1001, milliCpu: 500, maxMilliCpu: 2000 };

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { after } from "node:test";
-import { createClient } from "./dist/protocol/client.js";
+import { createClient } from "./dist/client/client.js";
 import { read, until } from "./support.js";
 
 const URL = "http://127.0.0.1:2880";

@@ -16,7 +16,7 @@ import {
   runningUnit,
   startRoot,
 } from "./daemons.js";
-import { readStat } from "./dist/agent/workload/proc.js";
+import { readStat } from "./dist/platform/proc.js";
 import { hold, read, SUBTREE } from "./support.js";
 
 const AGENT_FLAGS = "--address 127.0.0.1:2882 --cpu 2 --memory 1G";

@@ -6,9 +6,9 @@ import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { findConfiguration } from "../../src/hadoop/folders.js";
-import { checkYarn } from "../../src/hadoop/yarn/check.js";
-import { readInstallation } from "../../src/hadoop/yarn/installation.js";
+import { checkYarn } from "../../src/advisors/hadoop/yarn/check.js";
+import { readInstallation } from "../../src/advisors/hadoop/yarn/installation.js";
+import { findConfiguration } from "../../src/warden/conf/folders.js";
 import { generate, KINDS } from "./generate.js";
 
 interface Answer {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import type { UnitView } from "../../src/protocol/views.js";
+import type { UnitView } from "../../src/protocol/api/views.js";
 import { allBut } from "./network.js";
 import { LEASE_MS, type Rig } from "./rig.js";
 import { pause, until } from "./waiting.js";

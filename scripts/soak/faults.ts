@@ -1,7 +1,7 @@
+import { Unreachable } from "../../src/client/client.js";
 import { MIGRATION_PHASES, type MigrationPhase } from "../../src/model/migration.js";
 import { Refused } from "../../src/model/refused.js";
-import { Unreachable } from "../../src/protocol/client.js";
-import type { MigrationView } from "../../src/protocol/views.js";
+import type { MigrationView } from "../../src/protocol/api/views.js";
 import { allBut, type Party } from "./network.js";
 import type { Random } from "./random.js";
 import { LEASE_MS, type Rig } from "./rig.js";

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { MigrationView, UnitView } from "../../src/protocol/views.js";
+import type { MigrationView, UnitView } from "../../src/protocol/api/views.js";
 import { askRedis, REDIS } from "./redis.js";
 import type { Rig } from "./rig.js";
 import { underLoad } from "./under-load.js";

@@ -1,7 +1,7 @@
 // Moves a database again and again under writes, with faults aimed at each phase.
 import assert from "node:assert/strict";
 import { countBy, median } from "remeda";
-import type { MigrationView, UnitView } from "../../src/protocol/views.js";
+import type { MigrationView, UnitView } from "../../src/protocol/api/views.js";
 import { drawFaults, type Fault, inflict } from "./faults.js";
 import type { Database } from "./load.js";
 import { AGENTS } from "./network.js";

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parse } from "yaml";
-import { createClient } from "../../src/protocol/client.js";
-import type { UnitView } from "../../src/protocol/views.js";
+import { createClient } from "../../src/client/client.js";
+import type { UnitView } from "../../src/protocol/api/views.js";
 import { AGENTS, type Network, type Party } from "./network.js";
 import { until } from "./waiting.js";
 

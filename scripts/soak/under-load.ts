@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { UnitView } from "../../src/protocol/views.js";
+import type { UnitView } from "../../src/protocol/api/views.js";
 import type { Database, Load } from "./load.js";
 import { exampleTenant, type Rig } from "./rig.js";
 import { Witness } from "./witness.js";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { createProgram } from "../../dist/cli/program.js";
-import { jsonSchemaOf } from "../../dist/protocol/json-schemas.js";
+import { jsonSchemaOf } from "../../dist/protocol/files/json-schemas.js";
 import { TestCluster } from "../../test/support/cluster.js";
 import { listCommand } from "./commands.js";
 import { listLibrary } from "./library.js";

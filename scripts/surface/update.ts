@@ -1,6 +1,6 @@
 // Rewrites the listing and schemas/. A break is written only with --break.
 import { writeFileSync } from "node:fs";
-import { jsonSchemaOf } from "../../dist/protocol/json-schemas.js";
+import { jsonSchemaOf } from "../../dist/protocol/files/json-schemas.js";
 import { formatListing } from "./listing.js";
 import { FILE_KINDS, LISTING_FILE, surveySurface } from "./surface.js";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { createClient, type RootAccess, Unreachable } from "../client/client.js";
 import { InputError, messageOf } from "../model/errors.js";
 import { Refused } from "../model/refused.js";
-import { createClient, type RootAccess, Unreachable } from "../protocol/client.js";
 import { type Identity, readTokens, writeTokens } from "./disk/agent-folder.js";
 
 const UNREACHABLE_RETRY_MS = 200;

@@ -1,4 +1,4 @@
-import { type Errand, MAX_LOG_CHUNK_BYTES } from "../protocol/agent-link.js";
+import { type Errand, MAX_LOG_CHUNK_BYTES } from "../protocol/agent/link.js";
 import type { JobParts } from "./units/jobs.js";
 
 /** Reads a log, or takes in part of a task's input, for a client of the root service. */

@@ -1,9 +1,9 @@
 import { BYTES_PER_MB } from "../model/quantities.js";
 import type { AgentUsage, MemoryUse, UnitUsage } from "../model/reports.js";
+import { freeDiskMb } from "./copies/mover.js";
+import { measureFolderBytes } from "./copies/transfer/measure.js";
 import { roleOf } from "./core/workload-ids.js";
-import { measureFolderBytes } from "./transfer/measure.js";
 import type { JobParts } from "./units/jobs.js";
-import { freeDiskMb } from "./units/mover.js";
 
 /** Walking data folders may take this share of the agent's time, so large ones are walked less often. */
 const WALKING_SHARE = 0.01;

@@ -1,14 +1,14 @@
 import type { IncomingMessage } from "node:http";
 import WebSocket from "ws";
+import { type RootAccess, RootFinder, type RootsNotice, standingOf } from "../client/root-finder.js";
 import { messageOf } from "../model/errors.js";
-import { connectionCause } from "../model/tls.js";
+import { connectionCause } from "../platform/tls.js";
 import {
   AGENT_LINK_PATH,
   type AgentMessage,
   MAX_LINK_MESSAGE_BYTES,
   type RootMessage,
-} from "../protocol/agent-link.js";
-import { type RootAccess, RootFinder, type RootsNotice, standingOf } from "../protocol/root-finder.js";
+} from "../protocol/agent/link.js";
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 1000;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { type Client, createClient, type RootAccess, Unreachable } from "../client/client.js";
 import { codeOf, InputError, OperationError } from "../model/errors.js";
-import { type Client, createClient, type RootAccess, Unreachable } from "../protocol/client.js";
 import { dataFolder, tokenFile, urlFile } from "./data-folder.js";
 import { trustedCa, warnOfPlainHttp } from "./tls/read.js";
 

@@ -9,7 +9,7 @@ async function applyPlan(path: string, options: { detach?: boolean; json?: boole
   const [{ readText }, { parsePlanFile }, { connect }, { followPlans }, { describePlan }, { conclude, History }] =
     await Promise.all([
       import("./read-text.js"),
-      import("../protocol/plan-file.js"),
+      import("../protocol/files/plan-file.js"),
       import("./connect.js"),
       import("./live/watching.js"),
       import("./render/moves.js"),

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../model/errors.js";
-import type { TlsFiles } from "../model/tls.js";
+import type { TlsFiles } from "../platform/tls.js";
 import type { StorePlace } from "../store/open.js";
 import { parsed } from "./options.js";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
+import { type Client, Unreachable } from "../client/client.js";
 import { messageOf } from "../model/errors.js";
 import { counted } from "../model/text.js";
-import { type Client, Unreachable } from "../protocol/client.js";
 import type { Gateway } from "./gateway.js";
 import type { SavedRoutes } from "./saved-routes.js";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { cannotListen } from "../model/listening.js";
-import type { GatewayRouteView } from "../protocol/views.js";
+import { cannotListen } from "../platform/listening.js";
+import type { GatewayRouteView } from "../protocol/api/views.js";
 import { MAX_HELD_IN_ALL } from "./limits.js";
 import { GatewayPort, type HoldingRoom, type PortOptions } from "./port.js";
 

@@ -4,7 +4,7 @@ import { joinAddress } from "../model/address.js";
 import { codeOf } from "../model/errors.js";
 import { formatDuration } from "../model/quantities.js";
 import { counted } from "../model/text.js";
-import type { GatewayRouteView } from "../protocol/views.js";
+import type { GatewayRouteView } from "../protocol/api/views.js";
 import { dial, SOCKET_OPTIONS } from "./dial.js";
 import { breakOff, Splice } from "./splice.js";
 

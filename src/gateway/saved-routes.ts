@@ -4,7 +4,7 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import { splitAddress } from "../model/address.js";
 import { codeOf, messageOf } from "../model/errors.js";
-import { type GatewayRouteView, gatewayRouteView } from "../protocol/views.js";
+import { type GatewayRouteView, gatewayRouteView } from "../protocol/api/views.js";
 
 const fileSchema = z.object({ routes: z.array(gatewayRouteView.extend({ port: z.int().min(1).max(65_535) })) });
 

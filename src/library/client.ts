@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { createClient as createRouteClient, type Client as RouteClient } from "../protocol/client.js";
-import { parseData } from "../protocol/document.js";
-import { typedMapping } from "../protocol/file-schema.js";
+import { createClient as createRouteClient, type Client as RouteClient } from "../client/client.js";
+import { parseData } from "../protocol/files/document.js";
+import { typedMapping } from "../protocol/files/file-schema.js";
 import type { Cluster } from "./cluster.js";
 
 export interface ClientOptions {

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { type ClusterFile, parseClusterFile, toClusterFile } from "../protocol/cluster-file.js";
-import { parseData } from "../protocol/document.js";
+import { type ClusterFile, parseClusterFile, toClusterFile } from "../protocol/files/cluster-file.js";
+import { parseData } from "../protocol/files/document.js";
 
 /** The content of a cluster file: cores as numbers, and sizes as text such as `64G`. */
 export type Cluster = Pick<ClusterFile, "servers"> & Partial<Omit<ClusterFile, "servers">>;

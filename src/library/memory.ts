@@ -1,6 +1,4 @@
 import { z } from "zod";
-import { KNOWN_SPELLINGS, knownService, serviceName } from "../hadoop/warden/catalogue.js";
-import { parsePercent } from "../hadoop/warden/values.js";
 import { budgetNode } from "../memory/budget.js";
 import { heapMbOf } from "../memory/heap.js";
 import { grantMb } from "../memory/normalise.js";
@@ -9,8 +7,10 @@ import { InputError } from "../model/errors.js";
 import { PARAMETERS, type Parameter } from "../model/parameters.js";
 import { parsePositiveSizeMb, parseSizeMb } from "../model/quantities.js";
 import { didYouMean } from "../model/text.js";
-import { parseData } from "../protocol/document.js";
-import { parsedWith, typedMapping } from "../protocol/file-schema.js";
+import { parseData } from "../protocol/files/document.js";
+import { parsedWith, typedMapping } from "../protocol/files/file-schema.js";
+import { KNOWN_SPELLINGS, knownService, serviceName } from "../warden/catalogue.js";
+import { parsePercent } from "../warden/values.js";
 
 /** A service's claim. For one of Warden's own services, what is left out has Warden's default. */
 export interface Service {

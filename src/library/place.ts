@@ -4,13 +4,13 @@ import { InputError } from "../model/errors.js";
 import { parsePositiveMilliCpu, parsePositiveSizeMb, parseSizeMb } from "../model/quantities.js";
 import type { Refusal } from "../model/refusal.js";
 import { NO_RESOURCES, type Resources } from "../model/resources.js";
-import { booksOf } from "../planner/books.js";
-import { type Zone, zonesOf } from "../planner/encode.js";
-import { place as placeInZone, refusalFor } from "../planner/place.js";
-import { resized, type SizeChange } from "../planner/room/questions.js";
-import { clusterFromFileData } from "../protocol/cluster-file.js";
-import { parseData } from "../protocol/document.js";
-import { parsedWith, typedMapping } from "../protocol/file-schema.js";
+import { resized, type SizeChange } from "../planner/questions/room/questions.js";
+import { booksOf } from "../planner/rules/books.js";
+import { place as placeInZone, refusalFor } from "../planner/rules/place.js";
+import { type Zone, zonesOf } from "../planner/search/encode.js";
+import { clusterFromFileData } from "../protocol/files/cluster-file.js";
+import { parseData } from "../protocol/files/document.js";
+import { parsedWith, typedMapping } from "../protocol/files/file-schema.js";
 import type { Cluster } from "./cluster.js";
 
 export interface NewUnit {

@@ -1,10 +1,11 @@
 // MySQL's and OceanBase's error numbers, as a client sees them.
+
+import { Unreachable } from "../client/client.js";
 import { InputError, messageOf } from "../model/errors.js";
 import { describeFailedRule, type FailedRule } from "../model/refusal.js";
 import { type RefusalCode, Refused } from "../model/refused.js";
-import { Unreachable } from "../protocol/client.js";
-import { type Condition, OceanBaseRefused } from "../root/oceanbase/refused.js";
-import { Denied } from "../service/access/denied.js";
+import { Denied } from "../root/access/denied.js";
+import { type Condition, OceanBaseRefused } from "../root/core/oceanbase/refused.js";
 
 const NUMBERS = {
   outOfMemory: 1037,

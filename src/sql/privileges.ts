@@ -1,6 +1,6 @@
-import type { RootState } from "../root/state/state.js";
-import type { TokenRecord } from "../root/tokens/token-record.js";
-import { forbidden } from "../service/access/denied.js";
+import { forbidden } from "../root/access/denied.js";
+import type { RootState } from "../root/core/state/state.js";
+import type { TokenRecord } from "../root/core/tokens/token-record.js";
 import type { Statement } from "./syntax/statement.js";
 
 /** Which rows a query sees is settled by each view, and whose connection may be killed by KILL itself. */

@@ -1,6 +1,6 @@
 import { connect, type Socket } from "node:net";
 import { splitAddress } from "../model/address.js";
-import type { RootService } from "../service/root-service.js";
+import type { RootService } from "../root/root-service.js";
 
 /** Longer than a failover, and shorter than the ten seconds that drivers wait for a greeting. */
 const HOLD_MS = 8000;

@@ -1,7 +1,7 @@
-import type { CommandOptions } from "../root/root.js";
-import type { TokenRecord } from "../root/tokens/token-record.js";
-import { gatekeeperOf } from "../service/access/gatekeeper.js";
-import type { RootService } from "../service/root-service.js";
+import { gatekeeperOf } from "../root/access/gatekeeper.js";
+import type { CommandOptions } from "../root/core/root.js";
+import type { TokenRecord } from "../root/core/tokens/token-record.js";
+import type { RootService } from "../root/root-service.js";
 import { warning } from "./admin/context.js";
 import { runAdmin } from "./admin/run.js";
 import { SqlError, sqlErrorOf } from "./errors.js";

@@ -1,6 +1,6 @@
 // What each SHOW statement lists. LIKE and WHERE are then applied as for any view.
-import { tenantNamed } from "../root/state/look-up.js";
-import type { RootState } from "../root/state/state.js";
+import { tenantNamed } from "../root/core/state/look-up.js";
+import type { RootState } from "../root/core/state/state.js";
 import { TEXT, typeName } from "./results.js";
 import type { Variable } from "./select/contract.js";
 import { blockOf, call, literal, type Query } from "./syntax/query-tree.js";

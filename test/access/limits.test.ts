@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { createApi } from "../../src/service/http/server.js";
+import { createApi } from "../../src/root/http/server.js";
 import { TOKEN } from "../sql/support.js";
 import { guardedForTest } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { loseTask } from "../../src/root/tasks/lifecycle.js";
+import { loseTask } from "../../src/root/core/tasks/lifecycle.js";
 import { guardedForTest, openLink, SMALL } from "./support.js";
 
 const messageOf = (attempt: Promise<unknown>) =>

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
 import WebSocket from "ws";
-import { createClient } from "../../src/protocol/client.js";
+import { createClient } from "../../src/client/client.js";
 import { startSql, TOKEN } from "../sql/support.js";
 
 export const SERVICE = { command: ["serve"], memory: "256M", env: { PASSWORD: "a-service-secret" } };

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import Database from "libsql";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { createClient } from "../../src/protocol/client.js";
-import { startRoot } from "../../src/service/start.js";
+import { createClient } from "../../src/client/client.js";
+import { startRoot } from "../../src/root/start.js";
 import { scratchFolder } from "../support/cli.js";
 import { guardedForTest, openLink } from "./support.js";
 

@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { answerRoom } from "../../src/cli/plan/room.js";
 import { NO_RESOURCES } from "../../src/model/resources.js";
-import { faultsOf } from "../../src/planner/faults.js";
-import { plan } from "../../src/planner/plan.js";
-import { afterMoves, Replay } from "../../src/planner/replay.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { faultsOf } from "../../src/planner/rules/faults.js";
+import { afterMoves, Replay } from "../../src/planner/rules/replay.js";
 
 const sized = (memoryMb) => ({ ...NO_RESOURCES, milliCpu: 1, maxMilliCpu: 1, memoryMb });
 const servers = ["a:1", "b:1", "c:1"].map((address) => ({

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { asked, at, FORMS, GB, server, sysUnit, transcriptOf, unit, viewsOf } from "../oceanbase/support.js";
+import { asked, at, FORMS, GB, server, sysUnit, transcriptOf, unit, viewsOf } from "../advisors/oceanbase/support.js";
 import { ballast, scratchFile } from "../support/cli.js";
 
 const piped = (input: string, ...args: string[]) => ballast([...args, "-"], { input });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { renderBudget } from "../../src/cli/render/budget.js";
 import { budgetNode, CORE_CLAIMS } from "../../src/memory/budget.js";
-import { folderWith, site } from "../hadoop/support.js";
+import { folderWith, site } from "../advisors/hadoop/support.js";
 import { ballast } from "../support/cli.js";
 
 const CORE = "cldb,mfs,webserver,nfs,zk";

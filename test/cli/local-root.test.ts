@@ -1,6 +1,6 @@
 import { hostname, networkInterfaces } from "node:os";
 import { afterEach, expect, test, vi } from "vitest";
-import { rootIsOnThisMachine } from "../../src/cli/live/run-agent.js";
+import { rootIsOnThisMachine } from "../../src/cli/daemons/run-agent.js";
 
 const ownAddresses = Object.values(networkInterfaces()).flatMap((found) =>
   found!.filter(({ family }) => family === "IPv4"),

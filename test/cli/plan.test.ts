@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { generate } from "../../bench/planner/shapes.js";
-import { changesSince } from "../../src/planner/basis.js";
-import { toClusterFile } from "../../src/protocol/cluster-file.js";
-import { parsePlanFile } from "../../src/protocol/plan-file.js";
+import { changesSince } from "../../src/planner/rules/basis.js";
+import { toClusterFile } from "../../src/protocol/files/cluster-file.js";
+import { parsePlanFile } from "../../src/protocol/files/plan-file.js";
 import { address, clusterOf, playSafely } from "../planner/support.js";
 import { ballast, scratchFile, scratchFolder, startBallast } from "../support/cli.js";
 

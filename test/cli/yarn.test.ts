@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { folderWith, site } from "../hadoop/support.js";
+import { folderWith, site } from "../advisors/hadoop/support.js";
 import { ballast, scratchFolder } from "../support/cli.js";
 
 async function yarn(args: string[], options = {}) {

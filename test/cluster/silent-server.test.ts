@@ -1,6 +1,6 @@
 // One story, in order: the agent of server 2 goes, commands are given, and it returns.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import type { UnitView } from "../../src/protocol/views.js";
+import type { UnitView } from "../../src/protocol/api/views.js";
 import { startBallast } from "../support/cli.js";
 import { isRunning, TestCluster } from "../support/cluster.js";
 import { applyAndWait, outcome, SERVES, scriptTenant, silence, startedTask } from "../support/outcomes.js";

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { createClient } from "../../src/protocol/client.js";
+import { createClient } from "../../src/client/client.js";
 import { ballast, scratchFolder, startBallast } from "../support/cli.js";
 import { freePort, isRunning } from "../support/cluster.js";
 import { readNote, writeNote } from "../support/notes.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { tenantsSchema, toTenantsEntries } from "../../src/protocol/tenants-file.js";
+import { tenantsSchema, toTenantsEntries } from "../../src/protocol/files/tenants-file.js";
 import { editedEntry } from "../../web/src/tenants/entry.js";
 import { textOf, wordsOf } from "../../web/src/ui/command-text.js";
 

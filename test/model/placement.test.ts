@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_RESOURCES } from "../../src/model/resources.js";
-import { booksOf } from "../../src/planner/books.js";
-import { isBalanced, loadOf, needsBalancing, zoneLoad } from "../../src/planner/load.js";
-import { largestFits, place, refusalFor } from "../../src/planner/place.js";
+import { booksOf } from "../../src/planner/rules/books.js";
+import { isBalanced, loadOf, needsBalancing, zoneLoad } from "../../src/planner/rules/load.js";
+import { largestFits, place, refusalFor } from "../../src/planner/rules/place.js";
 
 const size = (cpu, gb, more = {}) => ({
   ...NO_RESOURCES,

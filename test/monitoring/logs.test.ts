@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { localAccess } from "../../src/cli/connect.js";
-import { createClient } from "../../src/protocol/client.js";
+import { createClient } from "../../src/client/client.js";
 import { ballast, scratchFolder } from "../support/cli.js";
 import { freePort } from "../support/cluster.js";
 import { rootInProcess, startDaemon } from "./support.js";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { EVENTS_KEPT } from "../../src/root/state/state.js";
+import { EVENTS_KEPT } from "../../src/root/core/state/state.js";
 import { TestCluster } from "../support/cluster.js";
 import { bearer, listen, rootInProcess } from "./support.js";
 

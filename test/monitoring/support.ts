@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { EventSource } from "eventsource";
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
-import { createClient } from "../../src/protocol/client.js";
-import { startRoot } from "../../src/service/start.js";
+import { createClient } from "../../src/client/client.js";
+import { startRoot } from "../../src/root/start.js";
 import { scratchFolder, startBallast } from "../support/cli.js";
 
 export const bearer = (token: string) => ({ authorization: `Bearer ${token}` });

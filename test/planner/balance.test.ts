@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { generate } from "../../bench/planner/shapes.js";
-import { booksOf } from "../../src/planner/books.js";
-import { faultsOf } from "../../src/planner/faults.js";
-import { widestGapPoints } from "../../src/planner/load.js";
-import { plan } from "../../src/planner/plan.js";
-import { reportOf } from "../../src/planner/report.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { reportOf } from "../../src/planner/report/report.js";
+import { booksOf } from "../../src/planner/rules/books.js";
+import { faultsOf } from "../../src/planner/rules/faults.js";
+import { widestGapPoints } from "../../src/planner/rules/load.js";
 import { address, clusterOf, disguised, isReached, playSafely, unitCounts } from "./support.js";
 
 const BALANCE = { goal: "balance" } as const;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { basisOf, changesSince } from "../../src/planner/basis.js";
+import { basisOf, changesSince } from "../../src/planner/rules/basis.js";
 import { address, clusterOf } from "./support.js";
 
 const saved = (cluster) => JSON.parse(JSON.stringify(basisOf(cluster, ["z1"])));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { encodeZone, zonesOf } from "../../src/planner/encode.js";
-import { Incumbent } from "../../src/planner/incumbent.js";
+import { encodeZone, zonesOf } from "../../src/planner/search/encode.js";
+import { Incumbent } from "../../src/planner/search/incumbent.js";
 import { clusterOf } from "./support.js";
 
 test("the best plan does not change when a search goes on with the steps that it offered", () => {

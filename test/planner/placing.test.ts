@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { generate } from "../../bench/planner/shapes.js";
-import { zonesOf } from "../../src/planner/encode.js";
-import { Failover, withServerLost } from "../../src/planner/failover.js";
-import { plan } from "../../src/planner/plan.js";
-import { reportOf } from "../../src/planner/report.js";
+import { Failover, withServerLost } from "../../src/planner/questions/failover.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { reportOf } from "../../src/planner/report/report.js";
+import { zonesOf } from "../../src/planner/search/encode.js";
 import { address, clusterOf, isReached, playSafely, sizeOf, unitCounts } from "./support.js";
 
 function planned(cluster, request, options = {}) {

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { generate } from "../../bench/planner/shapes.js";
 import { InputError } from "../../src/model/errors.js";
-import { plan } from "../../src/planner/plan.js";
-import { Planners } from "../../src/service/planning/planners.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { Planners } from "../../src/planner/threads/planners.js";
 import { playSafely } from "./support.js";
 
 const BALANCE = { goal: "balance" } as const;

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { booksOf } from "../../src/planner/books.js";
-import { encodeZone, zonesOf } from "../../src/planner/encode.js";
-import { faultsOf } from "../../src/planner/faults.js";
-import { failedRules } from "../../src/planner/fit.js";
-import { Layout } from "../../src/planner/layout.js";
-import { loadOf, zoneLoad } from "../../src/planner/load.js";
-import { plan } from "../../src/planner/plan.js";
-import { demandOf } from "../../src/planner/replay.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { booksOf } from "../../src/planner/rules/books.js";
+import { faultsOf } from "../../src/planner/rules/faults.js";
+import { failedRules } from "../../src/planner/rules/fit.js";
+import { loadOf, zoneLoad } from "../../src/planner/rules/load.js";
+import { demandOf } from "../../src/planner/rules/replay.js";
+import { encodeZone, zonesOf } from "../../src/planner/search/encode.js";
+import { Layout } from "../../src/planner/search/layout.js";
 import { address, clusterOf, disguised, exhaustiveFewest, isReached, playSafely, sizeOf } from "./support.js";
 
 /** For a longer hunt: PLANNER_SEED=1 PLANNER_RUNS=10 npx vitest run test/planner/properties */

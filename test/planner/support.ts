@@ -1,10 +1,10 @@
 import { expect } from "vitest";
 import { ownerOf } from "../../src/model/cluster.js";
-import { booksOf } from "../../src/planner/books.js";
-import { failedRules } from "../../src/planner/fit.js";
-import { isBalanced } from "../../src/planner/load.js";
-import { afterMoves, demandOf } from "../../src/planner/replay.js";
-import { clusterFromFileData } from "../../src/protocol/cluster-file.js";
+import { booksOf } from "../../src/planner/rules/books.js";
+import { failedRules } from "../../src/planner/rules/fit.js";
+import { isBalanced } from "../../src/planner/rules/load.js";
+import { afterMoves, demandOf } from "../../src/planner/rules/replay.js";
+import { clusterFromFileData } from "../../src/protocol/files/cluster-file.js";
 
 export const address = (number: number) => `10.0.0.${number}:2882`;
 

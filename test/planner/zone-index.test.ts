@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NO_RESOURCES } from "../../src/model/resources.js";
-import { bookOf } from "../../src/planner/books.js";
-import { failedRules } from "../../src/planner/fit.js";
-import { place } from "../../src/planner/place.js";
-import { ZoneIndex } from "../../src/planner/zone-index.js";
+import { bookOf } from "../../src/planner/rules/books.js";
+import { failedRules } from "../../src/planner/rules/fit.js";
+import { place } from "../../src/planner/rules/place.js";
+import { ZoneIndex } from "../../src/planner/rules/zone-index.js";
 
 const sizeOf = ([cpu, gb]) => ({ ...NO_RESOURCES, milliCpu: cpu * 100, maxMilliCpu: cpu * 100, memoryMb: gb * 1024 });
 // Few distinct values, and capacities in proportion, so that loads often tie, some of them only to within rounding.

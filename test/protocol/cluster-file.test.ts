@@ -5,7 +5,7 @@ import {
   parseClusterFile,
   parseClusterFiles,
   toClusterFile,
-} from "../../src/protocol/cluster-file.js";
+} from "../../src/protocol/files/cluster-file.js";
 
 const SERVERS = `servers:
   - { address: 10.0.0.1:2882, zone: z1, cpu: 10, memory: 64G }

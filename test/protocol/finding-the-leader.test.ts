@@ -6,8 +6,8 @@ import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
 import { RootLink } from "../../src/agent/root-link.js";
-import { createClient, download } from "../../src/protocol/client.js";
-import { RootFinder } from "../../src/protocol/root-finder.js";
+import { createClient, download } from "../../src/client/client.js";
+import { RootFinder } from "../../src/client/root-finder.js";
 
 async function startRoots(count: number) {
   const cluster = { leader: 0 as number | undefined, frozen: new Set<number>(), listed: count, holdsAnswers: false };

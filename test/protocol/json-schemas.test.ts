@@ -5,11 +5,11 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { parseAddress } from "../../src/model/address.js";
 import { parseDurationMs, parseMilliCpu, parseSizeMb, parseSwitch } from "../../src/model/quantities.js";
-import { parseClusterFile, toClusterFile } from "../../src/protocol/cluster-file.js";
-import { clusterFileSchema } from "../../src/protocol/cluster-file-schema.js";
-import { parseDocument } from "../../src/protocol/document.js";
-import { tenantsFileSchema, toTenantsEntries } from "../../src/protocol/tenants-file.js";
-import { ADDRESS, CORES, DURATION, SIZE, SWITCH } from "../../src/protocol/value-shapes.js";
+import { parseClusterFile, toClusterFile } from "../../src/protocol/files/cluster-file.js";
+import { clusterFileSchema } from "../../src/protocol/files/cluster-file-schema.js";
+import { parseDocument } from "../../src/protocol/files/document.js";
+import { tenantsFileSchema, toTenantsEntries } from "../../src/protocol/files/tenants-file.js";
+import { ADDRESS, CORES, DURATION, SIZE, SWITCH } from "../../src/protocol/files/value-shapes.js";
 import { ballast } from "../support/cli.js";
 
 const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { parseDocument } from "../../src/protocol/document.js";
-import { tenantsFileSchema, toTenantsEntries } from "../../src/protocol/tenants-file.js";
+import { parseDocument } from "../../src/protocol/files/document.js";
+import { tenantsFileSchema, toTenantsEntries } from "../../src/protocol/files/tenants-file.js";
 
 const read = async (text: string) => (await parseDocument("t.yaml", text, tenantsFileSchema)).tenants;
 const withService = (lines: string) =>

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { endTask } from "../../src/root/tasks/lifecycle.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
-import { DAYS_KEPT, noteServicePeak, noteServicePeaks, RUNS_KEPT } from "../../src/root/usage/history.js";
-import { adviceView } from "../../src/service/views/advice.js";
+import { endTask } from "../../src/root/core/tasks/lifecycle.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
+import { DAYS_KEPT, noteServicePeak, noteServicePeaks, RUNS_KEPT } from "../../src/root/core/usage/history.js";
+import { adviceView } from "../../src/root/views/advice.js";
 import { Scene } from "./scene.js";
 
 const MINUTE = 60_000;

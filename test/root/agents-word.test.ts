@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { dropTenant } from "../../src/root/commands/tenants.js";
-import { giveUp } from "../../src/root/moves/give-up.js";
-import { migrate } from "../../src/root/moves/manual.js";
-import { restoreFromTrash } from "../../src/root/moves/trash.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
+import { dropTenant } from "../../src/root/core/commands/tenants.js";
+import { giveUp } from "../../src/root/core/moves/give-up.js";
+import { migrate } from "../../src/root/core/moves/manual.js";
+import { restoreFromTrash } from "../../src/root/core/moves/trash.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
 import { Scene } from "./scene.js";
 
 const UNIT = 1001;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { drain, undrain } from "../../src/root/commands/servers.js";
-import { setPinned } from "../../src/root/commands/units.js";
-import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
+import { drain, undrain } from "../../src/root/core/commands/servers.js";
+import { setPinned } from "../../src/root/core/commands/units.js";
+import { cancelMigration, migrate } from "../../src/root/core/moves/manual.js";
 import { applying, tenantSpec } from "../simulator/operator.js";
 import { Scene } from "./scene.js";
 

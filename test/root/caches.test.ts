@@ -1,11 +1,11 @@
 import { deepStrictEqual } from "node:assert";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { NO_RESOURCES } from "../../src/model/resources.js";
-import { booksOf } from "../../src/planner/books.js";
-import { place } from "../../src/planner/place.js";
-import { bookAt, placeIn, snapshot } from "../../src/root/state/ledger.js";
-import { RootState } from "../../src/root/state/state.js";
-import { allRoutes } from "../../src/service/views/gateway-routes.js";
+import { booksOf } from "../../src/planner/rules/books.js";
+import { place } from "../../src/planner/rules/place.js";
+import { bookAt, placeIn, snapshot } from "../../src/root/core/state/ledger.js";
+import { RootState } from "../../src/root/core/state/state.js";
+import { allRoutes } from "../../src/root/views/gateway-routes.js";
 import { TENANTS } from "../simulator/operator.js";
 import { Referee } from "../simulator/referee.js";
 import { simulate } from "../simulator/simulate.js";

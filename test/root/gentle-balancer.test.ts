@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { basisOf } from "../../src/planner/basis.js";
-import { drain } from "../../src/root/commands/servers.js";
-import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
-import { snapshot } from "../../src/root/state/ledger.js";
-import { killTask } from "../../src/root/tasks/lifecycle.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
-import { applySavedPlan } from "../../src/root/zones/operator-plans.js";
-import { migrationView } from "../../src/service/views/moves.js";
+import { basisOf } from "../../src/planner/rules/basis.js";
+import { drain } from "../../src/root/core/commands/servers.js";
+import { cancelMigration, migrate } from "../../src/root/core/moves/manual.js";
+import { snapshot } from "../../src/root/core/state/ledger.js";
+import { killTask } from "../../src/root/core/tasks/lifecycle.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
+import { applySavedPlan } from "../../src/root/core/zones/operator-plans.js";
+import { migrationView } from "../../src/root/views/moves.js";
 import { Scene } from "./scene.js";
 
 /** Two units on the first of two servers, each with a task that never ends. */

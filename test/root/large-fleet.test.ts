@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Root } from "../../src/root/root.js";
+import { Root } from "../../src/root/core/root.js";
 import { fleetStatus } from "../support/fleet.js";
 
 const SERVERS = 200;

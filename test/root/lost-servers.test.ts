@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { maintain, removeServer, undrain } from "../../src/root/commands/servers.js";
-import { giveUp } from "../../src/root/moves/give-up.js";
-import { migrate } from "../../src/root/moves/manual.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
+import { maintain, removeServer, undrain } from "../../src/root/core/commands/servers.js";
+import { giveUp } from "../../src/root/core/moves/give-up.js";
+import { migrate } from "../../src/root/core/moves/manual.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
 import { Scene } from "./scene.js";
 
 const HOUR = 3_600_000;

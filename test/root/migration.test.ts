@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { isOver } from "../../src/model/migration.js";
-import { giveUp } from "../../src/root/moves/give-up.js";
-import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
-import { assumeDataExists } from "../../src/root/recovery/units.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
+import { giveUp } from "../../src/root/core/moves/give-up.js";
+import { cancelMigration, migrate } from "../../src/root/core/moves/manual.js";
+import { assumeDataExists } from "../../src/root/core/recovery/units.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
 import { applying, tenantSpec } from "../simulator/operator.js";
 import { Scene } from "./scene.js";
 

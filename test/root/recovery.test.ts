@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { dropTenant } from "../../src/root/commands/tenants.js";
-import { setStopped } from "../../src/root/commands/units.js";
-import { migrate } from "../../src/root/moves/manual.js";
-import { recoveryOf } from "../../src/root/recovery/hearing.js";
-import { recover } from "../../src/root/recovery/recover.js";
-import { currentReign } from "../../src/root/recovery/reigns.js";
-import { markRestored } from "../../src/root/recovery/restored.js";
-import { tenantNamed } from "../../src/root/state/look-up.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
+import { dropTenant } from "../../src/root/core/commands/tenants.js";
+import { setStopped } from "../../src/root/core/commands/units.js";
+import { migrate } from "../../src/root/core/moves/manual.js";
+import { recoveryOf } from "../../src/root/core/recovery/hearing.js";
+import { recover } from "../../src/root/core/recovery/recover.js";
+import { currentReign } from "../../src/root/core/recovery/reigns.js";
+import { markRestored } from "../../src/root/core/recovery/restored.js";
+import { tenantNamed } from "../../src/root/core/state/look-up.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
 import { Scene } from "./scene.js";
 
 function processes(scene: Scene) {

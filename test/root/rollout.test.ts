@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { maintain, undrain } from "../../src/root/commands/servers.js";
-import { restart, setStopped } from "../../src/root/commands/units.js";
+import { maintain, undrain } from "../../src/root/core/commands/servers.js";
+import { restart, setStopped } from "../../src/root/core/commands/units.js";
 import { Scene } from "./scene.js";
 
 const commands = (scene: Scene) =>

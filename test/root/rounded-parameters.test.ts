@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { setParameters } from "../../src/root/commands/parameters.js";
+import { setParameters } from "../../src/root/core/commands/parameters.js";
 import { Scene } from "./scene.js";
 
 test("a bandwidth under 1M reaches the agents as it was typed", () => {

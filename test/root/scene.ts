@@ -1,6 +1,6 @@
-import { setParameters } from "../../src/root/commands/parameters.js";
-import type { RootState } from "../../src/root/state/state.js";
-import { statusView } from "../../src/service/views/status.js";
+import { setParameters } from "../../src/root/core/commands/parameters.js";
+import type { RootState } from "../../src/root/core/state/state.js";
+import { statusView } from "../../src/root/views/status.js";
 import { applying, tenantSpec } from "../simulator/operator.js";
 import { PARAMETERS } from "../simulator/simulate.js";
 import { World } from "../simulator/world.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { restart, setPinned, setStopped } from "../../src/root/commands/units.js";
-import { killTask } from "../../src/root/tasks/lifecycle.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
+import { restart, setPinned, setStopped } from "../../src/root/core/commands/units.js";
+import { killTask } from "../../src/root/core/tasks/lifecycle.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
 import { Scene } from "./scene.js";
 
 function sceneWithTask(...command: string[]) {

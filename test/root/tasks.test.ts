@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { setStopped } from "../../src/root/commands/units.js";
-import { stopTask, TASK_STOP } from "../../src/root/tasks/lifecycle.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
-import { taskView } from "../../src/service/views/tasks.js";
+import { setStopped } from "../../src/root/core/commands/units.js";
+import { stopTask, TASK_STOP } from "../../src/root/core/tasks/lifecycle.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
+import { taskView } from "../../src/root/views/tasks.js";
 import { Scene } from "./scene.js";
 
 const YARN_DEFAULTS = { task_minimum_memory: "1G", task_increment_memory: "1G" };

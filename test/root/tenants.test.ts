@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
-import { apply } from "../../src/root/commands/apply.js";
-import { createConfig, resizeConfig } from "../../src/root/commands/configs.js";
-import { createPool } from "../../src/root/commands/pools.js";
-import { createTenant, dropTenant } from "../../src/root/commands/tenants.js";
-import { restart, setStopped } from "../../src/root/commands/units.js";
-import { configNamed, tenantNamed } from "../../src/root/state/look-up.js";
-import { tenantSpecsView } from "../../src/service/views/settings.js";
+import { apply } from "../../src/root/core/commands/apply.js";
+import { createConfig, resizeConfig } from "../../src/root/core/commands/configs.js";
+import { createPool } from "../../src/root/core/commands/pools.js";
+import { createTenant, dropTenant } from "../../src/root/core/commands/tenants.js";
+import { restart, setStopped } from "../../src/root/core/commands/units.js";
+import { configNamed, tenantNamed } from "../../src/root/core/state/look-up.js";
+import { tenantSpecsView } from "../../src/root/views/settings.js";
 import { tenantSpec } from "../simulator/operator.js";
 import { Scene } from "./scene.js";
 

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { drain } from "../../src/root/commands/servers.js";
-import { setStopped } from "../../src/root/commands/units.js";
-import { type GivingUp, giveUp } from "../../src/root/moves/give-up.js";
-import { migrate } from "../../src/root/moves/manual.js";
-import { deleteFromTrash, restoreFromTrash } from "../../src/root/moves/trash.js";
-import { trashView } from "../../src/service/views/units.js";
+import { drain } from "../../src/root/core/commands/servers.js";
+import { setStopped } from "../../src/root/core/commands/units.js";
+import { type GivingUp, giveUp } from "../../src/root/core/moves/give-up.js";
+import { migrate } from "../../src/root/core/moves/manual.js";
+import { deleteFromTrash, restoreFromTrash } from "../../src/root/core/moves/trash.js";
+import { trashView } from "../../src/root/views/units.js";
 import { Scene } from "./scene.js";
 
 const UNIT = 1001;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { allRoutes } from "../../src/service/views/gateway-routes.js";
+import { allRoutes } from "../../src/root/views/gateway-routes.js";
 import { Scene } from "./scene.js";
 
 const states = (scene: Scene) => scene.units("db").map(({ state }) => state);

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { range } from "remeda";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
-import { Inbox } from "../../src/service/inbox.js";
+import { Inbox } from "../../src/root/inbox.js";
 
 async function connected() {
   const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });

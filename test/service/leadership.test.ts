@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { Unreachable } from "../../src/protocol/client.js";
-import { unitNumbered } from "../../src/root/state/look-up.js";
-import { RootService } from "../../src/service/root-service.js";
+import { Unreachable } from "../../src/client/client.js";
+import { unitNumbered } from "../../src/root/core/state/look-up.js";
+import { RootService } from "../../src/root/root-service.js";
 import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
 

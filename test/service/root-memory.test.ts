@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Root } from "../../src/root/root.js";
-import { statusView } from "../../src/service/views/status.js";
+import { Root } from "../../src/root/core/root.js";
+import { statusView } from "../../src/root/views/status.js";
 import { fleetStatus } from "../support/fleet.js";
 
 test.each([

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { plan } from "../../src/planner/plan.js";
-import { PATHS } from "../../src/protocol/paths.js";
-import { setParameters } from "../../src/root/commands/parameters.js";
-import { createApi } from "../../src/service/http/server.js";
-import { RootService } from "../../src/service/root-service.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { PATHS } from "../../src/protocol/api/paths.js";
+import { setParameters } from "../../src/root/core/commands/parameters.js";
+import { createApi } from "../../src/root/http/server.js";
+import { RootService } from "../../src/root/root-service.js";
 import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
 

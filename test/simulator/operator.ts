@@ -1,18 +1,18 @@
 // What operators do to a cluster, at random.
 import { NO_RESOURCES } from "../../src/model/resources.js";
 import type { TenantSpec } from "../../src/model/tenant.js";
-import { apply } from "../../src/root/commands/apply.js";
-import { setParameters } from "../../src/root/commands/parameters.js";
-import { drain, maintain, removeServer, undrain } from "../../src/root/commands/servers.js";
-import { dropTenant } from "../../src/root/commands/tenants.js";
-import { restart, setPinned, setStopped } from "../../src/root/commands/units.js";
-import { giveUp } from "../../src/root/moves/give-up.js";
-import { cancelMigration, migrate } from "../../src/root/moves/manual.js";
-import { deleteFromTrash, restoreFromTrash } from "../../src/root/moves/trash.js";
-import { taskNumbered, tenantNamed } from "../../src/root/state/look-up.js";
-import type { RootState } from "../../src/root/state/state.js";
-import { stopTask, TASK_STOP } from "../../src/root/tasks/lifecycle.js";
-import { submitTask } from "../../src/root/tasks/submit.js";
+import { apply } from "../../src/root/core/commands/apply.js";
+import { setParameters } from "../../src/root/core/commands/parameters.js";
+import { drain, maintain, removeServer, undrain } from "../../src/root/core/commands/servers.js";
+import { dropTenant } from "../../src/root/core/commands/tenants.js";
+import { restart, setPinned, setStopped } from "../../src/root/core/commands/units.js";
+import { giveUp } from "../../src/root/core/moves/give-up.js";
+import { cancelMigration, migrate } from "../../src/root/core/moves/manual.js";
+import { deleteFromTrash, restoreFromTrash } from "../../src/root/core/moves/trash.js";
+import { taskNumbered, tenantNamed } from "../../src/root/core/state/look-up.js";
+import type { RootState } from "../../src/root/core/state/state.js";
+import { stopTask, TASK_STOP } from "../../src/root/core/tasks/lifecycle.js";
+import { submitTask } from "../../src/root/core/tasks/submit.js";
 import type { World } from "./world.js";
 
 /** A tenant's name says what it is: `db` keeps data, `web` is disposable, `batch` has no service. */

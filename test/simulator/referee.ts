@@ -3,8 +3,8 @@ import type { AgentAction } from "../../src/agent/core/vocabulary.js";
 import type { Change } from "../../src/model/change.js";
 import { Refused } from "../../src/model/refused.js";
 import type { Ending } from "../../src/model/workload.js";
-import type { EventRecord, UnitRecord } from "../../src/root/state/records.js";
-import type { RootState } from "../../src/root/state/state.js";
+import type { EventRecord, UnitRecord } from "../../src/root/core/state/records.js";
+import type { RootState } from "../../src/root/core/state/state.js";
 import { CAPACITY, type Machine, type Process } from "./machine.js";
 import type { World } from "./world.js";
 

@@ -1,8 +1,8 @@
 // The store goes back in time, or is lost, under a cluster that has moved on.
 import { difference } from "remeda";
-import { recoveryOf } from "../../src/root/recovery/hearing.js";
-import { recover } from "../../src/root/recovery/recover.js";
-import { markRestored } from "../../src/root/recovery/restored.js";
+import { recoveryOf } from "../../src/root/core/recovery/hearing.js";
+import { recover } from "../../src/root/core/recovery/recover.js";
+import { markRestored } from "../../src/root/core/recovery/restored.js";
 import { BrokenPromise } from "./referee.js";
 import { comeToRest, startWorld, storm } from "./simulate.js";
 import type { World } from "./world.js";

@@ -3,9 +3,9 @@ import { InputError } from "../../src/model/errors.js";
 import { Refused } from "../../src/model/refused.js";
 import type { AgentStatus } from "../../src/model/reports.js";
 import { atOnce } from "../../src/model/steps.js";
-import { plan } from "../../src/planner/plan.js";
-import { type Output, Root } from "../../src/root/root.js";
-import type { RootState } from "../../src/root/state/state.js";
+import { plan } from "../../src/planner/questions/plan.js";
+import { type Output, Root } from "../../src/root/core/root.js";
+import type { RootState } from "../../src/root/core/state/state.js";
 import type { World } from "./world.js";
 
 const PLANNER_EFFORT = 0.001;

@@ -1,5 +1,5 @@
-import { setParameters } from "../../src/root/commands/parameters.js";
-import { undrain } from "../../src/root/commands/servers.js";
+import { setParameters } from "../../src/root/core/commands/parameters.js";
+import { undrain } from "../../src/root/core/commands/servers.js";
 import { applying, operate, TENANTS, tenantSpec } from "./operator.js";
 import { BrokenPromise } from "./referee.js";
 import { World } from "./world.js";

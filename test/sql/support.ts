@@ -4,8 +4,8 @@ import { join } from "node:path";
 import mysql from "mysql2/promise";
 import { pino } from "pino";
 import { splitAddress } from "../../src/model/address.js";
-import { addServer } from "../../src/root/agents/join.js";
-import { startRoot } from "../../src/service/start.js";
+import { addServer } from "../../src/root/core/agents/join.js";
+import { startRoot } from "../../src/root/start.js";
 import { startSqlPort } from "../../src/sql/port.js";
 import { addSqlRoute } from "../../src/sql/route.js";
 

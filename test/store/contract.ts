@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { Root } from "../../src/root/root.js";
-import { statusView } from "../../src/service/views/status.js";
+import { Root } from "../../src/root/core/root.js";
+import { statusView } from "../../src/root/views/status.js";
 import type { Claim, Store } from "../../src/store/store.js";
 
 export const change = (key: string, value: unknown, table = "units") => ({ table, key, value });

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, vi } from "vitest";
-import { createClient } from "../../src/protocol/client.js";
+import { createClient } from "../../src/client/client.js";
 import { ballast, startBallast } from "./cli.js";
 
 export const NOTES_COMMAND = [

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createClient } from "../../src/protocol/client.js";
+import { createClient } from "../../src/client/client.js";
 import { ballast, startBallast } from "./cli.js";
 import { freePort } from "./cluster.js";
 

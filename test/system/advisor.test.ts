@@ -5,7 +5,7 @@ import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { createConnection } from "mysql2/promise";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { at, GB, server, sysUnit, transcriptOf, unit, viewsOf } from "../oceanbase/support.js";
+import { at, GB, server, sysUnit, transcriptOf, unit, viewsOf } from "../advisors/oceanbase/support.js";
 import { BALLAST, ballast, cleanEnvironment } from "../support/cli.js";
 import { freePort } from "../support/cluster.js";
 import { requireProgram } from "../support/programs.js";

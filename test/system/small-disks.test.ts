@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { UnitFolders } from "../../src/agent/disk/unit-folders.js";
+import { UnitFolders } from "../../src/agent/copies/unit-folders.js";
 import { scratchFile, scratchFolder } from "../support/cli.js";
 import { TestCluster } from "../support/cluster.js";
 import { IS_ROOT } from "../support/examples.js";

@@ -1,6 +1,6 @@
 // The entry of the file that `plan --html` writes.
 import { createRoot } from "react-dom/client";
-import { PLAN_PAGE_DATA_ID } from "../../src/model/plan-page.js";
+import { PLAN_PAGE_DATA_ID } from "../../src/planner/report/page.js";
 import { SavedPlan } from "./plan/view/saved-plan.js";
 import "./styles/saved-plan.css";
 

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { SystemService } from "../../model/budget.js";
 import { codeOf, InputError, OperationError } from "../../model/errors.js";
-import { assignmentSchema } from "../../protocol/assignment-schema.js";
+import { assignmentSchema } from "../../protocol/agent/assignment-schema.js";
 import type { AgentMemory } from "../core/vocabulary.js";
 import { type Checked, readChecked, readWithSpare, SPARE_SUFFIX, writeWithSpare } from "./checked-files.js";
 import { writeJsonDurably } from "./files.js";

@@ -1,13 +1,13 @@
 import { totalmem } from "node:os";
-import { findingText } from "../../hadoop/finding.js";
-import { findConfiguration } from "../../hadoop/folders.js";
-import { hasWardenFiles } from "../../hadoop/warden/definitions.js";
-import { readWardenNode, unbudgeted, unbudgetedNames } from "../../hadoop/warden/node.js";
-import { systemServicesOf } from "../../hadoop/warden/services.js";
 import type { NodeBudget, SystemService } from "../../model/budget.js";
 import { InputError } from "../../model/errors.js";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
+import { findingText } from "../../warden/conf/finding.js";
+import { findConfiguration } from "../../warden/conf/folders.js";
+import { hasWardenFiles } from "../../warden/definitions.js";
+import { readWardenNode, unbudgeted, unbudgetedNames } from "../../warden/node.js";
+import { systemServicesOf } from "../../warden/services.js";
 import { findDelegation } from "../workload/delegation.js";
 import { type Limit, type MachineRoom, readRoom } from "./room.js";
 

@@ -1,9 +1,9 @@
 import { messageOf } from "../../model/errors.js";
 import { type HostOrder, logName } from "../../model/orders.js";
+import type { Mover } from "../copies/mover.js";
 import { type AgentEvent, holdsOrderedData, type Job, type JobResult } from "../core/vocabulary.js";
 import { runProgram } from "../disk/files.js";
 import type { Launcher, LauncherParts } from "./launcher.js";
-import type { Mover } from "./mover.js";
 
 export interface JobParts extends LauncherParts {
   readonly launcher: Launcher;

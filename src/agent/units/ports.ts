@@ -5,10 +5,10 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { z } from "zod";
 import type { HostOrder } from "../../model/orders.js";
+import { PORTS } from "../copies/stamps.js";
+import type { UnitFolders } from "../copies/unit-folders.js";
 import type { Ports } from "../core/vocabulary.js";
 import { readJson } from "../disk/files.js";
-import { PORTS } from "../disk/stamps.js";
-import type { UnitFolders } from "../disk/unit-folders.js";
 
 /** Under the range that Linux gives to outgoing connections, so that none of those takes a stopped service's port. */
 const FIRST_PORT = 20_000;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { constants, mkdir, open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { InputChunk } from "../../protocol/agent-link.js";
+import type { InputChunk } from "../../protocol/agent/link.js";
 
 /** Tasks' standard input. It is stored whole before the task starts, so that no task ever reads half of it. */
 export class TaskInputs {

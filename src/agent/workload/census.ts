@@ -1,4 +1,12 @@
-import { listPids, type ProcessId, type ProcessStat, readLastPid, readLiving, readMark, readStat } from "./proc.js";
+import {
+  listPids,
+  type ProcessId,
+  type ProcessStat,
+  readLastPid,
+  readLiving,
+  readMark,
+  readStat,
+} from "../../platform/proc.js";
 
 /** The processes that descend from one wrapper. */
 export interface Family {

@@ -4,8 +4,8 @@ import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { OperationError } from "../../model/errors.js";
 import type { Enforcement } from "../../model/workload.js";
+import { readBootId } from "../../platform/proc.js";
 import { findExecutable } from "./executables.js";
-import { readBootId } from "./proc.js";
 import { type Account, MADE_UIDS } from "./users.js";
 
 const PACKAGE_OF_TOOL = {

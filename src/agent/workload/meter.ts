@@ -2,7 +2,14 @@ import { sumBy } from "remeda";
 import { type Estimate, needsCount, pollIntervalMs, upperBoundMb } from "../../memory/breach.js";
 import { withSample } from "../../memory/growth.js";
 import type { MemorySample, ProcessRow } from "../../model/workload.js";
-import { PAGE_MB, type ProcessStat, readCommand, readLiving, readPages, readSharedPoolMb } from "./proc.js";
+import {
+  PAGE_MB,
+  type ProcessStat,
+  readCommand,
+  readLiving,
+  readPages,
+  readSharedPoolMb,
+} from "../../platform/proc.js";
 
 /** A tree counts as changing for this long after it has moved by this much between two looks. */
 const CHANGING_MS = 1000;

@@ -3,8 +3,6 @@ import { readFileSync, type Stats, statfsSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { sum } from "remeda";
 import { BYTES_PER_MB } from "../../model/quantities.js";
-import { runProgram } from "../disk/files.js";
-import type { Host } from "./host.js";
 import {
   orNothing,
   PAGE_MB,
@@ -13,7 +11,9 @@ import {
   readOpenFiles,
   readSharedMappings,
   type SharedMapping,
-} from "./proc.js";
+} from "../../platform/proc.js";
+import { runProgram } from "../disk/files.js";
+import type { Host } from "./host.js";
 import { isWithin, SHARED_MEMORY_FOLDER } from "./view.js";
 
 const BYTES_PER_BLOCK = 512;

@@ -1,7 +1,14 @@
 import { constants } from "node:os";
 import { basename } from "node:path";
 import { partition } from "remeda";
-import { type ProcessId, type ProcessStat, readArguments, readLink, readOpenFiles, signalProcess } from "./proc.js";
+import {
+  type ProcessId,
+  type ProcessStat,
+  readArguments,
+  readLink,
+  readOpenFiles,
+  signalProcess,
+} from "../../platform/proc.js";
 
 const SHELL = /^-?((ba|da|a|k|mk|z|ya|c|tc)?sh|fish)$/;
 /** How long the reader of a pipe has to finish by itself, once its writers have gone. */

@@ -1,7 +1,6 @@
 // A wrapper carries its launch in its environment, so a damaged journal can be rebuilt from the processes themselves.
 import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import type { Journal } from "./journal.js";
 import {
   isAgentsPeer,
   listPids,
@@ -10,7 +9,8 @@ import {
   readArguments,
   readEnvironment,
   readStat,
-} from "./proc.js";
+} from "../../platform/proc.js";
+import type { Journal } from "./journal.js";
 import { WRAPPER_FILE } from "./wrapper.js";
 
 export interface Survivor {

@@ -1,9 +1,9 @@
 // Keeps tenants apart: from each other, from Ballast's own files, and from the machine.
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isAgentsPeer, listPids, readArguments, readOpenFiles, readStat } from "../../platform/proc.js";
 import type { WorkloadSpec } from "./contract.js";
 import { asUser, EXAMPLES, type Host, succeeds } from "./host.js";
-import { isAgentsPeer, listPids, readArguments, readOpenFiles, readStat } from "./proc.js";
 import { type Account, lookUpUser, MADE_UIDS, requireUser } from "./users.js";
 import { View, type ViewPlan, type ViewRules } from "./view.js";
 

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { isBreach, isNearLimit } from "../../memory/breach.js";
 import { enoughMb, withSample } from "../../memory/growth.js";
 import type { Ending, MemoryKill, ProcessRow } from "../../model/workload.js";
+import { type ProcessId, type ProcessStat, readLiving, signalProcess } from "../../platform/proc.js";
 import { syncToDisk } from "../disk/files.js";
 import type { Census, Family } from "./census.js";
 import { isPopulated, killGroup, readCharge, removeGroup, wasKilledAtLimit } from "./cgroup.js";
@@ -10,7 +11,6 @@ import type { Host } from "./host.js";
 import { appendEntry, type Journal, readEntries } from "./journal.js";
 import type { Logs } from "./logs.js";
 import { Meter, rowOf, type SharedPool, type Sources } from "./meter.js";
-import { type ProcessId, type ProcessStat, readLiving, signalProcess } from "./proc.js";
 import { SharedMemory } from "./shared-memory.js";
 import { Stop } from "./stopping.js";
 

@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { codeOf } from "../../model/errors.js";
-import { orNothing } from "./proc.js";
+import { orNothing } from "../../platform/proc.js";
 import type { Account } from "./users.js";
 
 export const SHARED_MEMORY_FOLDER = "/dev/shm";

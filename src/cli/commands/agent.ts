@@ -30,5 +30,5 @@ export function command(): Command {
       new Option("--stop-all", "stop every workload that an agent has left running here, and exit").conflicts("dryRun"),
     )
     .option(...JSON_OPTION)
-    .action(async (flags) => (await import("../live/run-agent.js")).runAgent(flags));
+    .action(async (flags) => (await import("../daemons/run-agent.js")).runAgent(flags));
 }

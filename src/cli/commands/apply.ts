@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import type { Client } from "../../client/client.js";
 import { OperationError } from "../../model/errors.js";
-import type { Client } from "../../protocol/client.js";
-import type { RouteRequest } from "../../protocol/routes.js";
-import type { ApplyView } from "../../protocol/views.js";
+import type { RouteRequest } from "../../protocol/api/routes.js";
+import type { ApplyView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { conclude, History } from "../live/outcome.js";
 import { settledDiscards, settledRollouts } from "../live/settling.js";
@@ -20,8 +20,8 @@ type Flags = Omit<RouteRequest<"apply">, "tenants"> & { json?: boolean; wait?: b
 async function readTenants(path: string): Promise<RouteRequest<"apply">["tenants"]> {
   const [{ readText }, { parseDocument }, file] = await Promise.all([
     import("../read-text.js"),
-    import("../../protocol/document.js"),
-    import("../../protocol/tenants-file.js"),
+    import("../../protocol/files/document.js"),
+    import("../../protocol/files/tenants-file.js"),
   ]);
   const { name, text } = await readText(path, file.MAX_TENANTS_FILE_MB);
   return file.toTenantsEntries((await parseDocument(name, text, file.tenantsFileSchema)).tenants);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Client } from "../../protocol/client.js";
-import type { EventView, ServerView, StatusView } from "../../protocol/views.js";
+import type { Client } from "../../client/client.js";
+import type { EventView, ServerView, StatusView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, manyAddresses } from "../live/flags.js";
 import { conclude, History } from "../live/outcome.js";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { counted } from "../../model/text.js";
-import type { RouteOutput } from "../../protocol/routes.js";
+import type { RouteOutput } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
 import { conclude, History } from "../live/outcome.js";
 import { settledDiscards } from "../live/settling.js";

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import type { Client } from "../../client/client.js";
 import { didYouMean } from "../../model/text.js";
-import type { Client } from "../../protocol/client.js";
-import { MAX_WAIT_MS } from "../../protocol/paths.js";
-import type { RouteRequest } from "../../protocol/routes.js";
+import { MAX_WAIT_MS } from "../../protocol/api/paths.js";
+import type { RouteRequest } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
 import { idOf, oneAddress } from "../live/flags.js";
 import { beforeOption, printNextPage } from "../live/paging.js";

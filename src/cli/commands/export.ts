@@ -10,7 +10,7 @@ async function convert(files: readonly string[], from: Target | undefined): Prom
   const [{ readInput }, { surveyLines }, { toClusterFile }] = await Promise.all([
     import("../oceanbase/input.js"),
     import("../oceanbase/render-survey.js"),
-    import("../../protocol/cluster-file.js"),
+    import("../../protocol/files/cluster-file.js"),
   ]);
   const { cluster, survey } = await readInput(files, from);
   if (survey) printProgress(surveyLines(survey).join("\n"));

@@ -30,7 +30,7 @@ function parseHold(text: string): number {
 
 async function runGateway({ data, host, hold, maxHeld }: GatewayFlags): Promise<void> {
   const [{ createLog, lockFolder, untilStopSignal }, { Gateway }, { SavedRoutes }, { followRoot }] = await Promise.all([
-    import("../daemon.js"),
+    import("../daemons/daemon.js"),
     import("../../gateway/gateway.js"),
     import("../../gateway/saved-routes.js"),
     import("../../gateway/follow-root.js"),

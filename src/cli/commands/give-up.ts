@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { connect } from "../connect.js";
+import { settledOnNewData } from "../daemons/new-data.js";
 import { idOf } from "../live/flags.js";
-import { settledOnNewData } from "../live/new-data.js";
 import { conclude, History } from "../live/outcome.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 

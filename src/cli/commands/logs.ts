@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
+import type { Client } from "../../client/client.js";
 import { InputError } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import { Refused } from "../../model/refused.js";
 import { didYouMean } from "../../model/text.js";
 import { LOG_STREAMS, type LogStream } from "../../model/workload.js";
-import type { Client } from "../../protocol/client.js";
 import { connect } from "../connect.js";
 import { targetOf } from "../live/control.js";
 import { idOf, oneAddress, sizeOf } from "../live/flags.js";

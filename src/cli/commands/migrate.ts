@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import type { Client } from "../../client/client.js";
 import { InputError } from "../../model/errors.js";
 import { formatElapsed } from "../../model/quantities.js";
-import type { Client } from "../../protocol/client.js";
-import type { MigrationView } from "../../protocol/views.js";
+import type { MigrationView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf, oneAddress } from "../live/flags.js";
 import { conclude, History } from "../live/outcome.js";

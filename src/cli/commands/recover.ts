@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { counted } from "../../model/text.js";
-import type { RouteOutput } from "../../protocol/routes.js";
+import type { RouteOutput } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 import { printResult } from "../output.js";

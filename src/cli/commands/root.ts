@@ -35,6 +35,6 @@ export function command(): Command {
     )
     .option("--port <port>", "the API's port; 0 takes a free one", portOf("--port"), DEFAULT_PORT);
   return withStoreFlags(withTlsFlags(withSqlFlags(command))).action(async (flags) =>
-    (await import("../live/run-root.js")).runRoot(flags),
+    (await import("../daemons/run-root.js")).runRoot(flags),
   );
 }

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { InputError } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
 import { plainExit } from "../../model/workload.js";
-import type { TaskView } from "../../protocol/views.js";
+import type { TaskView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf, parseAssignment, sizeOf } from "../live/flags.js";
 import { followTask, forwardSignals } from "../live/follow-task.js";

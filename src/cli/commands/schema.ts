@@ -9,5 +9,5 @@ export function command(): Command {
     "ballast schema tenants > tenants.schema.json",
   )
     .addArgument(new Argument("<file>", "which kind of file").choices(["tenants", "cluster"]))
-    .action(async (file) => printJson((await import("../../protocol/json-schemas.js")).jsonSchemaOf(file)));
+    .action(async (file) => printJson((await import("../../protocol/files/json-schemas.js")).jsonSchemaOf(file)));
 }

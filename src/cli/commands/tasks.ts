@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { RouteRequest } from "../../protocol/routes.js";
+import type { RouteRequest } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
 import { idOf, oneAddress } from "../live/flags.js";
 import { beforeOption, printNextPage } from "../live/paging.js";

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../../model/errors.js";
 import { formatDuration, parseDurationMs } from "../../model/quantities.js";
 import { CREATABLE_SCOPES, SCOPES, type Scope } from "../../model/scopes.js";
-import type { TokenView } from "../../protocol/views.js";
+import type { TokenView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { oneAddress, parseName } from "../live/flags.js";
 import { JSON_OPTION, newCommand, parsed } from "../options.js";

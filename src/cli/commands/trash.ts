@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import type { Client } from "../../client/client.js";
 import { formatBytes, formatElapsed } from "../../model/quantities.js";
-import type { Client } from "../../protocol/client.js";
-import type { TrashView } from "../../protocol/views.js";
+import type { TrashView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
+import { settledOnNewData } from "../daemons/new-data.js";
 import { idOf } from "../live/flags.js";
-import { settledOnNewData } from "../live/new-data.js";
 import { conclude, History } from "../live/outcome.js";
 import { patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";

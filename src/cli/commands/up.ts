@@ -24,5 +24,5 @@ export function command(): Command {
       wholeNumber("--agent-port", 1, 65_535),
     )
     .option("--example", "create example tenants, if the cluster has none");
-  return withSqlFlags(command).action(async (flags) => (await import("../up/up.js")).up(flags));
+  return withSqlFlags(command).action(async (flags) => (await import("../daemons/up/up.js")).up(flags));
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { parseHadoopVersion } from "../../hadoop/version.js";
+import { parseHadoopVersion } from "../../advisors/hadoop/version.js";
 import { InputError } from "../../model/errors.js";
 import type { CheckOptions } from "../hadoop/check.js";
 import { explainCommand } from "../hadoop/explain-command.js";

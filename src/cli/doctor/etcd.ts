@@ -1,6 +1,6 @@
 import { codeOf, messageOf } from "../../model/errors.js";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
-import type { TlsFiles } from "../../model/tls.js";
+import type { TlsFiles } from "../../platform/tls.js";
 import { error, ok, type Verdict, warning } from "./check.js";
 import { fieldsOf, probe } from "./probe.js";
 

@@ -12,7 +12,7 @@ import { probeHost } from "../../agent/workload/host.js";
 import { isLoopback } from "../../model/address.js";
 import { messageOf } from "../../model/errors.js";
 import { formatSize } from "../../model/quantities.js";
-import { type AgentFlags, rootIsOnThisMachine } from "../live/run-agent.js";
+import { type AgentFlags, rootIsOnThisMachine } from "../daemons/run-agent.js";
 import { MANIFEST } from "../version.js";
 import { error, ok, type Verdict, warning } from "./check.js";
 import { tenantsCanEnter } from "./folder.js";

@@ -2,7 +2,7 @@ import { get as httpGet } from "node:http";
 import { get as httpsGet } from "node:https";
 import { TLSSocket } from "node:tls";
 import { BYTES_PER_MB, formatElapsed } from "../../model/quantities.js";
-import type { TlsFiles } from "../../model/tls.js";
+import type { TlsFiles } from "../../platform/tls.js";
 import { DAY_MS, dayOf } from "../tls/pem.js";
 import { ok, type Verdict, warning } from "./check.js";
 

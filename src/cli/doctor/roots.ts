@@ -1,9 +1,9 @@
+import { createClient, type RootAccess, Unreachable } from "../../client/client.js";
 import { isLoopback } from "../../model/address.js";
 import { messageOf } from "../../model/errors.js";
 import type { Scope } from "../../model/scopes.js";
-import { connectionCause } from "../../model/tls.js";
-import { createClient, type RootAccess, Unreachable } from "../../protocol/client.js";
-import { PATHS } from "../../protocol/paths.js";
+import { connectionCause } from "../../platform/tls.js";
+import { PATHS } from "../../protocol/api/paths.js";
 import { DAY_MS } from "../tls/pem.js";
 import { MANIFEST } from "../version.js";
 import { type Check, check, error, ok, type Verdict, warning } from "./check.js";

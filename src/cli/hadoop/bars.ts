@@ -1,5 +1,5 @@
-import type { BudgetReport } from "../../hadoop/warden/report.js";
-import type { CheckReport, ContainerReport } from "../../hadoop/yarn/check.js";
+import type { BudgetReport } from "../../advisors/hadoop/node-report.js";
+import type { CheckReport, ContainerReport } from "../../advisors/hadoop/yarn/check.js";
 
 /** A stretch of memory, and what it is made of. */
 export interface Bar {

@@ -1,9 +1,9 @@
-import { findingText } from "../../hadoop/finding.js";
-import { readWardenNode } from "../../hadoop/warden/node.js";
-import { type BudgetReport, isMaprNode, reportBudget } from "../../hadoop/warden/report.js";
-import { systemServicesOf } from "../../hadoop/warden/services.js";
-import { readInstallation } from "../../hadoop/yarn/installation.js";
+import { type BudgetReport, isMaprNode, reportBudget } from "../../advisors/hadoop/node-report.js";
+import { readInstallation } from "../../advisors/hadoop/yarn/installation.js";
 import type { NodeBudget, SystemService } from "../../model/budget.js";
+import { findingText } from "../../warden/conf/finding.js";
+import { readWardenNode } from "../../warden/node.js";
+import { systemServicesOf } from "../../warden/services.js";
 import { printProgress, printResult } from "../output.js";
 import { budgetRows } from "../render/budget.js";
 import { table } from "../render/table.js";

@@ -1,5 +1,5 @@
-import { type Finding, placeText } from "../../hadoop/finding.js";
 import { counted } from "../../model/text.js";
+import { type Finding, placeText } from "../../warden/conf/finding.js";
 import { EXIT } from "../output.js";
 
 export function tally(findings: readonly Finding[]): string {

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
-import { type Finding, placeText } from "../../hadoop/finding.js";
-import type { BudgetReport } from "../../hadoop/warden/report.js";
-import type { CheckReport } from "../../hadoop/yarn/check.js";
+import type { BudgetReport } from "../../advisors/hadoop/node-report.js";
+import type { CheckReport } from "../../advisors/hadoop/yarn/check.js";
 import { InputError } from "../../model/errors.js";
 import { printable } from "../../model/text.js";
+import { type Finding, placeText } from "../../warden/conf/finding.js";
 import { printProgress } from "../output.js";
 import { systemCause } from "../read-text.js";
 import { budgetRows } from "../render/budget.js";

@@ -1,9 +1,9 @@
-import { kindOf, readConfigurationFile } from "../../hadoop/files.js";
-import { type ConfigurationFolders, findConfiguration } from "../../hadoop/folders.js";
-import { FLINK_SIGN } from "../../hadoop/inputs/flink-conf.js";
-import { READERS } from "../../hadoop/inputs/read.js";
-import { hasWardenFiles } from "../../hadoop/warden/definitions.js";
+import { FLINK_SIGN } from "../../advisors/hadoop/inputs/flink-conf.js";
+import { READERS } from "../../advisors/hadoop/inputs/read.js";
 import { InputError } from "../../model/errors.js";
+import { kindOf, readConfigurationFile } from "../../warden/conf/files.js";
+import { type ConfigurationFolders, findConfiguration } from "../../warden/conf/folders.js";
+import { hasWardenFiles } from "../../warden/definitions.js";
 
 function isConfiguration(name: string, file: string): boolean {
   // Many programs have a config.yaml.

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { mapValues, pickBy } from "remeda";
-import { type Hardware, type Proposal, proposeSettings } from "../../hadoop/yarn/size.js";
+import { type Hardware, type Proposal, proposeSettings } from "../../advisors/hadoop/yarn/size.js";
 import { InputError } from "../../model/errors.js";
 import { print, printJson, printProgress } from "../output.js";
 import { systemCause } from "../read-text.js";

@@ -1,6 +1,6 @@
-import type { BudgetReport } from "../../hadoop/warden/report.js";
-import type { CheckReport } from "../../hadoop/yarn/check.js";
-import type { JobCount } from "../../hadoop/yarn/queues/room.js";
+import type { BudgetReport } from "../../advisors/hadoop/node-report.js";
+import type { CheckReport } from "../../advisors/hadoop/yarn/check.js";
+import type { JobCount } from "../../advisors/hadoop/yarn/queues/room.js";
 import type { BudgetColumn } from "../render/budget.js";
 import type { Cell } from "../render/table.js";
 

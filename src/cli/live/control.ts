@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { RouteRequest } from "../../protocol/routes.js";
+import type { RouteRequest } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 import { renderUnits } from "../render/status.js";

@@ -1,8 +1,8 @@
+import type { Client } from "../../client/client.js";
 import { codeOf, OperationError } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
 import { INTERRUPTED } from "../../model/workload.js";
-import type { Client } from "../../protocol/client.js";
-import type { TaskView } from "../../protocol/views.js";
+import type { TaskView } from "../../protocol/api/views.js";
 import { printProgress, printWarning } from "../output.js";
 import { LogReader, writeBytes } from "./log-reader.js";
 import { patiently } from "./watching.js";

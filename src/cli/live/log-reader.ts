@@ -1,7 +1,7 @@
+import type { Client } from "../../client/client.js";
 import { formatBytes } from "../../model/quantities.js";
 import type { LogStream } from "../../model/workload.js";
-import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent-link.js";
-import type { Client } from "../../protocol/client.js";
+import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent/link.js";
 import { printWarning } from "../output.js";
 
 const REMIND_EVERY_MS = 30_000;

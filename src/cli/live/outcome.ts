@@ -1,6 +1,6 @@
 // How a command that waits ends: whatever fell short comes last, and decides the exit status.
-import type { Client } from "../../protocol/client.js";
-import type { EventView, UnitView } from "../../protocol/views.js";
+import type { Client } from "../../client/client.js";
+import type { EventView, UnitView } from "../../protocol/api/views.js";
 import { EXIT, print, printError, printJson, printWarning } from "../output.js";
 import { patiently } from "./watching.js";
 

@@ -1,10 +1,10 @@
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../../client/client.js";
 import { INPUT_PATIENCE_MS } from "../../model/orders.js";
 import { Refused } from "../../model/refused.js";
-import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent-link.js";
-import type { Client } from "../../protocol/client.js";
-import { MAX_WAIT_MS } from "../../protocol/paths.js";
+import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent/link.js";
+import { MAX_WAIT_MS } from "../../protocol/api/paths.js";
 import { printWarning } from "../output.js";
 import { patiently } from "./watching.js";
 

@@ -1,7 +1,7 @@
 // Judges from the cluster's status whether services have got where a command sent them. Each judge gives nothing while
 // there is more to wait for, and otherwise what fell short.
 import { counted } from "../../model/text.js";
-import type { StatusView, TaskView, TenantView, UnitView } from "../../protocol/views.js";
+import type { StatusView, TaskView, TenantView, UnitView } from "../../protocol/api/views.js";
 
 export type Goal = "running" | "stopped";
 export interface Settled {

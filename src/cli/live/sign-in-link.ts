@@ -1,4 +1,4 @@
-import { createClient, type RootAccess } from "../../protocol/client.js";
+import { createClient, type RootAccess } from "../../client/client.js";
 
 /** The code is in the fragment, which a browser sends to nobody. */
 export async function signInLink(access: RootAccess, readOnly: boolean): Promise<{ url: string; expiresAt: number }> {

@@ -1,6 +1,6 @@
 import type { PlanReport } from "../../model/plan-report.js";
 import { tasksAtStake } from "../../model/tasks-at-stake.js";
-import type { TaskView } from "../../protocol/views.js";
+import type { TaskView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { printWarning } from "../output.js";
 

@@ -1,10 +1,10 @@
 // Following long work in the cluster. Ctrl-C ends only the watching, and a restart of the root service is sat out.
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, Unreachable } from "../../client/client.js";
 import { OperationError } from "../../model/errors.js";
 import { isCommitted, isOver } from "../../model/migration.js";
 import { INTERRUPTED } from "../../model/workload.js";
-import { type Client, Unreachable } from "../../protocol/client.js";
-import type { MigrationView, PlanView, StatusView, UnitView } from "../../protocol/views.js";
+import type { MigrationView, PlanView, StatusView, UnitView } from "../../protocol/api/views.js";
 import { printProgress, printWarning } from "../output.js";
 import { describeProgress } from "../render/moves.js";
 

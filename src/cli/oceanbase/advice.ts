@@ -1,20 +1,20 @@
+import { arrivalsOf, type Step } from "../../advisors/oceanbase/accounts.js";
+import { type Growth, zoneOf } from "../../advisors/oceanbase/growth.js";
+import { growthLines } from "../../advisors/oceanbase/growth-script.js";
+import { ownPlacement } from "../../advisors/oceanbase/placement.js";
+import { lacking, QUERIES, someOf } from "../../advisors/oceanbase/queries.js";
+import { ownRounds, type Round } from "../../advisors/oceanbase/rebalance.js";
+import { describeUnchecked, reservationsOf } from "../../advisors/oceanbase/rules/doubts.js";
+import { expands, flagsThatPass, LEAST_UNIT, type Refusal } from "../../advisors/oceanbase/rules/refusals.js";
+import { deletionLines, type Line } from "../../advisors/oceanbase/script.js";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
+import { FIRST_MADE_UP_ID } from "../../advisors/oceanbase/unit-ids.js";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import type { Move, PlanRequest } from "../../model/plan.js";
 import type { NewUnits, PlanReport } from "../../model/plan-report.js";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
 import { growthFrom } from "../../model/resources.js";
-import { arrivalsOf, type Step } from "../../oceanbase/accounts.js";
-import { type Growth, zoneOf } from "../../oceanbase/growth.js";
-import { growthLines } from "../../oceanbase/growth-script.js";
-import { ownPlacement } from "../../oceanbase/placement.js";
-import { lacking, QUERIES, someOf } from "../../oceanbase/queries.js";
-import { ownRounds, type Round } from "../../oceanbase/rebalance.js";
-import { describeUnchecked, reservationsOf } from "../../oceanbase/rules/doubts.js";
-import { expands, flagsThatPass, LEAST_UNIT, type Refusal } from "../../oceanbase/rules/refusals.js";
-import { deletionLines, type Line } from "../../oceanbase/script.js";
-import type { Survey } from "../../oceanbase/survey.js";
-import { FIRST_MADE_UP_ID } from "../../oceanbase/unit-ids.js";
-import type { Answer } from "../../planner/room/answer.js";
+import type { Answer } from "../../planner/questions/room/answer.js";
 import { errorOfRoom, errorOfSharing, hasRoom, sharersOf } from "./own-error.js";
 
 /** An answer, with what the question is in OceanBase's terms. */

@@ -1,14 +1,14 @@
 // No other plan moves a sys unit, or a unit of a dead server. A drain does, and ends in DELETE SERVER.
 import { unique } from "remeda";
+import { Evacuator } from "../../advisors/oceanbase/evacuation.js";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
+import { HELD_AS_SYS } from "../../advisors/oceanbase/units.js";
 import type { Cluster } from "../../model/cluster.js";
 import type { Move, Plan } from "../../model/plan.js";
-import { Evacuator } from "../../oceanbase/evacuation.js";
-import type { Survey } from "../../oceanbase/survey.js";
-import { HELD_AS_SYS } from "../../oceanbase/units.js";
-import { zonesConcerned } from "../../planner/plan.js";
-import { afterMoves } from "../../planner/replay.js";
-import { reportOf } from "../../planner/report.js";
-import type { Search } from "../../planner/room/answer.js";
+import { zonesConcerned } from "../../planner/questions/plan.js";
+import type { Search } from "../../planner/questions/room/answer.js";
+import { reportOf } from "../../planner/report/report.js";
+import { afterMoves } from "../../planner/rules/replay.js";
 import type { OwnAnswer } from "./advice.js";
 import { hasRoom } from "./own-error.js";
 

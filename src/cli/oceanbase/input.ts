@@ -1,11 +1,11 @@
+import { deploymentIn, deploymentSchema } from "../../advisors/oceanbase/deployment/file.js";
+import type { Startup } from "../../advisors/oceanbase/deployment/startup.js";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
+import { holdsTable, looksLikeExport } from "../../advisors/oceanbase/text/recognise.js";
+import { tablesIn } from "../../advisors/oceanbase/text/tables.js";
 import type { Cluster } from "../../model/cluster.js";
 import { InputError, OperationError } from "../../model/errors.js";
-import { deploymentIn, deploymentSchema } from "../../oceanbase/deployment/file.js";
-import type { Startup } from "../../oceanbase/deployment/startup.js";
-import type { Survey } from "../../oceanbase/survey.js";
-import { holdsTable, looksLikeExport } from "../../oceanbase/text/recognise.js";
-import { tablesIn } from "../../oceanbase/text/tables.js";
-import { parseDocument } from "../../protocol/document.js";
+import { parseDocument } from "../../protocol/files/document.js";
 import { readText, type TextFile } from "../read-text.js";
 import type { Target } from "./url.js";
 
@@ -22,7 +22,7 @@ export interface Input {
 export type Source = Input | { readonly cluster?: undefined; readonly startup: Startup };
 
 async function surveyFiles(files: readonly TextFile[]): Promise<Survey> {
-  const { surveyOf } = await import("../../oceanbase/survey.js");
+  const { surveyOf } = await import("../../advisors/oceanbase/survey.js");
   const found = files.map(({ name, text }) => ({ name, text, tables: tablesIn(name, text) }));
   const survey = surveyOf(
     found.flatMap(({ tables }) => tables),
@@ -39,10 +39,10 @@ async function surveyFiles(files: readonly TextFile[]): Promise<Survey> {
 }
 
 async function readDeployment(name: string, yaml: string): Promise<Source> {
-  const { startupOf } = await import("../../oceanbase/deployment/startup.js");
+  const { startupOf } = await import("../../advisors/oceanbase/deployment/startup.js");
   const startup = startupOf(name, await parseDocument(name, yaml, deploymentSchema));
   if (startup.faults.length > 0 || startup.unset.length > 0) return { startup };
-  const survey = (await import("../../oceanbase/deployment/views.js")).surveyOfStartup(name, startup);
+  const survey = (await import("../../advisors/oceanbase/deployment/views.js")).surveyOfStartup(name, startup);
   return { cluster: survey.cluster, survey, startup };
 }
 
@@ -61,7 +61,7 @@ export async function readSource(paths: readonly string[], from: Target | undefi
     return readDeployment(deployment.name, yaml);
   }
   if (!from && !exported)
-    return { cluster: await (await import("../../protocol/cluster-file.js")).parseClusterFiles(files) };
+    return { cluster: await (await import("../../protocol/files/cluster-file.js")).parseClusterFiles(files) };
   const other = files.find(
     (file) => file.text.trim() !== "" && !deployments.get(file) && !looksLikeExport(file.name, file.text),
   );

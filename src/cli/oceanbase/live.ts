@@ -1,9 +1,9 @@
 import { type Connection, createConnection, type RowDataPacket, type SslOptions } from "mysql2/promise";
+import { QUERIES, type QueryName } from "../../advisors/oceanbase/queries.js";
+import { type Survey, surveyOf } from "../../advisors/oceanbase/survey.js";
+import { MAX_ROWS, type Table } from "../../advisors/oceanbase/table.js";
 import { joinAddress } from "../../model/address.js";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
-import { QUERIES, type QueryName } from "../../oceanbase/queries.js";
-import { type Survey, surveyOf } from "../../oceanbase/survey.js";
-import { MAX_ROWS, type Table } from "../../oceanbase/table.js";
 import { readText } from "../read-text.js";
 import type { Target } from "./url.js";
 

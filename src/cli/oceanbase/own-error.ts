@@ -1,17 +1,17 @@
 // What OceanBase would answer now, for want of room.
 import { countBy, unique } from "remeda";
+import type { Resize } from "../../advisors/oceanbase/growth.js";
+import { ownPlacement } from "../../advisors/oceanbase/placement.js";
+import { someOf } from "../../advisors/oceanbase/queries.js";
+import type { HasRoom } from "../../advisors/oceanbase/rebalance.js";
+import { expands, isActive, type Refusal } from "../../advisors/oceanbase/rules/refusals.js";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
 import type { Cluster } from "../../model/cluster.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { addResources, growthFrom, NO_RESOURCES } from "../../model/resources.js";
-import type { Resize } from "../../oceanbase/growth.js";
-import { ownPlacement } from "../../oceanbase/placement.js";
-import { someOf } from "../../oceanbase/queries.js";
-import type { HasRoom } from "../../oceanbase/rebalance.js";
-import { expands, isActive, type Refusal } from "../../oceanbase/rules/refusals.js";
-import type { Survey } from "../../oceanbase/survey.js";
-import { booksOf } from "../../planner/books.js";
-import { shortages } from "../../planner/fit.js";
-import type { Answer } from "../../planner/room/answer.js";
+import type { Answer } from "../../planner/questions/room/answer.js";
+import { booksOf } from "../../planner/rules/books.js";
+import { shortages } from "../../planner/rules/fit.js";
 
 const ERRORS = {
   4624: "a server lacks the room",

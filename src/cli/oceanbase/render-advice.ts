@@ -1,10 +1,10 @@
+import { someOf } from "../../advisors/oceanbase/queries.js";
+import { scriptText } from "../../advisors/oceanbase/script.js";
 import { type Cluster, ownerOf } from "../../model/cluster.js";
 import { describeProvisos, type PlanReport } from "../../model/plan-report.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
-import { someOf } from "../../oceanbase/queries.js";
-import { scriptText } from "../../oceanbase/script.js";
 import { renderLength, renderVerdict } from "../render/plan.js";
 import { percent } from "../render/table.js";
 import type { Advice, Advised, ZoneRound } from "./advice.js";

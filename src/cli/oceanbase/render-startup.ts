@@ -1,7 +1,7 @@
+import type { Startup } from "../../advisors/oceanbase/deployment/startup.js";
+import { someOf } from "../../advisors/oceanbase/queries.js";
 import { formatSize } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
-import type { Startup } from "../../oceanbase/deployment/startup.js";
-import { someOf } from "../../oceanbase/queries.js";
 import { shortTable } from "../render/plan.js";
 import { indent, table } from "../render/table.js";
 

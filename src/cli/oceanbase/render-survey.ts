@@ -1,6 +1,6 @@
+import { describeSkipped } from "../../advisors/oceanbase/skipped.js";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
 import { counted } from "../../model/text.js";
-import { describeSkipped } from "../../oceanbase/skipped.js";
-import type { Survey } from "../../oceanbase/survey.js";
 
 /** Which columns were counted and which tables were not, what was assumed, and the queries that would replace the assumptions. */
 export function surveyLines({

@@ -1,12 +1,12 @@
 import pMap from "p-map";
 import { pick } from "remeda";
+import { Failover } from "../../advisors/oceanbase/failover.js";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
 import type { Cluster } from "../../model/cluster.js";
-import { pictureOf } from "../../model/plan-page.js";
 import type { FailoverReport, ServerLoss } from "../../model/plan-report.js";
-import { Failover } from "../../oceanbase/failover.js";
-import type { Survey } from "../../oceanbase/survey.js";
-import { failoverReportOf, lossChecks } from "../../planner/losses.js";
-import { zonesConcerned } from "../../planner/plan.js";
+import { failoverReportOf, lossChecks } from "../../planner/questions/losses.js";
+import { zonesConcerned } from "../../planner/questions/plan.js";
+import { pictureOf } from "../../planner/report/page.js";
 import { hasRoom } from "../oceanbase/own-error.js";
 import { surveyLines } from "../oceanbase/render-survey.js";
 import { EXIT, printResult, printWarning } from "../output.js";

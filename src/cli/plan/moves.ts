@@ -1,11 +1,11 @@
 import type { PlanProgress, PlanRequest } from "../../model/plan.js";
-import { pictureOf } from "../../model/plan-page.js";
 import type { PlanReport } from "../../model/plan-report.js";
 import { counted } from "../../model/text.js";
-import { basisOf } from "../../planner/basis.js";
-import { afterMoves } from "../../planner/replay.js";
-import { reportOf } from "../../planner/report.js";
-import type { Search } from "../../planner/room/answer.js";
+import type { Search } from "../../planner/questions/room/answer.js";
+import { pictureOf } from "../../planner/report/page.js";
+import { reportOf } from "../../planner/report/report.js";
+import { basisOf } from "../../planner/rules/basis.js";
+import { afterMoves } from "../../planner/rules/replay.js";
 import { advised, type OwnAnswer } from "../oceanbase/advice.js";
 import { answerDrain } from "../oceanbase/drain.js";
 import type { Input } from "../oceanbase/input.js";

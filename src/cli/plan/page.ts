@@ -2,9 +2,9 @@
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
+import type { Survey } from "../../advisors/oceanbase/survey.js";
 import { joinAddress } from "../../model/address.js";
-import { PLAN_PAGE_DATA_ID, type PlanPage } from "../../model/plan-page.js";
-import type { Survey } from "../../oceanbase/survey.js";
+import { PLAN_PAGE_DATA_ID, type PlanPage } from "../../planner/report/page.js";
 import { surveyLines } from "../oceanbase/render-survey.js";
 import type { Target } from "../oceanbase/url.js";
 import { printProgress } from "../output.js";

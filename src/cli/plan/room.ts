@@ -1,16 +1,16 @@
+import { growthOf } from "../../advisors/oceanbase/growth.js";
+import { lacking } from "../../advisors/oceanbase/queries.js";
+import { refusalsOf } from "../../advisors/oceanbase/rules/refusals.js";
+import { LOG_DISK_PER_MEMORY } from "../../advisors/oceanbase/units.js";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
 import { formatCpu } from "../../model/quantities.js";
 import { NO_RESOURCES, type Resources } from "../../model/resources.js";
 import { counted, didYouMean } from "../../model/text.js";
-import { growthOf } from "../../oceanbase/growth.js";
-import { lacking } from "../../oceanbase/queries.js";
-import { refusalsOf } from "../../oceanbase/rules/refusals.js";
-import { LOG_DISK_PER_MEMORY } from "../../oceanbase/units.js";
-import { type Zone, zonesOf } from "../../planner/encode.js";
-import { zonesConcerned } from "../../planner/plan.js";
-import type { Search } from "../../planner/room/answer.js";
-import { answerGrowth, answerNew, resized, type SizeChange } from "../../planner/room/questions.js";
+import { zonesConcerned } from "../../planner/questions/plan.js";
+import type { Search } from "../../planner/questions/room/answer.js";
+import { answerGrowth, answerNew, resized, type SizeChange } from "../../planner/questions/room/questions.js";
+import { type Zone, zonesOf } from "../../planner/search/encode.js";
 import type { OwnAnswer } from "../oceanbase/advice.js";
 import type { Input } from "../oceanbase/input.js";
 

@@ -1,10 +1,10 @@
+import type { Startup } from "../../advisors/oceanbase/deployment/startup.js";
+import { comment } from "../../advisors/oceanbase/script.js";
 import type { Cluster } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
 import type { PlanRequest } from "../../model/plan.js";
-import type { Startup } from "../../oceanbase/deployment/startup.js";
-import { comment } from "../../oceanbase/script.js";
-import { clusterFromFileData } from "../../protocol/cluster-file.js";
-import { Planners } from "../../service/planning/planners.js";
+import { Planners } from "../../planner/threads/planners.js";
+import { clusterFromFileData } from "../../protocol/files/cluster-file.js";
 import { requireUnits } from "../oceanbase/advice.js";
 import { readSource, type Source } from "../oceanbase/input.js";
 import { renderStartup, startupReport } from "../oceanbase/render-startup.js";

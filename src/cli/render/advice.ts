@@ -1,6 +1,6 @@
 import { formatElapsed, formatSize } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
-import type { AdviceView } from "../../protocol/views.js";
+import type { AdviceView } from "../../protocol/api/views.js";
 import { table } from "./table.js";
 import { shortCommand } from "./tasks.js";
 

@@ -1,4 +1,4 @@
-import type { EventView } from "../../protocol/views.js";
+import type { EventView } from "../../protocol/api/views.js";
 import { renderKill } from "./kill.js";
 import { renderRefusal } from "./refusal.js";
 import { indent } from "./table.js";

@@ -1,6 +1,6 @@
 import { formatBytes, formatElapsed } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
-import type { MigrationView, PlanView } from "../../protocol/views.js";
+import type { MigrationView, PlanView } from "../../protocol/api/views.js";
 import { table } from "./table.js";
 
 export function describeProgress({ phase, detail, copy }: MigrationView): string {

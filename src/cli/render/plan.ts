@@ -4,7 +4,7 @@ import { BYTES_PER_MB, formatBytes } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
-import { EDGE_POINTS } from "../../planner/load.js";
+import { EDGE_POINTS } from "../../planner/rules/load.js";
 import { printWarning } from "../output.js";
 import { renderLargest } from "./refusal.js";
 import { bar, type Cell, percent, table } from "./table.js";

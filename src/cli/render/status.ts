@@ -1,6 +1,6 @@
 import { BYTES_PER_MB, formatBytes, formatSize } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
-import type { ServerView, StatusView, UnitView, ZoneView } from "../../protocol/views.js";
+import type { ServerView, StatusView, UnitView, ZoneView } from "../../protocol/api/views.js";
 import { renderBudget } from "./budget.js";
 import { renderMigrations } from "./moves.js";
 import { bar, indent, percent, table } from "./table.js";

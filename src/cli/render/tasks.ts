@@ -1,5 +1,5 @@
 import { formatSize } from "../../model/quantities.js";
-import type { TaskView } from "../../protocol/views.js";
+import type { TaskView } from "../../protocol/api/views.js";
 import { renderKill } from "./kill.js";
 import { table } from "./table.js";
 

@@ -1,6 +1,6 @@
+import { post } from "../../client/client.js";
 import { InputError } from "../../model/errors.js";
-import { post } from "../../protocol/client.js";
-import { SQL_PATH } from "../../protocol/paths.js";
+import { SQL_PATH } from "../../protocol/api/paths.js";
 import type { SqlAnswer } from "../../sql/route.js";
 import { findRoot } from "../connect.js";
 import { EXIT, print, printError, printJson, printWarning } from "../output.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { createSecureContext } from "node:tls";
 import { isLoopback } from "../../model/address.js";
 import { InputError, inputAt, messageOf } from "../../model/errors.js";
-import type { TlsFiles } from "../../model/tls.js";
+import type { TlsFiles } from "../../platform/tls.js";
 import { printWarning } from "../output.js";
 import type { TlsFlags } from "./flags.js";
 import { DAY_MS, dayOf, expiryOf, pemOfKey, readCertificates, readKey, replacePublicFile } from "./pem.js";

@@ -1,6 +1,6 @@
 import { InputError } from "../../model/errors.js";
 import { NAME_PATTERN, NAME_RULE } from "../../model/tenant.js";
-import type { RootState } from "../../root/state/state.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { SqlError } from "../errors.js";
 import type { Warning } from "../results.js";
 import type { AdminStatements } from "../syntax/admin-tree.js";

@@ -1,15 +1,21 @@
 import { isDeepEqual } from "remeda";
 import { InputError } from "../../model/errors.js";
 import { Refused } from "../../model/refused.js";
-import { createConfig, dropConfig, resizeConfig } from "../../root/commands/configs.js";
-import { createPool, removePool, reshapePool, setPoolConfig, usableZones } from "../../root/commands/pools.js";
-import { createTenant, dropTenant } from "../../root/commands/tenants.js";
-import { checkUnitCount, checkZoneList, mergePools, requireUngranted, splitPool } from "../../root/oceanbase/pools.js";
-import { OceanBaseRefused } from "../../root/oceanbase/refused.js";
-import { renameTenant, resizeTenant, setTenantOptions, setTenantPools } from "../../root/oceanbase/tenants.js";
-import { configNamed, poolNamed, tenantNamed } from "../../root/state/look-up.js";
-import type { PoolRecord } from "../../root/state/records.js";
-import type { RootState } from "../../root/state/state.js";
+import { createConfig, dropConfig, resizeConfig } from "../../root/core/commands/configs.js";
+import { createPool, removePool, reshapePool, setPoolConfig, usableZones } from "../../root/core/commands/pools.js";
+import { createTenant, dropTenant } from "../../root/core/commands/tenants.js";
+import {
+  checkUnitCount,
+  checkZoneList,
+  mergePools,
+  requireUngranted,
+  splitPool,
+} from "../../root/core/oceanbase/pools.js";
+import { OceanBaseRefused } from "../../root/core/oceanbase/refused.js";
+import { renameTenant, resizeTenant, setTenantOptions, setTenantPools } from "../../root/core/oceanbase/tenants.js";
+import { configNamed, poolNamed, tenantNamed } from "../../root/core/state/look-up.js";
+import type { PoolRecord } from "../../root/core/state/records.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { SqlError, unsupported } from "../errors.js";
 import type { Warning } from "../results.js";
 import type { AdminStatements, PoolOptions, TenantOptions } from "../syntax/admin-tree.js";

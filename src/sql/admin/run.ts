@@ -1,10 +1,10 @@
 import { parseAddress } from "../../model/address.js";
 import { Refused } from "../../model/refused.js";
-import { silenceWarnings } from "../../root/agents/silence.js";
-import type { CommandOptions } from "../../root/root.js";
-import type { RootState } from "../../root/state/state.js";
-import { checkedDrain } from "../../service/drain.js";
-import type { RootService } from "../../service/root-service.js";
+import { silenceWarnings } from "../../root/core/agents/silence.js";
+import type { CommandOptions } from "../../root/core/root.js";
+import type { RootState } from "../../root/core/state/state.js";
+import { checkedDrain } from "../../root/drain.js";
+import type { RootService } from "../../root/root-service.js";
 import { sqlErrorOf } from "../errors.js";
 import type { Warning } from "../results.js";
 import type { AdminStatement, AdminStatements } from "../syntax/admin-tree.js";

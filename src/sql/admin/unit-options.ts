@@ -1,6 +1,6 @@
 import { InputError, inputAt } from "../../model/errors.js";
 import { parsePositiveMilliCpu, parsePositiveSizeMb } from "../../model/quantities.js";
-import type { ConfigRecord, InertOptions } from "../../root/state/records.js";
+import type { ConfigRecord, InertOptions } from "../../root/core/state/records.js";
 import { SqlError } from "../errors.js";
 import type { OptionValue, UnitOptions } from "../syntax/admin-tree.js";
 

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
-import { Unreachable } from "../../protocol/client.js";
-import type { RootService } from "../../service/root-service.js";
+import { Unreachable } from "../../client/client.js";
+import type { RootService } from "../../root/root-service.js";
 import type { Limits } from "../limits.js";
 import type { Rows } from "../results.js";
 import { viewsIn } from "../syntax/query-tree.js";

@@ -1,6 +1,6 @@
 import { joinAddress } from "../../model/address.js";
 import { isOver } from "../../model/migration.js";
-import type { EventRecord, MigrationRecord } from "../../root/state/records.js";
+import type { EventRecord, MigrationRecord } from "../../root/core/state/records.js";
 import { INTEGER, TEXT, TIMESTAMP } from "../results.js";
 import { addressColumns, yesNo } from "./shared.js";
 import { type Columns, defineView } from "./view.js";

@@ -1,8 +1,8 @@
 import { PARAMETER_NAMES, PARAMETERS } from "../../model/parameters.js";
 import { parseSwitch } from "../../model/quantities.js";
-import { INERT_PARAMETERS } from "../../root/oceanbase/parameters.js";
-import type { TenantRecord } from "../../root/state/records.js";
-import type { RootState } from "../../root/state/state.js";
+import { INERT_PARAMETERS } from "../../root/core/oceanbase/parameters.js";
+import type { TenantRecord } from "../../root/core/state/records.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { INTEGER, TEXT } from "../results.js";
 import { addressColumns, SYS_TENANT_ID, yesNo } from "./shared.js";
 import { type Columns, type Contents, contentsOf, defineView } from "./view.js";

@@ -1,9 +1,9 @@
 import { splitAddress } from "../../model/address.js";
 import { addResources, type Resources } from "../../model/resources.js";
-import { bookAt, measuredDataMb, sizeOf, statusOf, unitsTouching } from "../../root/state/ledger.js";
-import { tenantOf } from "../../root/state/look-up.js";
-import type { ServerRecord, ZoneRecord } from "../../root/state/records.js";
-import type { RootState } from "../../root/state/state.js";
+import { bookAt, measuredDataMb, sizeOf, statusOf, unitsTouching } from "../../root/core/state/ledger.js";
+import { tenantOf } from "../../root/core/state/look-up.js";
+import type { ServerRecord, ZoneRecord } from "../../root/core/state/records.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { DOUBLE, INTEGER, TEXT, TIMESTAMP } from "../results.js";
 import { addressColumns, bytes, DEFAULT_REGION, dateColumns, measuredData, readsLayout, yesNo } from "./shared.js";
 import { type Columns, defineView, type RootIdentity, type View } from "./view.js";

@@ -2,8 +2,8 @@
 import { splitAddress } from "../../model/address.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import type { Resources } from "../../model/resources.js";
-import type { InertOptions } from "../../root/state/records.js";
-import type { RootState } from "../../root/state/state.js";
+import type { InertOptions } from "../../root/core/state/records.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { DOUBLE, INTEGER, TEXT, TIMESTAMP } from "../results.js";
 import type { Columns, Definition } from "./view.js";
 

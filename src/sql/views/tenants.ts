@@ -1,6 +1,6 @@
-import { shapeOf } from "../../root/commands/tenant-shape.js";
-import type { ConfigRecord, PoolRecord, TenantRecord } from "../../root/state/records.js";
-import type { RootState } from "../../root/state/state.js";
+import { shapeOf } from "../../root/core/commands/tenant-shape.js";
+import type { ConfigRecord, PoolRecord, TenantRecord } from "../../root/core/state/records.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { INTEGER, type SqlType, TEXT } from "../results.js";
 import { dateColumns, SIZE_COLUMNS, SYS_TENANT_ID } from "./shared.js";
 import { defineView } from "./view.js";

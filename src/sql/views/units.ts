@@ -1,9 +1,9 @@
 import { BYTES_PER_MB } from "../../model/quantities.js";
-import { unitGroupsOf } from "../../root/oceanbase/unit-groups.js";
-import { measuredDataMb, sizeOf, unitsTouching } from "../../root/state/ledger.js";
-import { isAlive } from "../../root/state/look-up.js";
-import type { UnitRecord } from "../../root/state/records.js";
-import type { RootState } from "../../root/state/state.js";
+import { unitGroupsOf } from "../../root/core/oceanbase/unit-groups.js";
+import { measuredDataMb, sizeOf, unitsTouching } from "../../root/core/state/ledger.js";
+import { isAlive } from "../../root/core/state/look-up.js";
+import type { UnitRecord } from "../../root/core/state/records.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { INTEGER, TEXT, TIMESTAMP } from "../results.js";
 import { serversOfView } from "./servers.js";
 import {

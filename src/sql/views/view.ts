@@ -1,5 +1,5 @@
 import type { HostAndPort } from "../../model/address.js";
-import type { RootState } from "../../root/state/state.js";
+import type { RootState } from "../../root/core/state/state.js";
 import { SqlError } from "../errors.js";
 import type { Column, SqlType } from "../results.js";
 import type { ViewCell } from "../select/contract.js";

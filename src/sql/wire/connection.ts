@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
-import type { TokenRecord } from "../../root/tokens/token-record.js";
-import { gatekeeperOf } from "../../service/access/gatekeeper.js";
+import { gatekeeperOf } from "../../root/access/gatekeeper.js";
+import type { TokenRecord } from "../../root/core/tokens/token-record.js";
 import { SqlError, sqlErrorOf } from "../errors.js";
 import { type Column, TEXT } from "../results.js";
 import { type Backend, Session } from "../session.js";

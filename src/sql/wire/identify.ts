@@ -1,9 +1,9 @@
 // Finds the token behind a MySQL login. The client sends no password, only a proof, so each candidate is tried.
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { RootState } from "../../root/state/state.js";
-import type { TokenRecord } from "../../root/tokens/token-record.js";
-import { gatekeeperOf } from "../../service/access/gatekeeper.js";
-import type { RootService } from "../../service/root-service.js";
+import { gatekeeperOf } from "../../root/access/gatekeeper.js";
+import type { RootState } from "../../root/core/state/state.js";
+import type { TokenRecord } from "../../root/core/tokens/token-record.js";
+import type { RootService } from "../../root/root-service.js";
 import { SqlError } from "../errors.js";
 
 export interface LoginAttempt {

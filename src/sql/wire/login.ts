@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { SecureContext } from "node:tls";
-import type { TokenRecord } from "../../root/tokens/token-record.js";
+import type { TokenRecord } from "../../root/core/tokens/token-record.js";
 import { SqlError } from "../errors.js";
 import { checkSchema } from "../views/catalogue.js";
 import type { Channel } from "./channel.js";

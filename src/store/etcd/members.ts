@@ -8,7 +8,7 @@ import {
   type ITxnResponse,
 } from "etcd3";
 import { messageOf, OperationError } from "../../model/errors.js";
-import type { TlsFiles } from "../../model/tls.js";
+import type { TlsFiles } from "../../platform/tls.js";
 
 export interface EtcdOptions {
   readonly urls: readonly string[];

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { readNode } from "../../../src/agent/system/node.js";
-import { folderWith } from "../../hadoop/support.js";
+import { folderWith } from "../../advisors/hadoop/support.js";
 
 const read = (files) => readNode({ confFolder: folderWith(files), physicalMb: 65536, hostsRoot: false });
 const sizes = ({ budget }) => Object.fromEntries(budget.services.map(({ name, memoryMb }) => [name, memoryMb]));

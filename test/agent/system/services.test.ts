@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { readNode } from "../../../src/agent/system/node.js";
 import { startSystemServices } from "../../../src/agent/system/services.js";
 import { openWorkloads } from "../../../src/agent/workload/workloads.js";
-import { folderWith, writeFiles } from "../../hadoop/support.js";
+import { folderWith, writeFiles } from "../../advisors/hadoop/support.js";
 import { scratchFolder } from "../../support/cli.js";
 
 const QUICK = { settleMs: 200, monitorEveryMs: 200, restartPauseMs: 20 };

@@ -6,7 +6,7 @@ import type { AddressInfo, Server } from "node:net";
 import { join } from "node:path";
 import { connect, createServer, type TLSSocket } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { dialSecurely } from "../../../src/agent/transfer/handshake.js";
+import { dialSecurely } from "../../../src/agent/copies/transfer/handshake.js";
 import { issue, newAuthority, newKey } from "../../../src/cli/tls/certificates.js";
 import { pemOfKey } from "../../../src/cli/tls/pem.js";
 import { running, startMove, startRelay } from "./support.js";

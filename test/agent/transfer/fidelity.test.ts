@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { measureFolderBytes } from "../../../src/agent/transfer/measure.js";
+import { measureFolderBytes } from "../../../src/agent/copies/transfer/measure.js";
 import { MB, running, scratch, settle, snapshot, spawnReceiver, startMove } from "./support.js";
 
 const shell = (folder: string, script: string) => execFileSync("bash", ["-ec", script], { cwd: folder }).toString();

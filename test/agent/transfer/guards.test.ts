@@ -2,10 +2,10 @@ import * as fs from "node:fs";
 import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Channel, frameOf } from "../../../src/agent/transfer/channel.js";
-import { dialSecurely, refusalOf } from "../../../src/agent/transfer/handshake.js";
-import { CHUNK_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/transfer/limits.js";
-import type { Envelope } from "../../../src/agent/transfer/wire.js";
+import { Channel, frameOf } from "../../../src/agent/copies/transfer/channel.js";
+import { dialSecurely, refusalOf } from "../../../src/agent/copies/transfer/handshake.js";
+import { CHUNK_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/copies/transfer/limits.js";
+import type { Envelope } from "../../../src/agent/copies/transfer/wire.js";
 import { running, snapshot, startMove } from "./support.js";
 
 const attributes = { mode: 0o777, user: process.getuid!(), group: process.getgid!(), mtimeMicros: 5 };

@@ -1,5 +1,5 @@
 // usage: node receiver-process.js PORT FOLDER [UID]
-import { listenForTransfers } from "../../../dist/agent/transfer/receiver.js";
+import { listenForTransfers } from "../../../dist/agent/copies/transfer/receiver.js";
 
 const [port, folder, uid] = process.argv.slice(2);
 if (uid) {

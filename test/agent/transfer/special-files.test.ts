@@ -4,8 +4,8 @@ import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { formerPathsAt } from "../../../src/agent/transfer/former-paths.js";
-import { Owners } from "../../../src/agent/transfer/owners.js";
+import { formerPathsAt } from "../../../src/agent/copies/transfer/former-paths.js";
+import { Owners } from "../../../src/agent/copies/transfer/owners.js";
 import { requireProgram } from "../../support/programs.js";
 import { running, settle, snapshot, spawnReceiver, startMove } from "./support.js";
 

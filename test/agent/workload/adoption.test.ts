@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { readBootId, readStat } from "../../../src/agent/workload/proc.js";
+import { readBootId, readStat } from "../../../src/platform/proc.js";
 import { scratchFolder } from "../../support/cli.js";
 import { isRunning, MODES, openHarness, sh } from "./harness.js";
 

@@ -1,7 +1,7 @@
 import type { Refusal } from "../../../src/model/refusal.js";
-import { PATHS, type RouteName } from "../../../src/protocol/paths.js";
-import type { RouteOutput, RouteRequest } from "../../../src/protocol/routes.js";
-import type { ErrorView } from "../../../src/protocol/views.js";
+import { PATHS, type RouteName } from "../../../src/protocol/api/paths.js";
+import type { RouteOutput, RouteRequest } from "../../../src/protocol/api/routes.js";
+import type { ErrorView } from "../../../src/protocol/api/views.js";
 import { storedToken } from "./token.js";
 
 /** A root service that has not begun to answer a read by then is taken to be frozen. */

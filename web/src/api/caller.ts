@@ -1,5 +1,5 @@
 import { createContext, useContext } from "react";
-import type { RouteOutput } from "../../../src/protocol/routes.js";
+import type { RouteOutput } from "../../../src/protocol/api/routes.js";
 
 export type Caller = RouteOutput<"token">;
 

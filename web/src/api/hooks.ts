@@ -6,9 +6,9 @@ import {
   useQuery,
   useQueryClient,
 } from "@tanstack/react-query";
-import type { RouteName } from "../../../src/protocol/paths.js";
-import type { RouteOutput, RouteRequest } from "../../../src/protocol/routes.js";
-import type { StatusView } from "../../../src/protocol/views.js";
+import type { RouteName } from "../../../src/protocol/api/paths.js";
+import type { RouteOutput, RouteRequest } from "../../../src/protocol/api/routes.js";
+import type { StatusView } from "../../../src/protocol/api/views.js";
 import { call } from "./call.js";
 
 export const POLL_MS = 2000;

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Redirect, Route, Switch } from "wouter";
-import type { StatusView } from "../../../src/protocol/views.js";
+import type { StatusView } from "../../../src/protocol/api/views.js";
 import type { Caller } from "../api/caller.js";
 import { FleetPage } from "../fleet/fleet-page.js";
 import { ParametersPage } from "../parameters/parameters-page.js";

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { sumBy } from "remeda";
 import { counted } from "../../../src/model/text.js";
-import type { ServerView, StatusView } from "../../../src/protocol/views.js";
+import type { ServerView, StatusView } from "../../../src/protocol/api/views.js";
 import { useLive } from "../api/hooks.js";
 import { MovesInFlight } from "../moves/moves.js";
 import { sideOf } from "../ui/band.js";

@@ -1,7 +1,7 @@
 import { createContext, type ReactNode, useContext } from "react";
 import { formatSize } from "../../../src/model/quantities.js";
 import { counted } from "../../../src/model/text.js";
-import type { ServerView, UnitView } from "../../../src/protocol/views.js";
+import type { ServerView, UnitView } from "../../../src/protocol/api/views.js";
 import { useLive } from "../api/hooks.js";
 import { UNIT_TONES, unitStateOf } from "../ui/tones.js";
 

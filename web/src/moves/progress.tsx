@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { isOver, MIGRATION_PHASES } from "../../../src/model/migration.js";
 import { formatBytes, formatElapsed } from "../../../src/model/quantities.js";
-import type { MigrationView } from "../../../src/protocol/views.js";
+import type { MigrationView } from "../../../src/protocol/api/views.js";
 import { capitalised, clockTime, share } from "../ui/format.js";
 import { Badge, type Tone } from "../ui/notice.js";
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { groupBy } from "remeda";
-import type { ParameterView } from "../../../src/protocol/views.js";
+import type { ParameterView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useCommand, useLive } from "../api/hooks.js";

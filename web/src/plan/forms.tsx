@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { InputError, inputAt } from "../../../src/model/errors.js";
 import { parseTolerance } from "../../../src/model/plan.js";
 import { parsePositiveMilliCpu, parsePositiveSizeMb, parseWholeNumber } from "../../../src/model/quantities.js";
-import type { StatusView } from "../../../src/protocol/views.js";
+import type { StatusView } from "../../../src/protocol/api/views.js";
 import { Checks, Field, Form, SearchBox } from "../ui/fields.js";
 import { grouped, matches } from "../ui/format.js";
 import type { Question } from "./question.js";

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { InputError } from "../../../src/model/errors.js";
-import type { StatusView } from "../../../src/protocol/views.js";
+import type { StatusView } from "../../../src/protocol/api/views.js";
 import { MovesInFlight, RecentMoves } from "../moves/moves.js";
 import { Page } from "../ui/layout.js";
 import { Failure, Missing } from "../ui/loaded.js";

@@ -1,7 +1,8 @@
 // What the page and the planner's worker say to each other.
-import type { PlanPicture } from "../../../src/model/plan-page.js";
+
 import type { ServerRefusal } from "../../../src/model/refusal.js";
-import type { PlanFile } from "../../../src/protocol/plan-file.js";
+import type { PlanPicture } from "../../../src/planner/report/page.js";
+import type { PlanFile } from "../../../src/protocol/files/plan-file.js";
 
 /** CPU is in thousandths of a core, and memory in MiB. With no zone, every zone is meant. */
 export type Question =

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { counted } from "../../../src/model/text.js";
-import type { ServerView } from "../../../src/protocol/views.js";
+import type { ServerView } from "../../../src/protocol/api/views.js";
 import { useLive, useStatus } from "../api/hooks.js";
 import { capitalised, clockTime, share } from "../ui/format.js";
 import { Card } from "../ui/layout.js";

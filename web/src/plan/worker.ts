@@ -1,6 +1,6 @@
 import "./no-eval.js";
 import { messageOf } from "../../../src/model/errors.js";
-import { clusterFromFileData } from "../../../src/protocol/cluster-file.js";
+import { clusterFromFileData } from "../../../src/protocol/files/cluster-file.js";
 import { answer } from "./answer.js";
 import type { Asked, Reply } from "./question.js";
 

@@ -1,6 +1,6 @@
 // Every megabyte of a server, as a tree in which each part's children add up to it exactly.
 import { sumBy } from "remeda";
-import type { ServerView, TaskView, UnitView } from "../../../src/protocol/views.js";
+import type { ServerView, TaskView, UnitView } from "../../../src/protocol/api/views.js";
 
 export type PartKind =
   | "physical"

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { ServiceBudget, SystemServiceStatus } from "../../../src/model/budget.js";
 import { formatSize } from "../../../src/model/quantities.js";
-import type { ServerView } from "../../../src/protocol/views.js";
+import type { ServerView } from "../../../src/protocol/api/views.js";
 import { LogButton } from "../tasks/log.js";
 import { capitalised, roughSize } from "../ui/format.js";
 import { Card } from "../ui/layout.js";

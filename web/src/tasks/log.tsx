@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import { formatBytes } from "../../../src/model/quantities.js";
 import { printable } from "../../../src/model/text.js";
 import { LOG_STREAMS, type LogStream } from "../../../src/model/workload.js";
-import type { RouteRequest } from "../../../src/protocol/routes.js";
+import type { RouteRequest } from "../../../src/protocol/api/routes.js";
 import { useLive } from "../api/hooks.js";
 import { DialogButton } from "../ui/dialog.js";
 import { Choice } from "../ui/fields.js";

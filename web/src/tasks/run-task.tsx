@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
-import type { StatusView } from "../../../src/protocol/views.js";
+import type { StatusView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useCommand } from "../api/hooks.js";

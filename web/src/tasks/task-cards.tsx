@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatElapsed, formatSize } from "../../../src/model/quantities.js";
-import type { TaskView } from "../../../src/protocol/views.js";
+import type { TaskView } from "../../../src/protocol/api/views.js";
 import { textOf } from "../ui/command-text.js";
 import { capitalised, clockTime, elapsed, NOTHING, roughSize } from "../ui/format.js";
 import { Card } from "../ui/layout.js";

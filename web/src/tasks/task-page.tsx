@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { formatSize } from "../../../src/model/quantities.js";
-import type { StatusView, TaskView } from "../../../src/protocol/views.js";
+import type { StatusView, TaskView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useLive } from "../api/hooks.js";

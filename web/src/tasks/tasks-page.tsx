@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { StatusView } from "../../../src/protocol/views.js";
+import type { StatusView } from "../../../src/protocol/api/views.js";
 import { useLive } from "../api/hooks.js";
 import { SearchBox } from "../ui/fields.js";
 import { matches } from "../ui/format.js";

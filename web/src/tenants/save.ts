@@ -1,5 +1,5 @@
 import { InputError, OperationError } from "../../../src/model/errors.js";
-import type { ApplyView } from "../../../src/protocol/views.js";
+import type { ApplyView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
 import { POLL_MS } from "../api/hooks.js";
 import { editedEntry, type TenantEntry, type TenantFields } from "./entry.js";

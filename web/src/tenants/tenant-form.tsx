@@ -1,6 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
-import type { ApplyView } from "../../../src/protocol/views.js";
+import type { ApplyView } from "../../../src/protocol/api/views.js";
 import { ApiError, hasCode } from "../api/call.js";
 import { useCommand } from "../api/hooks.js";
 import { Check, Checks, CommandField, Field, Form, Submit } from "../ui/fields.js";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
 import { counted } from "../../../src/model/text.js";
-import type { StatusView, TenantView } from "../../../src/protocol/views.js";
+import type { StatusView, TenantView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useLive } from "../api/hooks.js";

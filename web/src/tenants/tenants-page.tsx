@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { useLocation } from "wouter";
 import { counted } from "../../../src/model/text.js";
-import type { StatusView, TenantView } from "../../../src/protocol/views.js";
+import type { StatusView, TenantView } from "../../../src/protocol/api/views.js";
 import { useRights } from "../api/caller.js";
 import { DialogButton } from "../ui/dialog.js";
 import { SearchBox } from "../ui/fields.js";

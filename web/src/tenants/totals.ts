@@ -1,5 +1,5 @@
 import { groupBy, sumBy } from "remeda";
-import type { TenantView } from "../../../src/protocol/views.js";
+import type { TenantView } from "../../../src/protocol/api/views.js";
 import { useLive } from "../api/hooks.js";
 import type { Tone } from "../ui/notice.js";
 import { UNIT_TONES, unitStateOf } from "../ui/tones.js";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { groupBy } from "remeda";
-import type { RouteRequest } from "../../../src/protocol/routes.js";
-import type { EventView } from "../../../src/protocol/views.js";
+import type { RouteRequest } from "../../../src/protocol/api/routes.js";
+import type { EventView } from "../../../src/protocol/api/views.js";
 import { useLive } from "../api/hooks.js";
 import { clockTime, day, eventSentence } from "../ui/format.js";
 import { Card } from "../ui/layout.js";

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import type { RouteRequest } from "../../../src/protocol/routes.js";
+import type { RouteRequest } from "../../../src/protocol/api/routes.js";
 import { useLive } from "../api/hooks.js";
 import { Choice, SearchBox } from "../ui/fields.js";
 import { Page } from "../ui/layout.js";

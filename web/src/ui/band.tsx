@@ -1,6 +1,6 @@
 // Loads against a zone's tolerance band.
 import type { ReactNode } from "react";
-import { EDGE_POINTS } from "../../../src/planner/load.js";
+import { EDGE_POINTS } from "../../../src/planner/rules/load.js";
 import { grouped, percent, share } from "./format.js";
 
 /** Loads are fractions of 1. */

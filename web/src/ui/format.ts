@@ -1,5 +1,5 @@
 import { BYTES_PER_MB, formatBytes, formatElapsed, formatSize } from "../../../src/model/quantities.js";
-import type { EventView } from "../../../src/protocol/views.js";
+import type { EventView } from "../../../src/protocol/api/views.js";
 
 export const NOTHING = "–";
 

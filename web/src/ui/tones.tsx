@@ -1,6 +1,6 @@
 // What each state is called, and its colour.
 import type { ReactNode } from "react";
-import type { ServerView, TaskView, UnitView } from "../../../src/protocol/views.js";
+import type { ServerView, TaskView, UnitView } from "../../../src/protocol/api/views.js";
 import { capitalised } from "./format.js";
 import { Badge, type Tone } from "./notice.js";
 

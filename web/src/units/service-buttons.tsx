@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { counted } from "../../../src/model/text.js";
-import type { UnitView } from "../../../src/protocol/views.js";
+import type { UnitView } from "../../../src/protocol/api/views.js";
 import { useRights } from "../api/caller.js";
 import { CommandButton, ConfirmButton } from "../ui/command-button.js";
 

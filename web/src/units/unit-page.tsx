@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { StatusView, UnitView } from "../../../src/protocol/views.js";
+import type { StatusView, UnitView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
 import { useLive } from "../api/hooks.js";

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import { addressSortKey } from "../../../src/model/address.js";
 import { formatSize } from "../../../src/model/quantities.js";
-import type { UnitView } from "../../../src/protocol/views.js";
+import type { UnitView } from "../../../src/protocol/api/views.js";
 import { grouped, NOTHING, roughSize } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink, TenantLink, UnitLink } from "../ui/links.js";

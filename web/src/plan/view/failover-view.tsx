@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
 import { addressSortKey } from "../../../../src/model/address.js";
-import type { UnitLabels } from "../../../../src/model/plan-page.js";
 import {
   describeProvisos,
   describeService,
@@ -9,6 +8,7 @@ import {
   type ServerLoss,
 } from "../../../../src/model/plan-report.js";
 import { counted } from "../../../../src/model/text.js";
+import type { UnitLabels } from "../../../../src/planner/report/page.js";
 import { capitalised, NOTHING } from "../../ui/format.js";
 import { ServerLink } from "../../ui/links.js";
 import { Badge } from "../../ui/notice.js";

@@ -1,6 +1,6 @@
 // A plan as the console shows it, and as `plan --html` saves it. Nothing here talks to a root service.
 import type { ReactNode } from "react";
-import type { PlanPicture } from "../../../../src/model/plan-page.js";
+import type { PlanPicture } from "../../../../src/planner/report/page.js";
 import { Card } from "../../ui/layout.js";
 import { NoticeList } from "../../ui/notice.js";
 import { RefusalDetail } from "../../ui/refusal.js";

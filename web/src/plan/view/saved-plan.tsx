@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { PlanPage } from "../../../../src/model/plan-page.js";
+import type { PlanPage } from "../../../../src/planner/report/page.js";
 import { capitalised, dayAndTime } from "../../ui/format.js";
 import { Brand } from "../../ui/icon.js";
 import { Card, Page } from "../../ui/layout.js";

@@ -1,8 +1,8 @@
 // The lists of units in a plan: those that move, those that are stranded, and those that cannot help.
 import type { ReactNode } from "react";
 import type { Move, StrandedUnit } from "../../../../src/model/plan.js";
-import type { UnitLabels } from "../../../../src/model/plan-page.js";
 import type { Obstacle } from "../../../../src/model/plan-report.js";
+import type { UnitLabels } from "../../../../src/planner/report/page.js";
 import { FromTo } from "../../moves/from-to.js";
 import { capitalised, NOTHING } from "../../ui/format.js";
 import { Card } from "../../ui/layout.js";

@@ -1,0 +1,123 @@
+// units/ID/ holds a unit's stamp.json and its data/. A whole such folder goes to trash/ and back in one rename.
+import { mkdir, opendir, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { HostOrder } from "../../model/orders.js";
+import type { FolderState, Stamp } from "../core/vocabulary.js";
+import { renameDurably, syncToDisk } from "../disk/files.js";
+import { DATA, destroy, hasData, readPathsIn, readStampIn, STAMP, writeStampIn } from "./stamps.js";
+import { formerPathsAt, relinkInPlace, retargeting } from "./transfer/former-paths.js";
+import { Trash, type TrashFacts } from "./trash.js";
+
+/** Other users may pass through to their own data, and list nothing. */
+const PASSAGE = 0o711;
+const PRIVATE = 0o700;
+
+export type Clearing = Pick<TrashFacts, "reason" | "migrationId"> & { readonly tenant?: string | undefined };
+
+/** One that cannot be listed is not known to be empty. */
+async function isEmpty(path: string): Promise<boolean> {
+  const folder = await opendir(path).catch(() => undefined);
+  return (await folder?.read().finally(() => folder.close())) === null;
+}
+
+export class UnitFolders {
+  /** What each stamp last said, to write again if it is damaged. */
+  private readonly known = new Map<number, Stamp>();
+
+  private constructor(
+    private readonly unitsFolder: string,
+    readonly trash: Trash,
+  ) {}
+
+  static async open(folder: string, trashChanged: () => void): Promise<UnitFolders> {
+    await mkdir(join(folder, "units"), { recursive: true, mode: PASSAGE });
+    return new UnitFolders(join(folder, "units"), await Trash.open(join(folder, "trash"), trashChanged));
+  }
+
+  async unitIds(): Promise<number[]> {
+    return (await readdir(this.unitsFolder)).map(Number).filter(Number.isInteger);
+  }
+
+  folderOf(unitId: number): string {
+    return join(this.unitsFolder, String(unitId));
+  }
+
+  dataOf(unitId: number): string {
+    return join(this.folderOf(unitId), DATA);
+  }
+
+  /** A stamp without its data counts for nothing. */
+  async look(unitId: number): Promise<FolderState> {
+    const folder = this.folderOf(unitId);
+    if (!hasData(folder)) {
+      this.known.delete(unitId);
+      return { stamp: undefined };
+    }
+    const found = await readStampIn(folder);
+    if (typeof found !== "string") {
+      this.known.set(unitId, found);
+      return { stamp: found };
+    }
+    const known = this.known.get(unitId);
+    if (found === "damaged" && known) {
+      // On a full disk it is tried again at the next look.
+      await this.writeStamp(unitId, known).catch(() => {});
+      return { stamp: known };
+    }
+    const holdsNothing = found === "absent" && (await isEmpty(this.dataOf(unitId)));
+    return { stamp: undefined, flaw: holdsNothing ? undefined : { kind: found, path: join(folder, STAMP) } };
+  }
+
+  async readStamp(unitId: number): Promise<Stamp | undefined> {
+    return (await this.look(unitId)).stamp;
+  }
+
+  async writeStamp(unitId: number, stamp: Stamp): Promise<void> {
+    await writeStampIn(this.folderOf(unitId), stamp);
+    this.known.set(unitId, stamp);
+  }
+
+  /**
+   * For a unit whose data the root service knows to be here. A stamp that is gone is not made again: the folder could
+   * be half removed, or half put back.
+   */
+  async mendStamp({ unitId, dataId, tenant }: HostOrder): Promise<void> {
+    if ((await this.look(unitId)).flaw?.kind !== "damaged") return;
+    this.known.set(unitId, { dataId, tenant, whole: true, ...(await readPathsIn(this.folderOf(unitId))) });
+  }
+
+  /** Makes an empty data folder. Whatever was there goes to the trash. */
+  async begin(unitId: number, stamp: Stamp, reason: string): Promise<void> {
+    await this.clear(unitId, true, { reason });
+    await mkdir(this.folderOf(unitId), { recursive: true, mode: PASSAGE });
+    await this.writeStamp(unitId, stamp);
+    await mkdir(this.dataOf(unitId), { mode: PRIVATE });
+    await syncToDisk(this.unitsFolder);
+  }
+
+  /** Takes the unit's folder away, and gives its id in the trash. One that was never whole is not worth keeping. */
+  async clear(unitId: number, toTrash: boolean, why: Clearing): Promise<string | undefined> {
+    const folder = this.folderOf(unitId);
+    const stamp = await this.readStamp(unitId);
+    this.known.delete(unitId);
+    if (!toTrash || stamp?.whole === false || !hasData(folder)) return void (await destroy(folder));
+    const tenant = why.tenant || (stamp?.tenant ?? "");
+    return this.trash.add(folder, { ...why, unitId, tenant, dataId: stamp?.dataId });
+  }
+
+  /** Each step may be repeated after a crash: the entry leaves the trash only in the last. */
+  restore({ unitId, dataId, tenant }: HostOrder, entryId: string): Promise<void> {
+    const dataFolder = this.dataOf(unitId);
+    return this.trash.takeOut(entryId, async (folder, entry) => {
+      const { formerPaths: earlier = [], linksLeadTo } = await readPathsIn(folder);
+      const paths = [...earlier, this.dataOf(entry.unitId), linksLeadTo ?? dataFolder];
+      const formerPaths = formerPathsAt(dataFolder, paths);
+      const stamp = { dataId, tenant, whole: true, restored: entryId, formerPaths, linksLeadTo: dataFolder };
+      await writeStampIn(folder, stamp);
+      if (paths.slice(-2).some((path) => path !== dataFolder))
+        await relinkInPlace(join(folder, DATA), await retargeting(formerPaths, dataFolder));
+      await this.clear(unitId, true, { reason: `it was replaced by ${entryId}` });
+      await renameDurably(folder, this.folderOf(unitId));
+    });
+  }
+}

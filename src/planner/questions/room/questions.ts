@@ -1,0 +1,113 @@
+// The two questions about room, over any number of zones: for new units, and for a tenant to grow.
+import { type Cluster, type ClusterUnit, ownerOf } from "../../../model/cluster.js";
+import type { NewUnits, PlanReport } from "../../../model/plan-report.js";
+import type { Resources } from "../../../model/resources.js";
+import { reportOf } from "../../report/report.js";
+import { afterMoves } from "../../rules/replay.js";
+import type { Zone } from "../../search/encode.js";
+import { type Answer, joinReports, type Search } from "./answer.js";
+import { furtherUnits, type Growth, planGrowth } from "./growth.js";
+import { largestGrown, largestNew } from "./largest.js";
+
+/** In thousandths of a core, and MiB. */
+export interface SizeChange {
+  readonly cpu?: number;
+  readonly maxCpu?: number;
+  readonly memory?: number;
+  readonly logDisk?: number;
+}
+
+interface NewQuestion {
+  readonly zones: readonly Zone[];
+  readonly size: Resources;
+  /** In each zone. */
+  readonly units: number;
+  readonly tenant?: string;
+  readonly runsOn?: readonly string[];
+  /** Above zero where the log disk follows the memory. */
+  readonly logDiskPerMemory?: number;
+}
+
+interface GrowthQuestion {
+  /** The tenant has a unit in each. */
+  readonly zones: readonly Zone[];
+  readonly tenant: string;
+  readonly change: SizeChange;
+  /** The least number in each zone. */
+  readonly units?: number;
+}
+
+/** As ALTER RESOURCE UNIT does, this changes only what is named. */
+export function resized(size: Resources, { cpu, maxCpu, memory, logDisk }: SizeChange): Resources {
+  const milliCpu = cpu ?? size.milliCpu;
+  const maxMilliCpu = maxCpu ?? Math.max(milliCpu, size.maxMilliCpu);
+  return { ...size, milliCpu, maxMilliCpu, memoryMb: memory ?? size.memoryMb, logDiskMb: logDisk ?? size.logDiskMb };
+}
+
+/** Plans zone after zone, each within the moves that the others have left. */
+async function overZones(
+  zones: readonly Zone[],
+  maxMoves: number | undefined,
+  plan: (zone: Zone, maxMoves: number) => Promise<PlanReport>,
+): Promise<PlanReport> {
+  const reports: PlanReport[] = [];
+  let left = maxMoves ?? Number.POSITIVE_INFINITY;
+  for (const zone of zones) {
+    const report = await plan(zone, left);
+    reports.push(report);
+    left -= report.moves.length;
+  }
+  return reports.reduce(joinReports);
+}
+
+export async function answerNew(
+  cluster: Cluster,
+  question: NewQuestion,
+  search: Search,
+  maxMoves?: number,
+): Promise<Answer> {
+  const { zones, size, units, tenant, runsOn, logDiskPerMemory = 0 } = question;
+  const report = await overZones(zones, maxMoves, async (zone, left) => {
+    const request = { goal: "room", zone: zone.name, size, tenant, runsOn, units } as const;
+    return reportOf(zone, request, await search(zone, request, left));
+  });
+  const owner = ownerOf({ id: -1, tenant });
+  const refusals = report.refusals?.filter(({ server }) => runsOn?.includes(server) ?? true);
+  return {
+    report: { ...report, refusals, largest: largestNew(zones, { size, owner, runsOn }, units, logDiskPerMemory) },
+    outcome: afterMoves(cluster, report.moves),
+    newUnits: zones.map((zone) => ({ zone: zone.name, size, count: units, owner, runsOn })),
+  };
+}
+
+function growthIn(zone: Zone, { tenant, change, units = 0 }: GrowthQuestion): Growth {
+  const [first, ...others] = zone.units.filter((unit) => unit.tenant === tenant);
+  const added = Math.max(0, units - others.length - 1);
+  return { tenant, units: [first!, ...others], added, sizeFor: (unit) => resized(unit.size, change) };
+}
+
+export async function answerGrowth(
+  cluster: Cluster,
+  question: GrowthQuestion,
+  search: Search,
+  maxMoves?: number,
+): Promise<Answer> {
+  const { zones, tenant } = question;
+  const ends = new Map<number, ClusterUnit>();
+  const newUnits: NewUnits[] = [];
+  const report = await overZones(zones, maxMoves, async (zone, left) => {
+    const growth = growthIn(zone, question);
+    const [own, grown] = await planGrowth(zone, growth, search, left);
+    for (const unit of grown.units) ends.set(unit.id, unit);
+    const { size } = furtherUnits(zone.name, growth);
+    if (growth.added > 0)
+      newUnits.push({ zone: zone.name, size, count: growth.added, owner: ownerOf(growth.units[0]) });
+    return own;
+  });
+  const largest = newUnits.length > 0 ? undefined : largestGrown(zones, (unit) => unit.tenant === tenant);
+  return {
+    report: { ...report, grows: tenant, largest },
+    outcome: { ...cluster, units: cluster.units.map((unit) => ends.get(unit.id) ?? unit) },
+    newUnits,
+  };
+}

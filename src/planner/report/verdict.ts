@@ -1,0 +1,148 @@
+import { type ClusterUnit, ownerOf } from "../../model/cluster.js";
+import { MINIMUM_GAIN_POINTS, type Plan, type PlanRequest, type StrandedUnit } from "../../model/plan.js";
+import { describeFailedRules } from "../../model/refusal.js";
+import { addResources, formatResources } from "../../model/resources.js";
+import { counted } from "../../model/text.js";
+import { measureOf } from "../rules/faults.js";
+import { failedRules, type ServerBook } from "../rules/fit.js";
+import { isBalanced, widestGapPoints } from "../rules/load.js";
+import { place } from "../rules/place.js";
+import { type BareMove, demandOf, type Replay } from "../rules/replay.js";
+import { type EncodedZone, isReachable } from "../search/encode.js";
+import type { Proof, ZoneResult } from "../search/problem.js";
+import { withReasons } from "./reasons.js";
+import { inWaves } from "./waves.js";
+
+function describeProof(proof: Proof, { zone, items, fields }: EncodedZone): string {
+  if (proof.kind === "exhausted") return "every layout that moves could lead to was ruled out";
+  if (proof.kind === "frozen") return "no unit that may move fits on any other server";
+  if (proof.kind === "totalRoom") {
+    return `the servers that take units have too little free ${measureOf(fields[proof.dimension]!).label} in total`;
+  }
+  if (proof.kind === "serverOutOfReach") {
+    return `no choice of the units that may move brings ${zone.servers[proof.server]!.address} inside the band`;
+  }
+  const { unit, size, owner } = items[proof.unit]!;
+  const name = `${unit ? `unit ${unit.id}` : "the new unit"} (${formatResources(size)})`;
+  if (proof.kind === "unitTooLarge") return `${name} puts any server that holds it above the band`;
+  if (proof.kind === "fitsNowhere") return `${name} fits on no server, even with every movable unit out of its way`;
+  if (proof.kind === "tooFewSlots") return `the servers cannot hold all the units as large as ${name}`;
+  return `${unit ? owner : "the tenant"} would have more units than there are servers to hold one each`;
+}
+
+/** Why a unit cannot be moved at all, if that is so. */
+function immobility(unit: ClusterUnit, request: PlanRequest, replay: Replay): string | undefined {
+  const { server } = replay.book(unit.server);
+  if (unit.migratingTo !== undefined) return `is still moving to ${unit.migratingTo}`;
+  if (request.goal === "replace") return undefined;
+  if (unit.pinned) return "is pinned";
+  return isReachable(server) ? undefined : `cannot be copied while its server is ${server.status}`;
+}
+
+/** The server that comes nearest to taking the unit, and what it lacks. */
+function blocker(unit: ClusterUnit, books: readonly ServerBook[]): string {
+  const demand = demandOf(unit);
+  let nearest = "no other server takes units";
+  let least = Number.POSITIVE_INFINITY;
+  for (const book of books) {
+    const failed = failedRules(book, demand);
+    if (failed.length === 0) return `fits on ${book.server.address}, but the plan ends first`;
+    const lack = failed.reduce((sum, rule) => sum + ("needed" in rule ? 1 - rule.free / rule.needed : 10), 0);
+    if (lack >= least) continue;
+    [nearest, least] = [`has no place; nearest is ${book.server.address} (${describeFailedRules(failed)})`, lack];
+  }
+  return nearest;
+}
+
+/** Naming the nearest server costs a pass over the zone for each unit. */
+const BLOCKERS_NAMED = 200;
+
+function strandedUnits({ zone }: EncodedZone, request: PlanRequest, moves: readonly BareMove[], replay: Replay): Stuck {
+  const drained = new Set(request.goal === "drain" ? request.servers : []);
+  const moved = new Set(moves.map((move) => move.unit));
+  const takers = replay.books.filter(({ server }) => server.status === "active" && !drained.has(server.address));
+  const stuck: Stuck = { stranded: [] };
+  for (const unit of zone.units) {
+    const server = unit.migratingTo ?? unit.server;
+    const due = request.goal === "drain" ? drained.has(server) : replay.book(server).server.status === "lost";
+    if (!due || moved.has(unit.id) || (request.goal === "replace" && unit.keepData)) continue;
+    const fixed = immobility(unit, request, replay);
+    if (fixed) stuck.proof ??= `unit ${unit.id} ${fixed}`;
+    const reason = fixed ?? (stuck.stranded.length < BLOCKERS_NAMED ? blocker(unit, takers) : "has no place");
+    stuck.stranded.push({ unit: unit.id, server, reason });
+  }
+  return stuck;
+}
+
+interface Stuck {
+  readonly stranded: StrandedUnit[];
+  /** A unit that no plan may move. */
+  proof?: string;
+}
+
+function whyStopped(result: ZoneResult): string {
+  if (result.cutShortBy === "interruption") return "the search was interrupted";
+  if (result.cutShortBy === "maxMoves") return "the limit on moves allows no more";
+  return "effort ran out before the goal was reached or proven impossible";
+}
+
+function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: BareMove[]; roomOn: string[] } {
+  const at = new Map<number, string>();
+  const moves: BareMove[] = [];
+  const roomOn: string[] = [];
+  for (const step of result.steps) {
+    const { unit } = items[step.unit]!;
+    const to = zone.servers[step.to]!.address;
+    if (unit) moves.push({ unit: unit.id, from: at.get(step.unit) ?? unit.server, to });
+    else roomOn.push(to);
+    at.set(step.unit, to);
+  }
+  return { moves, roomOn };
+}
+
+/** Where placement itself would put the new units, one after another. */
+function placesFor(request: PlanRequest & { goal: "room" }, zone: readonly ServerBook[]): string[] {
+  const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
+  const books = [...zone];
+  const servers: string[] = [];
+  while (servers.length < (request.units ?? 1)) {
+    const book = place(books, demand);
+    if (!book) break;
+    const settled = addResources(book.settled, request.size);
+    books[books.indexOf(book)] = { ...book, settled, owners: new Set([demand.owner]) };
+    servers.push(book.server.address);
+  }
+  return servers;
+}
+
+/** Turns a search's steps into one zone's plan. Its safety and status are judged afresh, by the one fit and load rule. */
+export function zonePlan(encoded: EncodedZone, request: PlanRequest, result: ZoneResult): Plan {
+  const { zone } = encoded;
+  const named = namedSteps(encoded, result);
+  const { moves, replay } = withReasons(zone, request, inWaves(zone, named.moves), named.roomOn);
+  const plan = { lowerBound: result.lowerBound, moves };
+  const unreached = (left: string, proof = result.proof && describeProof(result.proof, encoded)): Plan => ({
+    status: proof ? "impossible" : "partial",
+    reason: `${left}: ${proof ?? whyStopped(result)}`,
+    ...plan,
+  });
+  if (request.goal === "balance") {
+    if (isBalanced(replay.books, zone.tolerancePercent)) return { status: "done", ...plan };
+    const gap = widestGapPoints(replay.books).toFixed(1);
+    const stop = result.cutShortBy
+      ? ""
+      : `, and the search finds that no move helps by the minimum of ${MINIMUM_GAIN_POINTS} points`;
+    return unreached(`zone ${zone.name} stays up to ${gap} points from its average${stop}`);
+  }
+  if (request.goal === "room") {
+    const servers = placesFor(request, replay.books);
+    const wanted = request.units ?? 1;
+    if (servers.length === wanted) return { status: "done", ...plan, server: servers[0], servers };
+    return unreached(
+      `zone ${zone.name} has no room for ${wanted > 1 ? `${wanted} units of ` : ""}${formatResources(request.size)}`,
+    );
+  }
+  const { stranded, proof } = strandedUnits(encoded, request, moves, replay);
+  if (stranded.length === 0) return { status: "done", ...plan, stranded };
+  return { ...unreached(`zone ${zone.name} leaves ${counted(stranded.length, "unit")} stranded`, proof), stranded };
+}

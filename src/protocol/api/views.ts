@@ -1,0 +1,286 @@
+// What the API shows. Times are milliseconds since 1970, CPU is in cores, and loads are fractions of 1.
+import { z } from "zod";
+import { SERVER_STATUSES } from "../../model/cluster.js";
+import { MIGRATION_CAUSES, MIGRATION_PHASES } from "../../model/migration.js";
+import { REFUSAL_CODES } from "../../model/refused.js";
+import { SCOPES } from "../../model/scopes.js";
+import {
+  budgetSchema,
+  copyProgressSchema,
+  endingSchema,
+  enforcementSchema,
+  list,
+  memoryKillSchema,
+  refusalSchema,
+  systemServiceSchema,
+  trashEntrySchema,
+} from "../model-schemas.js";
+
+export const planView = z.object({
+  id: z.number(),
+  zone: z.string(),
+  cause: z.enum(MIGRATION_CAUSES),
+  state: z.enum(["running", "done", "stopped"]),
+  moveCount: z.number(),
+  started: z.number(),
+  completed: z.number(),
+  stopReason: z.string().optional(),
+  keptUntil: z.number().optional().describe("Until when the balancer leaves the room that it made alone."),
+});
+export type PlanView = z.infer<typeof planView>;
+
+const zoneView = z.object({
+  zone: z.string(),
+  weights: z.object({ cpu: z.number(), memory: z.number() }),
+  averageLoad: z.number(),
+  tolerancePercent: z.number(),
+  balancer: z.string().describe("What the balancer is doing, or why it is idle."),
+  plan: planView.optional(),
+});
+export type ZoneView = z.infer<typeof zoneView>;
+
+const serverView = z.object({
+  address: z.string(),
+  zone: z.string(),
+  status: z.enum([...SERVER_STATUSES, "maintenance"]),
+  detail: z.string().optional(),
+  drain: z.enum(["moving", "stuck", "done"]).optional(),
+  labels: list(z.string()),
+  load: z.number(),
+  cpu: z.number(),
+  reservedCpu: z.number(),
+  memoryMb: z.number(),
+  reservedMb: z.number(),
+  usedMb: z.number().optional(),
+  freeDiskMb: z.number().optional(),
+  units: z.number(),
+  clearing: list(z.number()).describe("Units whose old copy here has yet to be confirmed as stopped and discarded."),
+  heardAt: z.number().optional(),
+  silentSince: z.number().optional(),
+  version: z.string(),
+  enforcement: enforcementSchema,
+  budget: budgetSchema.optional(),
+  systemServices: list(systemServiceSchema),
+  systemUsedMb: z.record(z.string(), z.number()),
+});
+export type ServerView = z.infer<typeof serverView>;
+
+export const UNIT_STATES = [
+  "reserved",
+  "creating",
+  "starting",
+  "running",
+  "failing",
+  "stopping",
+  "stopped",
+  "migrating",
+  "unreachable",
+  "dataMissing",
+] as const;
+
+export const unitView = z.object({
+  id: z.number(),
+  tenant: z.string().nullable(),
+  pool: z.string(),
+  index: z.number(),
+  zone: z.string(),
+  server: z.string(),
+  migratingTo: z.string().optional(),
+  state: z
+    .enum(UNIT_STATES)
+    .describe(
+      "`reserved`: it has no service, and only holds room for tasks. `unreachable`: its server is silent, or it listens elsewhere than on its endpoint.",
+    ),
+  detail: z.string().optional(),
+  heldBy: z.enum(["stop", "maintenance"]).optional().describe("Why its service is not meant to run."),
+  silentSince: z.number().optional().describe("Set while its server is silent, and takes no orders."),
+  endpoint: z.string().nullable().describe("host:port of its service."),
+  ports: z.record(z.string(), z.number()).optional(),
+  gatewayPort: z.number().optional(),
+  pid: z.number().optional(),
+  restarts: z.number(),
+  cpu: z.number(),
+  maxCpu: z.number(),
+  memoryMb: z.number(),
+  serviceMb: z.number(),
+  heapMb: z.number().optional().describe("The HEAP_MB of its service."),
+  serviceUsedMb: z.number().optional(),
+  tasksMb: z.number(),
+  usedMb: z.number().optional(),
+  dataMb: z.number().optional(),
+  keepData: z.boolean(),
+  pinned: z.boolean(),
+});
+export type UnitView = z.infer<typeof unitView>;
+
+const tenantView = z.object({
+  id: z.number(),
+  name: z.string(),
+  units: z.number(),
+  runningTasks: z.number(),
+  queuedTasks: z.number(),
+  rollout: z
+    .object({ outdatedUnits: z.number(), waitingOn: z.number().optional(), halted: z.string().optional() })
+    .optional(),
+});
+export type TenantView = z.infer<typeof tenantView>;
+
+export const migrationView = z.object({
+  id: z.number(),
+  unit: z.number(),
+  tenant: z.string().optional(),
+  from: z.string(),
+  to: z.string(),
+  cause: z.enum(MIGRATION_CAUSES),
+  reason: z.string(),
+  plan: z.number().optional(),
+  phase: z.enum(MIGRATION_PHASES),
+  detail: z.string().optional().describe("What it waits for, or why it ended early."),
+  history: list(z.object({ phase: z.enum(MIGRATION_PHASES), at: z.number() })),
+  copy: copyProgressSchema.extend({ secondsLeft: z.number().optional() }).optional(),
+  sentBytes: z.number(),
+  pauseMs: z.number().optional(),
+  returnId: z.number().optional().describe("The move that takes the unit back, after the commit point."),
+});
+export type MigrationView = z.infer<typeof migrationView>;
+
+export const statusView = z.object({
+  clusterId: z.string(),
+  at: z.number(),
+  alerts: list(z.string()),
+  zones: list(zoneView),
+  servers: list(serverView),
+  tenants: list(tenantView),
+  units: list(unitView),
+  unitCounts: z.partialRecord(z.enum(UNIT_STATES), z.number()).describe("Of all units, listed or not, by state."),
+  migrations: list(migrationView),
+});
+export type StatusView = z.infer<typeof statusView>;
+
+export const taskView = z.object({
+  id: z.number(),
+  tenant: z.string(),
+  command: list(z.string()),
+  state: z.enum(["queued", "running", "ended"]),
+  waitingFor: z.string().optional(),
+  unit: z.number().optional(),
+  server: z.string().optional(),
+  silentSince: z.number().optional().describe("Set while it may be running on a server that is silent."),
+  pid: z.number().optional(),
+  askedMb: z.number(),
+  grantedMb: z.number(),
+  lostToRoundingMb: z.number(),
+  heapMb: z.number(),
+  usedMb: z.number().optional(),
+  warnings: list(z.string()),
+  submittedAt: z.number(),
+  startedAt: z.number().optional(),
+  ending: endingSchema.optional(),
+});
+export type TaskView = z.infer<typeof taskView>;
+
+export const eventView = z.object({
+  id: z.number(),
+  at: z.number(),
+  kind: z.string(),
+  severity: z.enum(["info", "warning", "alert"]),
+  message: z.string(),
+  by: z.string().optional().describe("The name of the token behind it. Absent where the root service acted by itself."),
+  tenant: z.string().optional(),
+  unit: z.number().optional(),
+  server: z.string().optional(),
+  task: z.number().optional(),
+  migration: z.number().optional(),
+  refusal: refusalSchema.optional(),
+  kill: memoryKillSchema.optional(),
+});
+export type EventView = z.infer<typeof eventView>;
+
+export const parameterView = z.object({ name: z.string(), value: z.string(), default: z.string(), about: z.string() });
+export type ParameterView = z.infer<typeof parameterView>;
+
+export const trashView = trashEntrySchema.omit({ dataId: true }).extend({
+  server: z.string(),
+  silent: z.boolean().describe("True while its server is silent, so that this is only what was last heard."),
+  expiresAt: z.number(),
+  givesWay: z.boolean().describe("True if it goes sooner when its room is needed."),
+});
+export type TrashView = z.infer<typeof trashView>;
+
+export const gatewayRouteView = z.object({
+  port: z.number(),
+  tenant: z.string(),
+  units: list(z.number()),
+  endpoints: list(z.string()).describe("Those that are ready. Empty while a unit is paused, starting or down."),
+});
+export type GatewayRouteView = z.infer<typeof gatewayRouteView>;
+
+export const applyView = z.object({
+  applied: z.boolean().describe("False for a dry run, and while room is being made."),
+  changes: list(
+    z.object({
+      tenant: z.string(),
+      action: z.enum(["create", "place", "resize", "update", "restart", "remove", "move"]),
+      message: z.string(),
+      unit: z.number().optional(),
+      server: z.string().optional(),
+    }),
+  ),
+  warnings: list(z.string()),
+  roomPlan: z.number().optional().describe("The plan that is making room. Apply again when it is done."),
+});
+export type ApplyView = z.infer<typeof applyView>;
+
+export const adviceView = z.object({
+  tenant: z.string(),
+  kind: z.enum(["service", "task"]),
+  command: list(z.string()),
+  count: z.number().describe("A service's units, or a task's runs."),
+  historyMs: z.number(),
+  askedMb: z.number().optional(),
+  reservedMb: z.number(),
+  peakMb: z.number(),
+  verdict: z.enum(["killed", "nearKill", "tooLittleHistory", "oversized", "right"]),
+  proposedMb: z.number().optional(),
+  freedMb: z.number().describe("Over all of a service's units, or in one run of a task. Negative when it should grow."),
+  roundingMb: z.number().describe("What rounding adds to each run, at the proposed size if there is one."),
+});
+export type AdviceView = z.infer<typeof adviceView>;
+
+export const tokenView = z.object({
+  name: z.string(),
+  scope: z.enum(SCOPES),
+  tenant: z.string().optional(),
+  server: z.string().optional(),
+  createdAt: z.number(),
+  createdBy: z.string().optional(),
+  expiresAt: z.number().optional(),
+});
+export type TokenView = z.infer<typeof tokenView>;
+
+export const rootView = z.object({
+  url: z.string(),
+  role: z.enum(["leader", "standby"]),
+  sqlAddress: z.string().optional(),
+  version: z.string(),
+  startedAt: z.number(),
+});
+
+export const errorView = z.object({
+  error: z.object({
+    code: z.enum([
+      ...REFUSAL_CODES,
+      "bad_request",
+      "unauthorized",
+      "forbidden",
+      "too_many_failures",
+      "not_found",
+      "unavailable",
+      "internal",
+    ]),
+    message: z.string(),
+    refusal: refusalSchema.optional(),
+    leader: z.string().optional().describe("From a standby: the URL of the root service to ask."),
+  }),
+});
+export type ErrorView = z.infer<typeof errorView>;

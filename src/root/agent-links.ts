@@ -1,0 +1,97 @@
+import type { Logger } from "pino";
+import type { WebSocket } from "ws";
+import { z } from "zod";
+import { Unreachable } from "../client/client.js";
+import { messageOf } from "../model/errors.js";
+import { Refused } from "../model/refused.js";
+import type { AgentStatus } from "../model/reports.js";
+import { agentMessageSchema } from "../protocol/agent/agent-message.js";
+import type { AgentMessage, Errand, RootMessage } from "../protocol/agent/link.js";
+import { gatekeeperOf } from "./access/gatekeeper.js";
+import { checkSpeaksFor } from "./core/tokens/agent-tokens.js";
+import type { TokenRecord } from "./core/tokens/token-record.js";
+import { Inbox } from "./inbox.js";
+import type { RootService } from "./root-service.js";
+
+const ERRAND_TIMEOUT_MS = 7000;
+
+type Answer = Extract<AgentMessage, { type: "answer" }>;
+
+function send(socket: WebSocket | undefined, message: RootMessage): void {
+  socket?.send(JSON.stringify(message));
+}
+
+/** The connections that agents have opened. The root service never dials an agent, so logs and input go this way too. */
+export class AgentLinks {
+  private readonly sockets = new Map<string, WebSocket>();
+  private readonly awaited = new Map<number, { readonly from: WebSocket; take(answer: Answer): void }>();
+  private readonly inbox = new Inbox();
+  private lastErrandId = 0;
+
+  constructor(
+    private readonly service: RootService,
+    private readonly log: Logger,
+  ) {
+    service.events.on("orders", (address, orders) => send(this.sockets.get(address), { type: "orders", orders }));
+  }
+
+  accept(socket: WebSocket, caller: TokenRecord): void {
+    socket.once(
+      "close",
+      gatekeeperOf(this.service).watch(caller, () => socket.terminate()),
+    );
+    this.inbox.listen(socket, (data) => {
+      try {
+        const message = agentMessageSchema.parse(JSON.parse(String(data)));
+        if (message.type === "status") this.hear(socket, caller, message.status);
+        else if (this.awaited.get(message.id)?.from === socket) this.awaited.get(message.id)?.take(message);
+      } catch (error) {
+        this.turnAway(socket, error);
+      }
+    });
+  }
+
+  ask(address: string, errand: Errand): Promise<Answer> {
+    const socket = this.sockets.get(address);
+    const silent = new Refused("server_unreachable", `the agent of ${address} does not answer`);
+    if (!socket) return Promise.reject(silent);
+    const id = ++this.lastErrandId;
+    let timer: NodeJS.Timeout;
+    return new Promise<Answer>((resolve, reject) => {
+      timer = setTimeout(reject, ERRAND_TIMEOUT_MS, silent).unref();
+      const take = (answer: Answer): void =>
+        answer.error === undefined
+          ? resolve(answer)
+          : reject(new Refused("not_allowed", `${address}: ${answer.error}`));
+      this.awaited.set(id, { from: socket, take });
+      send(socket, { ...errand, id });
+    }).finally(() => {
+      clearTimeout(timer);
+      this.awaited.delete(id);
+    });
+  }
+
+  private hear(socket: WebSocket, caller: TokenRecord, status: AgentStatus): void {
+    const { address } = status;
+    checkSpeaksFor(caller, status);
+    this.service.hear(status);
+    const earlier = this.sockets.get(address);
+    if (earlier === socket) return;
+    this.sockets.set(address, socket);
+    earlier?.terminate();
+    socket.once("close", () => {
+      if (this.sockets.get(address) !== socket) return;
+      this.sockets.delete(address);
+      this.service.disconnected(address);
+    });
+  }
+
+  private turnAway(socket: WebSocket, error: unknown): void {
+    if (error instanceof Unreachable) return;
+    if (error instanceof Refused) send(socket, { type: "refused", code: error.code, message: error.message });
+    else if (error instanceof z.ZodError)
+      send(socket, { type: "refused", code: "bad_request", message: z.prettifyError(error) });
+    this.log.warn(error instanceof Refused ? {} : { err: error }, `turned an agent away: ${messageOf(error)}`);
+    socket.close();
+  }
+}

@@ -1,0 +1,206 @@
+import { isDeepEqual } from "remeda";
+import { heapWarning } from "../../../memory/heap.js";
+import { formatSize } from "../../../model/quantities.js";
+import { Refused } from "../../../model/refused.js";
+import { formatResources } from "../../../model/resources.js";
+import { previewServiceEnv, type ServiceSpec, type TenantSpec, writtenServiceEnv } from "../../../model/tenant.js";
+import { mayRunOn } from "../../../planner/rules/fit.js";
+import { declaredBookAt } from "../state/ledger.js";
+import { holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
+import type { TenantRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { patched } from "../state/table.js";
+import { taskRoomMb } from "../tasks/room.js";
+import { requestRulesOf, smallestGrantMb } from "../tasks/rules.js";
+import { requireIdle, requireLeaveToTrash } from "../units/placement.js";
+import { requireRoomInside } from "../units/resize.js";
+import { isOutdated, undeploy, wantedDeployment } from "../units/rollout.js";
+import { argumentWarnings, missingFileWarning } from "./argument-warnings.js";
+import { askedShape, changeShape, createShape, mergeShape, shapeOf } from "./tenant-shape.js";
+import { createTenant } from "./tenants.js";
+
+export interface ApplyInput {
+  readonly tenants: readonly TenantSpec[];
+  /** Allows removing units, or a service, that hold data. */
+  readonly trashData: boolean;
+  /** Lets the file undo changes that were made elsewhere. */
+  readonly overwrite: boolean;
+  /** Counts as a change made elsewhere, which the file leaves alone for as long as it is itself unchanged. */
+  readonly outsideFile?: boolean;
+}
+
+export interface AppliedChange {
+  readonly tenant: string;
+  readonly action: "create" | "place" | "resize" | "update" | "restart" | "remove";
+  readonly message: string;
+  readonly unit?: number;
+  readonly server?: string;
+}
+
+export interface ApplyResult {
+  readonly changes: AppliedChange[];
+  readonly warnings: string[];
+}
+
+/** Stored records have lost their undefined fields, so compare as JSON does. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b || a === undefined || b === undefined) return a === b;
+  const [textA, textB] = [JSON.stringify(a), JSON.stringify(b)];
+  return textA === textB || isDeepEqual(JSON.parse(textA), JSON.parse(textB));
+}
+
+/** An earlier version is used again if it is the same, so that going back restarts no unit that never changed. */
+function serviceIdFor(state: RootState, tenantId: number, spec: ServiceSpec): number {
+  const known = state.servicesOfTenant.get(tenantId).find((service) => isSame(service.spec, spec));
+  return (known ?? state.services.put({ id: state.nextId("service"), tenantId, spec })).id;
+}
+
+const FILE_KEYS: Partial<Record<string, string>> = {
+  runsOn: "servers",
+  memoryMb: "memory",
+  readyTimeoutMs: "readyTimeout",
+};
+
+/** Names variables, never their values. */
+function serviceChanges(before: ServiceSpec | undefined, after: ServiceSpec | undefined): string[] {
+  if (!before || !after) return ["service"];
+  const differing = <Key extends string>(a: Partial<Record<Key, unknown>>, b: Partial<Record<Key, unknown>>): Key[] =>
+    (Object.keys({ ...a, ...b }) as Key[]).filter((key) => !isSame(a[key], b[key]));
+  const keys = differing(before, after).filter((key) => key !== "env" && key !== "envReferences");
+  const variables = differing(writtenServiceEnv(before), writtenServiceEnv(after));
+  return [...keys.map((key) => `service.${FILE_KEYS[key] ?? key}`), ...variables.map((name) => `service.env.${name}`)];
+}
+
+/** Gives the names of the keys that changed. */
+function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec, trashData: boolean): string[] {
+  const { user, parameters, pinned, runsOn } = spec;
+  const service = spec.service && patched(spec.service, { user: spec.service.user ?? user });
+  const serviceId = service && serviceIdFor(state, tenant.id, service);
+  const settings = { serviceId, user, parameters, pinned, runsOn };
+  const changed = (Object.keys(settings) as (keyof typeof settings)[]).filter(
+    (key) => !isSame(settings[key], tenant[key]),
+  );
+  if (changed.length === 0) return [];
+  // A disposable unit's next move would delete its folder, so data that stops being kept goes to the trash now.
+  const losing = unitsOfTenant(state, tenant.id).filter((unit) =>
+    service ? !service.keepData && holdsData(state, unit) : unit.deployment,
+  );
+  requireLeaveToTrash(state, losing, trashData);
+  for (const unit of losing) {
+    requireIdle(state, unit);
+    undeploy(state, unit, `the service of tenant ${tenant.name} ${service ? "stopped keeping data" : "was removed"}`);
+  }
+  state.tenants.update(tenant.id, { modifiedAt: state.now, ...settings });
+  const before = state.services.find(tenant.serviceId)?.spec;
+  return changed.flatMap((key) => (key === "serviceId" ? serviceChanges(before, service) : [FILE_KEYS[key] ?? key]));
+}
+
+function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: string) => void): void {
+  const spec = state.services.find(tenant.serviceId)?.spec;
+  for (const warning of spec ? argumentWarnings(spec) : []) warn(`${tenant.name}: ${warning}`);
+  const hasRun = unitsOfTenant(state, tenant.id).some((unit) => unit.readyRevision !== undefined);
+  const missingFile = spec && !hasRun && missingFileWarning(spec);
+  if (missingFile) warn(`${tenant.name}: ${missingFile}`);
+  const env = spec ? previewServiceEnv(spec) : {};
+  const settings = state.settingsOf(tenant);
+  const smallestMb = smallestGrantMb(requestRulesOf(settings));
+  for (const unit of unitsOfTenant(state, tenant.id)) {
+    requireRoomInside(state, unit, state.configs.get(state.pools.get(unit.poolId).configId).size.memoryMb);
+    const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? unit.server;
+    if (!mayRunOn(declaredBookAt(state, server).server, tenant.runsOn)) {
+      const where = `${unitLabel(state, unit)} is on ${server}, which is not among its servers`;
+      throw new Refused("not_allowed", `${where}; migrate it first, or list that server too`);
+    }
+    const deployment = wantedDeployment(state, tenant, unit);
+    const roomMb = taskRoomMb(state, patched(unit, { deployment, outgoingMb: undefined }));
+    if (roomMb > 0 && roomMb < smallestMb) {
+      const room = `${formatSize(roomMb)} for tasks, under the smallest grant of ${formatSize(smallestMb)}`;
+      warn(
+        `${tenant.name}: a unit has ${room}, so no task can run; lower task_minimum_memory and task_increment_memory`,
+      );
+    }
+    const heap = deployment && spec && heapWarning(spec.command, env, deployment.memoryMb, deployment.heapMb);
+    if (heap) warn(`${tenant.name}: ${heap}`);
+  }
+}
+
+function unitChanges(
+  state: RootState,
+  tenant: TenantRecord,
+  before: ReadonlyMap<UnitRecord, boolean>,
+): AppliedChange[] {
+  const change = (action: AppliedChange["action"], unit: UnitRecord, message: string): AppliedChange => {
+    return { tenant: tenant.name, action, unit: unit.id, server: unit.server, message };
+  };
+  const known = new Set([...before.keys()].map((unit) => unit.id));
+  const units = unitsOfTenant(state, tenant.id);
+  return [
+    ...[...before]
+      .filter(([unit]) => !state.units.find(unit.id))
+      .map(([unit, hadData]) => {
+        return change(
+          "remove",
+          unit,
+          `remove unit ${unit.id} from ${unit.server}${hadData ? ", its data to the trash" : ""}`,
+        );
+      }),
+    ...units
+      .filter((unit) => !known.has(unit.id))
+      .map((unit) => change("place", unit, `place unit ${unit.id} on ${unit.server}`)),
+    ...units
+      .filter((unit) => unit.deployment && !unit.stopped && isOutdated(state, tenant, unit))
+      .map((unit) => change("restart", unit, `restart unit ${unit.id} on ${unit.server}`)),
+  ];
+}
+
+function applyTenant(
+  state: RootState,
+  spec: TenantSpec,
+  input: ApplyInput,
+  warn: (message: string) => void,
+): AppliedChange[] {
+  const { name } = spec;
+  const changes: AppliedChange[] = [];
+  const note = (action: AppliedChange["action"], message: string): void =>
+    void changes.push({ tenant: name, action, message });
+  for (const hold of state.holdsOfTenant.get(name)) state.holds.delete(hold.id);
+  const existing = state.tenantsNamed.first(name);
+  const asked = askedShape(state, spec, existing);
+  const { id } = existing ?? createTenant(state, name, {});
+  const before = new Map(unitsOfTenant(state, id).map((unit) => [unit, holdsData(state, unit)]));
+  const changedKeys = updateSettings(state, state.tenants.get(id), spec, input.trashData);
+  const tenant = state.tenants.get(id);
+  if (existing) {
+    const live = shapeOf(state, tenant);
+    const merging = input.outsideFile
+      ? { overwrite: true, warn: (): void => {} }
+      : { overwrite: input.overwrite, warn };
+    const shape = mergeShape(tenant, live, asked, merging);
+    changeShape(state, tenant, shape, input.trashData);
+    if (shape.size && !isSame(shape.size, live.size))
+      note("resize", `resize each unit to ${formatResources(shape.size)}`);
+    if (changedKeys.length > 0) {
+      note("update", `change ${changedKeys.join(", ")}`);
+      state.record({
+        kind: "alter_tenant",
+        message: `changed ${changedKeys.join(", ")} of tenant ${name}`,
+        tenant: name,
+      });
+    }
+  } else {
+    createShape(state, tenant, asked);
+    note("create", "create the tenant");
+    if (name.startsWith("x-"))
+      warn(`${name} is made as a tenant; to hold only an anchor, it must stand outside tenants`);
+  }
+  if (!input.outsideFile && !isSame(asked, tenant.applied)) state.tenants.update(id, { applied: asked });
+  checkUnits(state, tenant, warn);
+  return [...changes, ...unitChanges(state, tenant, before)];
+}
+
+/** Makes the named tenants as the file says, all or none. Tenants that it does not name are left alone. */
+export function apply(state: RootState, input: ApplyInput): ApplyResult {
+  const warnings = new Set<string>();
+  const changes = input.tenants.flatMap((spec) => applyTenant(state, spec, input, (message) => warnings.add(message)));
+  return { changes, warnings: [...warnings] };
+}

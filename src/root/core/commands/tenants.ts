@@ -1,0 +1,60 @@
+import { Refused } from "../../../model/refused.js";
+import { silenceWarnings } from "../agents/silence.js";
+import { holdsData, keepsData, unitsOfTenant } from "../state/look-up.js";
+import type { InertOptions, PoolRecord, TenantRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { endQueuedTask } from "../tasks/lifecycle.js";
+import { requireIdle } from "../units/placement.js";
+import { undeploy } from "../units/rollout.js";
+import { removePool } from "./pools.js";
+
+export function createTenant(state: RootState, name: string, options: InertOptions): TenantRecord {
+  if (state.tenantsNamed.count(name) > 0) throw new Refused("tenant_exists", `tenant ${name} exists already`);
+  state.record({ kind: "create_tenant", message: `created tenant ${name}`, tenant: name });
+  const id = state.nextId("tenant");
+  return state.tenants.put({ id, name, parameters: {}, pinned: false, restarts: 0, options, ...state.dated });
+}
+
+/** Takes a pool from its tenant. Its units stay and keep their room; their services stop, and their data is trashed. */
+export function revokePool(state: RootState, pool: PoolRecord, reason: string): void {
+  for (const unit of state.unitsOfPool.get(pool.id)) {
+    requireIdle(state, unit);
+    undeploy(state, unit, reason);
+    state.units.update(unit.id, { stopped: false });
+  }
+  state.pools.update(pool.id, { tenantId: undefined, modifiedAt: state.now });
+}
+
+export interface Dropped {
+  readonly units: number[];
+  /** The units whose data goes to the trash, and those whose data is disposable. */
+  readonly trashed: number[];
+  readonly deleted: number[];
+  readonly warnings: string[];
+}
+
+/** OceanBase's DROP TENANT keeps the pools; `ballast drop` removes them too. */
+export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep" | "remove"): Dropped {
+  const reason = `tenant ${tenant.name} was dropped`;
+  const units = unitsOfTenant(state, tenant.id);
+  const deployed = units.filter((unit) => unit.deployment);
+  const idsOf = (some: readonly UnitRecord[]): number[] => some.map((unit) => unit.id);
+  const dropped = {
+    units: idsOf(units),
+    trashed: idsOf(deployed.filter((unit) => holdsData(state, unit) && unit.health?.state !== "dataMissing")),
+    deleted: idsOf(deployed.filter((unit) => !keepsData(state, unit))),
+    warnings: silenceWarnings(
+      state,
+      deployed.map((unit) => unit.server),
+    ),
+  };
+  for (const pool of state.poolsOfTenant.get(tenant.id))
+    (pools === "keep" ? revokePool : removePool)(state, pool, reason);
+  for (const task of state.queuedTasksOfTenant.get(tenant.id)) endQueuedTask(state, task, reason);
+  for (const service of state.servicesOfTenant.get(tenant.id)) state.services.delete(service.id);
+  for (const history of state.taskHistoriesOfTenant.get(tenant.id)) state.taskHistories.delete(history.id);
+  state.serviceHistories.delete(tenant.id);
+  state.tenants.delete(tenant.id);
+  state.record({ kind: "drop_tenant", message: `dropped tenant ${tenant.name}`, tenant: tenant.name });
+  return dropped;
+}

@@ -1,0 +1,76 @@
+import type { FailedRule } from "../../../model/refusal.js";
+import { Refused } from "../../../model/refused.js";
+import { failedRules } from "../../../planner/rules/fit.js";
+import { bookAt, demandOf, statusOf } from "../state/ledger.js";
+import { aboutUnit, isAlive, serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
+import type { UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { abort, beginMigration } from "./migration.js";
+
+function codeFor(failed: readonly FailedRule[]): Refused["code"] {
+  const has = (name: FailedRule["rule"]): boolean => failed.some(({ rule }) => rule === name);
+  if (has("oneUnitPerServer")) return "tenant_on_server";
+  return has("status") || has("runsOn") ? "server_closed" : "no_room_on_server";
+}
+
+/** Why the unit cannot leave its server just now, if there is a reason. */
+export function departureBlocker(state: RootState, unit: UnitRecord): Refused | undefined {
+  const label = unitLabel(state, unit);
+  const move = state.activeMigrationOfUnit.first(unit.id);
+  if (move) return new Refused("already_migrating", `${label} is already moving to ${move.to}`);
+  if (unit.restore !== undefined) return new Refused("in_use", `${label} is restoring ${unit.restore}`);
+  if (state.servers.get(unit.server).maintenance) {
+    return new Refused(
+      "server_unreachable",
+      `${label} is on a server in maintenance; run \`ballast undrain ${unit.server}\` first`,
+    );
+  }
+  const status = statusOf(state.servers.get(unit.server));
+  if (status !== "inactive" && status !== "lost") return undefined;
+  const cure = "wait for it, or see with `ballast give-up` what the unit could start from elsewhere";
+  return new Refused("server_unreachable", `${label} is on ${unit.server}, which is ${status}; ${cure}`);
+}
+
+/** Gives the migration's id, or nothing when the unit is at the destination already. */
+export function migrate(state: RootState, unitId: number, to: string): number | undefined {
+  const unit = unitNumbered(state, unitId);
+  const label = unitLabel(state, unit);
+  const { zone } = serverAt(state, to).node;
+  const running = state.activeMigrationOfUnit.first(unitId);
+  if (running?.to === to && !running.abort) return running.id;
+  if (!running && unit.server === to) return undefined;
+  if (zone !== unit.zone)
+    throw new Refused(
+      "other_zone",
+      `${label} is in zone ${unit.zone}, and ${to} is in ${zone}; units never cross zones`,
+    );
+  const blocker = departureBlocker(state, unit);
+  if (blocker) throw blocker;
+  const demand = demandOf(state, unit);
+  const failed = failedRules(bookAt(state, to), demand);
+  if (failed.length > 0) {
+    const refusal = {
+      zone,
+      size: demand.size,
+      servers: [{ server: to, failed }],
+      largest: [],
+      scattered: false,
+    };
+    const closed = failed.some(({ rule }) => rule === "status") && isAlive(state, to);
+    const cure = closed ? `, which is closed until \`ballast undrain ${to}\`` : "";
+    throw new Refused(codeFor(failed), `${label} cannot move to ${to}${cure}`, refusal);
+  }
+  return beginMigration(state, unit, to, { cause: "manual", reason: "an operator asked for it" }).id;
+}
+
+/** Gives the id of the migration that it cancelled. */
+export function cancelMigration(state: RootState, unitId: number): number {
+  const unit = unitNumbered(state, unitId);
+  const move = state.activeMigrationOfUnit.first(unitId);
+  if (!move) throw new Refused("not_migrating", `${unitLabel(state, unit)} is not migrating; it is on ${unit.server}`);
+  const message = `cancelling the move of ${unitLabel(state, unit)}, as asked`;
+  if (!move.abort)
+    state.record({ kind: "cancel_migrate_unit", message, ...aboutUnit(state, unit), migration: move.id });
+  abort(state, move, "cancelled", "an operator asked for it");
+  return move.id;
+}

@@ -1,0 +1,46 @@
+import type { Memo, TenantMemo, UnitMemo } from "../../../model/memo.js";
+import type { TenantRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { currentReign } from "./reigns.js";
+
+function tenantMemo(tenant: TenantRecord): TenantMemo {
+  const { id, name, modifiedAt, serviceId, user, parameters, pinned, runsOn, restarts } = tenant;
+  return { id, name, modifiedAt, serviceId, user, parameters, pinned, runsOn, restarts };
+}
+
+function unitMemo(state: RootState, unit: UnitRecord): UnitMemo {
+  const { id, createdAt, generation, server: home, index, created, stopped, pinned, gatewayPort, deployment } = unit;
+  const pool = state.pools.get(unit.poolId);
+  const { name, modifiedAt, size, implicit } = state.configs.get(pool.configId);
+  const tenant = state.tenants.find(pool.tenantId);
+  return {
+    id,
+    createdAt,
+    generation,
+    home,
+    index,
+    created,
+    stopped,
+    pinned,
+    gatewayPort,
+    serviceId: deployment?.serviceId,
+    restarts: deployment?.restarts,
+    pool: { id: pool.id, name: pool.name, modifiedAt: pool.modifiedAt },
+    config: { id: pool.configId, name, modifiedAt, size, implicit },
+    tenant: tenant && tenantMemo(tenant),
+  };
+}
+
+export function memoFor(state: RootState, address: string, units: readonly UnitRecord[]): Memo {
+  const { id, drained, maintenance } = state.servers.get(address);
+  const { id: reign, saves } = currentReign(state);
+  return {
+    reign,
+    saves,
+    counters: Object.fromEntries(state.counters.all().map(({ name, last }) => [name, last])),
+    parameters: Object.fromEntries(state.parameters.all().map(({ name, text }) => [name, text])),
+    server: { id, drained, maintenance },
+    units: units.map((unit) => unitMemo(state, unit)),
+    leftovers: state.leftoversOnServer.get(address).map(({ unitId, tenant, size }) => ({ unitId, tenant, size })),
+  };
+}

@@ -1,0 +1,208 @@
+// The stored records as the planner sees them, so that live answers come from the same arithmetic as offline ones.
+import { sortByAddress } from "../../../model/address-order.js";
+import {
+  type Cluster,
+  type ClusterServer,
+  type ClusterUnit,
+  type Owner,
+  ownerOf,
+  type ServerStatus,
+} from "../../../model/cluster.js";
+import { addResources, NO_RESOURCES, type Resources } from "../../../model/resources.js";
+import { atOnce, type Steps } from "../../../model/steps.js";
+import { bookOf } from "../../../planner/rules/books.js";
+import { type Demand, failedRules, type ServerBook } from "../../../planner/rules/fit.js";
+import { ZoneIndex } from "../../../planner/rules/zone-index.js";
+import type { DeclaredBook } from "./book-cache.js";
+import { keepsData, serviceMbOf, tenantOf } from "./look-up.js";
+import type { ServerRecord, UnitRecord } from "./records.js";
+import type { RootState } from "./state.js";
+
+const SERVERS_PER_STEP = 20;
+const UNDECLARED = Number.POSITIVE_INFINITY;
+
+export function statusOf(server: ServerRecord): ServerStatus {
+  if (server.maintenance) return "inactive";
+  if (server.liveness !== "alive") return server.liveness;
+  if (server.drained) return "draining";
+  return server.setAside === undefined ? "active" : "blocked";
+}
+
+export function measuredDataMb(state: RootState, unit: UnitRecord): number {
+  return keepsData(state, unit) ? (state.presenceOf(unit.server).usage?.units[unit.id]?.dataMb ?? 0) : 0;
+}
+
+/** Its config's size. A smaller one frees memory only once the service has restarted within it. */
+function declaredSizeOf(state: RootState, unit: UnitRecord): Resources {
+  const { size } = state.configs.get(state.pools.get(unit.poolId).configId);
+  return serviceMbOf(unit) > size.memoryMb ? { ...size, memoryMb: serviceMbOf(unit) } : size;
+}
+
+function describeUnit(state: RootState, unit: UnitRecord): ClusterUnit {
+  const tenant = tenantOf(state, unit);
+  const move = state.activeMigrationOfUnit.first(unit.id);
+  const [server, migratingTo] = move?.phase === "undoing" ? [move.to, move.from] : [move?.from, move?.to];
+  return {
+    id: unit.id,
+    pool: state.pools.get(unit.poolId).name,
+    server: server ?? unit.server,
+    size: declaredSizeOf(state, unit),
+    pinned: unit.pinned || (tenant?.pinned ?? false),
+    keepData: keepsData(state, unit),
+    tenant: tenant?.name,
+    runsOn: tenant?.runsOn,
+    migratingTo,
+  };
+}
+
+function declaredUnit(state: RootState, id: number): ClusterUnit {
+  const cached = state.books.units.get(id);
+  if (cached) return cached;
+  const unit = describeUnit(state, state.units.get(id));
+  state.books.units.set(id, unit);
+  return unit;
+}
+
+function homeOf(state: RootState, unit: ClusterUnit): string {
+  return unit.migratingTo === undefined ? unit.server : (state.units.find(unit.id)?.server ?? unit.server);
+}
+
+/** A unit takes the disk that it declares, or that its data fills if that is more. */
+function withData(unit: ClusterUnit, dataDiskMb: number): ClusterUnit {
+  if (dataDiskMb <= unit.size.dataDiskMb) return unit;
+  const { id, pool, server, pinned, keepData, tenant, runsOn, migratingTo } = unit;
+  const { milliCpu, maxMilliCpu, memoryMb, logDiskMb } = unit.size;
+  const size = { milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb };
+  return { id, pool, server, size, pinned, keepData, tenant, runsOn, migratingTo };
+}
+
+export function clusterUnitOf(state: RootState, unit: UnitRecord): ClusterUnit {
+  return withData(declaredUnit(state, unit.id), measuredDataMb(state, unit));
+}
+
+export function sizeOf(state: RootState, unit: UnitRecord): Resources {
+  return clusterUnitOf(state, unit).size;
+}
+
+export function demandOf(state: RootState, unit: UnitRecord): Demand {
+  const clusterUnit = clusterUnitOf(state, unit);
+  return { size: clusterUnit.size, owner: ownerOf(clusterUnit), runsOn: clusterUnit.runsOn };
+}
+
+/** Those at home on the server, and those on their way to or from it. */
+export function unitsTouching(state: RootState, address: string): UnitRecord[] {
+  const passing = state.activeMigrationsOnServer.get(address).map((move) => state.units.get(move.unitId));
+  return [...state.unitsOnServer.get(address), ...passing.filter((unit) => unit.server !== address)];
+}
+
+function describeServer(state: RootState, address: string, forPlan?: number): DeclaredBook {
+  const record = state.servers.get(address);
+  const { zone, labels, milliCpu, memoryMb } = record.node;
+  const units = unitsTouching(state, address).map((unit) => declaredUnit(state, unit.id));
+  const claims = [
+    ...state.leftoversOnServer.get(address).filter((leftover) => !units.some((unit) => unit.id === leftover.unitId)),
+    ...state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan),
+  ];
+  const maxMilliCpu = Math.floor((milliCpu * state.settings.resource_hard_limit) / 100);
+  const server: ClusterServer = {
+    address,
+    zone,
+    status: statusOf(record),
+    capacity: { milliCpu, maxMilliCpu, memoryMb, logDiskMb: UNDECLARED, dataDiskMb: UNDECLARED },
+    ...(labels.length > 0 && { labels }),
+    ...(claims.length > 0 && {
+      reserved: claims.reduce((sum, claim) => addResources(sum, claim.size), NO_RESOURCES),
+      reservedFor: claims.map((claim): Owner => `tenant ${claim.tenant}`),
+    }),
+  };
+  const { used, settled, owners } = bookOf(server, units);
+  return { server, used, settled, owners, units };
+}
+
+/** Enough for loads, and for every rule but that of the data disk. */
+export function declaredBookAt(state: RootState, address: string): DeclaredBook {
+  const cached = state.books.servers.get(address);
+  if (cached) return cached;
+  const book = describeServer(state, address);
+  state.books.servers.set(address, book);
+  return book;
+}
+
+export function declaredBooksIn(state: RootState, zone: string): DeclaredBook[] {
+  return state.serversInZone.get(zone).map((server) => declaredBookAt(state, server.address));
+}
+
+/** A server's data disk is what is free or held by spare copies, and what its own units fill. A unit's data is measured at its home. */
+function withMeasuredDisk(state: RootState, { server, units }: DeclaredBook): Pick<DeclaredBook, "server" | "units"> {
+  const { usage } = state.presenceOf(server.address);
+  let dataDiskMb = (usage?.freeDiskMb ?? UNDECLARED) + (state.servers.find(server.address)?.trashOrders?.spareMb ?? 0);
+  const measuredUnits = units.map((unit) => {
+    if (!unit.keepData) return unit;
+    const home = homeOf(state, unit);
+    const dataMb = (home === server.address ? usage : state.presenceOf(home).usage)?.units[unit.id]?.dataMb ?? 0;
+    if (home === server.address) dataDiskMb += dataMb;
+    return withData(unit, dataMb);
+  });
+  return { server: { ...server, capacity: { ...server.capacity, dataDiskMb } }, units: measuredUnits };
+}
+
+function measured(state: RootState, book: DeclaredBook): ServerBook {
+  const { server, units } = withMeasuredDisk(state, book);
+  return bookOf(server, units);
+}
+
+export function bookAt(state: RootState, address: string): ServerBook {
+  return measured(state, declaredBookAt(state, address));
+}
+
+/** Leaves out the room that this plan is making, which its own moves may pass through. */
+export function bookForPlan(state: RootState, address: string, planId: number): ServerBook {
+  return measured(state, describeServer(state, address, planId));
+}
+
+export function booksIn(state: RootState, zone: string): ServerBook[] {
+  return declaredBooksIn(state, zone).map((book) => measured(state, book));
+}
+
+function indexOf(state: RootState, zone: string): ZoneIndex {
+  const { zones } = state.books;
+  const cached = zones.get(zone) ?? { index: new ZoneIndex(declaredBooksIn(state, zone)), stale: new Set<string>() };
+  zones.set(zone, cached);
+  for (const address of cached.stale) cached.index.replace(declaredBookAt(state, address));
+  cached.stale.clear();
+  return cached.index;
+}
+
+/** The server that `place` would choose from `booksIn`, without making every server's book. */
+export function placeIn(state: RootState, zone: string, demand: Demand): string | undefined {
+  const asksForDisk = demand.size.dataDiskMb > 0;
+  return indexOf(state, zone).leastLoaded(
+    (book) => failedRules(asksForDisk ? bookAt(state, book.server.address) : book, demand).length === 0,
+  );
+}
+
+/** The books are those of one moment, and never change. Only the measurements of the disks are read as it goes. */
+function* measureAll(state: RootState, books: readonly DeclaredBook[], tolerancePercent: number): Steps<Cluster> {
+  const [servers, units]: [ClusterServer[], ClusterUnit[]] = [[], []];
+  for (const book of books) {
+    const { server, units: touching } = withMeasuredDisk(state, book);
+    for (const unit of touching) if (unit.server === server.address) units.push(unit);
+    if (servers.push(server) % SERVERS_PER_STEP === 0) yield;
+  }
+  return { servers, units, tolerancePercent };
+}
+
+/** These zones as they are now, in no particular order. Other work may run at each `yield`. */
+export function snapshotInSteps(state: RootState, zones: readonly string[]): Steps<Cluster> {
+  const books = zones.flatMap((zone) => declaredBooksIn(state, zone));
+  return measureAll(state, books, state.settings.server_balance_cpu_mem_tolerance_percent);
+}
+
+/** One zone, or all of them, in order of address and of id. */
+export function snapshot(state: RootState, zone?: string): Cluster {
+  const cluster = atOnce(
+    snapshotInSteps(state, zone === undefined ? state.zones.all().map(({ name }) => name) : [zone]),
+  );
+  const servers = sortByAddress(cluster.servers, (server) => server.address);
+  return { ...cluster, servers, units: cluster.units.toSorted((a, b) => a.id - b.id) };
+}

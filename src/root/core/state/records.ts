@@ -1,0 +1,339 @@
+// These records are the stored format. Adding an optional field is free; any other change needs a migration in store/.
+import type { StoredEnv } from "../../../model/env.js";
+import type { MigrationCause, MigrationPhase } from "../../../model/migration.js";
+import type { CpuShare, TrashOrders } from "../../../model/orders.js";
+import type { ParameterName } from "../../../model/parameters.js";
+import type { Move } from "../../../model/plan.js";
+import type { Refusal } from "../../../model/refusal.js";
+import type { NodeReport, ServiceHealth, TrashEntry } from "../../../model/reports.js";
+import type { Resources } from "../../../model/resources.js";
+import type { ServiceSpec, StopRule, TenantSpec } from "../../../model/tenant.js";
+import type { Ending, MemoryKill } from "../../../model/workload.js";
+
+interface Dated {
+  readonly createdAt: number;
+  readonly modifiedAt: number;
+}
+
+/** OceanBase options that mean nothing here, kept so that they can be shown. */
+export type InertOptions = Readonly<Record<string, string>>;
+
+export interface ClusterRecord {
+  readonly id: string;
+  readonly createdAt: number;
+  readonly options?: InertOptions;
+  /** That of the current reign. */
+  readonly epoch?: number;
+  readonly recovery?: Recovery | undefined;
+}
+
+/** While there is one, the records may be older than what the agents were told. */
+export interface Recovery {
+  readonly cause: "restored" | "behind" | "empty";
+}
+
+/** One epoch's run of saves. */
+export interface ReignRecord {
+  readonly epoch: number;
+  readonly id: string;
+  readonly saves: number;
+}
+
+export interface CounterRecord {
+  readonly name: string;
+  readonly last: number;
+}
+
+export interface ParameterRecord {
+  readonly name: ParameterName;
+  readonly text: string;
+}
+
+export interface ZoneRecord extends Dated {
+  readonly name: string;
+  /** No new pool is made in a zone that is not active. */
+  readonly active: boolean;
+  /** Until then the balancer does not work here, so as not to fill the room that an operator's plan made. */
+  readonly keptRoom?: { readonly planId: number; readonly until: number } | undefined;
+  readonly options: InertOptions;
+}
+
+export interface ServerRecord extends Dated {
+  readonly address: string;
+  readonly id: number;
+  readonly folderId: string;
+  readonly node: NodeReport;
+  readonly liveness: "alive" | "inactive" | "lost";
+  readonly silentSince?: number | undefined;
+  readonly drained: boolean;
+  /** It is forgotten as soon as it is empty. */
+  readonly removing: boolean;
+  readonly maintenance: boolean;
+  /** Why it is set aside. */
+  readonly setAside?: string | undefined;
+  /** Moves in a row that failed here with a service that ran elsewhere. */
+  readonly failedArrivals: number;
+  /** Of the notices in its latest report, which are in the history already. */
+  readonly noticeKeys: readonly string[];
+  readonly trash: readonly TrashEntry[];
+  readonly trashOrders?: (TrashOrders & { readonly spareMb: number }) | undefined;
+  /** Names the orders, unknown to this store, that a recovery took over from its agent. */
+  readonly recoveredFrom?: string | undefined;
+  readonly options: InertOptions;
+}
+
+/** Keeps the agent of a removed server from joining again by itself. */
+export interface RemovedServerRecord {
+  readonly address: string;
+  readonly folderId: string;
+}
+
+export interface ConfigRecord extends Dated {
+  readonly id: number;
+  readonly name: string;
+  readonly size: Resources;
+  /** True when `apply` made it, so that it goes when its last pool does. */
+  readonly implicit: boolean;
+  readonly options: InertOptions;
+}
+
+export interface PoolRecord extends Dated {
+  readonly id: number;
+  readonly name: string;
+  readonly configId: number;
+  /** Per zone. */
+  readonly unitCount: number;
+  readonly zones: readonly string[];
+  readonly tenantId?: number | undefined;
+  readonly options: InertOptions;
+}
+
+export interface TenantRecord extends Dated {
+  readonly id: number;
+  readonly name: string;
+  readonly serviceId?: number | undefined;
+  readonly user?: string | undefined;
+  readonly parameters: Readonly<Record<string, string>>;
+  readonly pinned: boolean;
+  readonly runsOn?: readonly string[] | undefined;
+  /** Rises with each `restart` of the whole tenant. */
+  readonly restarts: number;
+  /** The shape that `apply` last asked for, which tells a change in the file from one made elsewhere. */
+  readonly applied?: Pick<TenantSpec, "size" | "units" | "zones"> | undefined;
+  readonly options: InertOptions;
+}
+
+/** One version of a tenant's service. It lasts while the tenant or one of its units names it. */
+export interface ServiceRecord {
+  readonly id: number;
+  readonly tenantId: number;
+  readonly spec: ServiceSpec;
+}
+
+/** What a unit runs. It trails its tenant's wishes until the roll-out reaches it. */
+export interface Deployment {
+  readonly serviceId: number;
+  readonly memoryMb: number;
+  readonly heapMb: number;
+  readonly cpu: CpuShare;
+  readonly restarts: number;
+}
+
+export interface UnitRecord extends Dated {
+  readonly id: number;
+  readonly poolId: number;
+  readonly zone: string;
+  /** Its home: a move's source until the commit point, and its destination after. */
+  readonly server: string;
+  /** Stable, and unique among the units of its tenant. */
+  readonly index: number;
+  readonly generation: number;
+  readonly deployment?: Deployment | undefined;
+  readonly revision: number;
+  /** The memory of a larger service that has been told to restart smaller, until its agent says that it has gone. */
+  readonly outgoingMb?: number | undefined;
+  /** The latest revision that has been ready. */
+  readonly readyRevision?: number | undefined;
+  readonly dataId: string;
+  /** True once its data folder is known to exist. From then on, a missing folder is lost data. */
+  readonly created: boolean;
+  readonly restore?: string | undefined;
+  /** Its service has been ready since every move up to this one, so their source copies are spare. */
+  readonly provenMove?: number | undefined;
+  readonly stopped: boolean;
+  readonly pinned: boolean;
+  /** Until when the balancer leaves it alone, and why. */
+  readonly rest?: { readonly until: number; readonly reason: string } | undefined;
+  /** While a service that has never been ready is tried on other servers. */
+  readonly trial?: { readonly tried: readonly string[]; readonly suspects: readonly string[] } | undefined;
+  readonly gatewayPort?: number | undefined;
+  /** How its last stop was forced, until it has been ready again. */
+  readonly forcedKill?: string | undefined;
+  /** As its home last reported. */
+  readonly health?: (ServiceHealth & { readonly generation: number }) | undefined;
+}
+
+/** A copy that its server has yet to confirm as stopped and discarded. It keeps its room until then. */
+export interface LeftoverRecord {
+  readonly unitId: number;
+  readonly server: string;
+  readonly generation: number;
+  readonly tenant: string;
+  readonly size: Resources;
+  readonly stop: StopRule;
+  readonly toTrash: boolean;
+  readonly reason: string;
+  /** The move whose source copy it is. */
+  readonly migrationId?: number | undefined;
+}
+
+export interface MigrationRecord {
+  readonly id: number;
+  readonly unitId: number;
+  readonly tenantId?: number | undefined;
+  readonly zone: string;
+  readonly from: string;
+  readonly to: string;
+  readonly cause: MigrationCause;
+  readonly reason: string;
+  readonly planId?: number | undefined;
+  readonly phase: MigrationPhase;
+  readonly history: readonly { readonly phase: MigrationPhase; readonly at: number }[];
+  readonly secret: string;
+  readonly copiesData: boolean;
+  /** True when the service was ready at the source, so that not becoming ready is the destination's fault. */
+  readonly mustBeReady: boolean;
+  /** For a move back: when the service stopped serving, and whether it served again before the move ended. */
+  readonly downSince?: number | undefined;
+  readonly servedAgain?: boolean | undefined;
+  readonly handedOverAt?: number | undefined;
+  readonly sealed: boolean;
+  readonly sentBytes: number;
+  /** Set when it is cancelled or fails. */
+  readonly abort?:
+    | { readonly as: "cancelled" | "failed"; readonly reason: string; readonly yielded?: true | undefined }
+    | undefined;
+  /** The move that takes the unit back. */
+  readonly returnId?: number | undefined;
+}
+
+export interface PlanRecord {
+  readonly id: number;
+  readonly zone: string;
+  readonly cause: Extract<MigrationCause, "balance" | "drain" | "room" | "replace" | "plan">;
+  /** What a saved plan was made for. */
+  readonly goal?: "balance" | "drain" | "room" | undefined;
+  readonly moveCount: number;
+  readonly started: number;
+  readonly completed: number;
+  readonly state: "running" | "done" | "stopped";
+  /** Why no further move will start. */
+  readonly stopReason?: string | undefined;
+  /** It stopped for a task or a switch, and not for a fault. */
+  readonly yielded?: true | undefined;
+  readonly keptUntil?: number | undefined;
+  readonly createdAt: number;
+}
+
+/** Apart from its plan, so that progress does not rewrite every move. */
+export interface PlanMovesRecord {
+  readonly planId: number;
+  readonly moves: readonly Move[];
+}
+
+/** Room that is being made for a tenant, and that nobody else may take. */
+export interface HoldRecord {
+  readonly id: number;
+  readonly tenant: string;
+  readonly server: string;
+  readonly size: Resources;
+  readonly planId: number;
+  /** Set when its plan ends. */
+  readonly expiresAt?: number | undefined;
+}
+
+export interface TaskRecord extends StoredEnv {
+  readonly id: number;
+  readonly tenantId: number;
+  readonly tenant: string;
+  readonly command: readonly string[];
+  readonly askedMb: number;
+  readonly grantedMb: number;
+  readonly heapMb: number;
+  readonly warnings: readonly string[];
+  /** The unit whose service it must run beside. */
+  readonly besideUnit?: number | undefined;
+  readonly hasInput: boolean;
+  readonly attached?: boolean | undefined;
+  readonly fromTenant?: boolean | undefined;
+  readonly state: "queued" | "running" | "ended";
+  readonly placement?: Placement | undefined;
+  readonly pid?: number | undefined;
+  readonly stop?: (StopRule & { readonly reason: string }) | undefined;
+  readonly ending?: Ending | undefined;
+  /** True while it is given up as lost but may still run on its silent server. */
+  readonly unconfirmed?: boolean | undefined;
+  readonly submittedAt: number;
+}
+
+export interface Placement {
+  readonly unitId: number;
+  readonly unitIndex: number;
+  readonly server: string;
+  readonly cpu: CpuShare;
+  readonly user?: string | undefined;
+  readonly at: number;
+}
+
+export interface EventRecord {
+  readonly id: number;
+  readonly at: number;
+  /** OceanBase's name for it, where it has one. */
+  readonly kind: string;
+  readonly severity: "info" | "warning" | "alert";
+  readonly message: string;
+  /** The name of the token whose command caused it. */
+  readonly by?: string | undefined;
+  readonly tenant?: string | undefined;
+  /** Tells the tenant from an earlier one of the same name. */
+  readonly tenantId?: number | undefined;
+  readonly unit?: number | undefined;
+  readonly server?: string | undefined;
+  readonly task?: number | undefined;
+  readonly migration?: number | undefined;
+  readonly refusal?: Refusal | undefined;
+  readonly kill?: MemoryKill | undefined;
+}
+
+/** The answer to a command that came with an idempotency key. */
+export interface ReceiptRecord {
+  readonly id: number;
+  readonly key: string;
+  readonly fingerprint: string;
+  readonly result: unknown;
+}
+
+export interface DayRecord {
+  /** Days since 1970, in UTC. */
+  readonly day: number;
+  readonly peakMb: number;
+  readonly watchedMs: number;
+  readonly killedAtMb?: number | undefined;
+}
+
+export interface ServiceHistoryRecord {
+  readonly tenantId: number;
+  /** As JSON. */
+  readonly command: string;
+  readonly notedAt: number;
+  readonly days: readonly DayRecord[];
+}
+
+export interface TaskHistoryRecord {
+  readonly id: number;
+  readonly tenantId: number;
+  readonly command: readonly string[];
+  /** By its latest run. */
+  readonly askedMb: number;
+  readonly runs: readonly { readonly at: number; readonly peakMb: number; readonly killedAtMb?: number | undefined }[];
+}

@@ -1,0 +1,151 @@
+import type { Assignment, StatusId } from "../../../model/orders.js";
+import { type ParameterValues, parameterValues } from "../../../model/parameters.js";
+import type { AgentReport, AgentStatus, AgentUsage } from "../../../model/reports.js";
+import { BookCache } from "./book-cache.js";
+import type { EventRecord, ServerRecord, TenantRecord } from "./records.js";
+import { Tables } from "./tables.js";
+
+export const EVENTS_KEPT = 50_000;
+
+/** What is known of a server's agent since this root service started. None of it is stored. */
+export interface Presence {
+  lastHeardAt: number;
+  connected: boolean;
+  status?: StatusId;
+  answered?: StatusId;
+  /** The version of its assignment that it has, and the one that it should have. */
+  seenVersion?: number | undefined;
+  version: number;
+  usage?: AgentUsage;
+  /** The sum of the services' peaks in `usage`, and when all of them were last held against their histories. */
+  peaks?: { readonly totalMb: number; readonly allNotedAt: number };
+}
+
+/** What a connected agent has said so far in a recovery. */
+interface Hearing {
+  readonly status: AgentStatus;
+  readonly report: AgentReport | undefined;
+  readonly held: Assignment | undefined;
+}
+
+/** Where the planning of one zone stands. None of it is stored: a new root service looks at every zone afresh. */
+export interface ZoneWatch {
+  changedAt: number;
+  changes: number;
+  /** For each goal, the count of `changes` at which it was last looked into. */
+  readonly considered: Map<string, number>;
+  /** For each goal, why the last plan fell short. */
+  readonly shortfall: Map<string, string>;
+  /** The units that the last balancing had to leave alone. */
+  leftAlone?: readonly number[];
+  planning: boolean;
+  /** Plans in a row that a failed move stopped. */
+  failedPlans: number;
+}
+
+/** Ids start where OceanBase's do. Its user tenants have even ids, the odd ones being their META companions. */
+const SEQUENCES = {
+  config: { first: 1001, step: 1 },
+  pool: { first: 1001, step: 1 },
+  unit: { first: 1001, step: 1 },
+  tenant: { first: 1002, step: 2 },
+  server: { first: 1, step: 1 },
+  service: { first: 1, step: 1 },
+  migration: { first: 1, step: 1 },
+  plan: { first: 1, step: 1 },
+  hold: { first: 1, step: 1 },
+  task: { first: 1, step: 1 },
+  taskHistory: { first: 1, step: 1 },
+  event: { first: 1, step: 1 },
+  receipt: { first: 1, step: 1 },
+  token: { first: 1, step: 1 },
+  gatewayPort: { first: 0, step: 1 },
+} as const;
+
+/** The stored tables, what is known besides, and the time of the input being handled. */
+export class RootState extends Tables {
+  now = 0;
+  /** Whose command is being carried out. Nobody's, while the root service acts by itself. */
+  actor: string | undefined;
+  /** True while most servers are silent, which is more likely this root's fault than theirs. */
+  massSilence = false;
+  /** When a stored server was last heard for the first time since this root service started. */
+  lastReturnAt = Number.NEGATIVE_INFINITY;
+  readonly books = new BookCache();
+  /** Servers owed an answer or new orders. */
+  readonly serversToTell = new Set<string>();
+  /** Tenants whose roll-out or queue may be able to go on. */
+  readonly tenantsToReview = new Set<number>();
+  readonly hearings = new Map<string, Hearing>();
+  private readonly presences = new Map<string, Presence>();
+  private readonly watches = new Map<string, ZoneWatch>();
+  private cachedSettings: ParameterValues | undefined;
+
+  /** `epoch` is that of the claim on the store. `randomId` gives unguessable text, for secrets and stamps. */
+  constructor(
+    readonly epoch: number,
+    readonly randomId: () => string,
+  ) {
+    super();
+    this.parameters.onEdit(() => {
+      this.cachedSettings = undefined;
+    });
+  }
+
+  get settings(): ParameterValues {
+    this.cachedSettings ??= parameterValues((name) => this.parameters.find(name)?.text);
+    return this.cachedSettings;
+  }
+
+  settingsOf(tenant: TenantRecord): ParameterValues {
+    if (Object.keys(tenant.parameters).length === 0) return this.settings;
+    return parameterValues((name) => tenant.parameters[name] ?? this.parameters.find(name)?.text);
+  }
+
+  presenceOf(address: string): Presence {
+    const known = this.presences.get(address);
+    if (known) return known;
+    const presence = { lastHeardAt: this.now, connected: false, version: 0 };
+    this.presences.set(address, presence);
+    return presence;
+  }
+
+  /** It looks up no record of the others, since every tick asks. */
+  serversUnheardFor(silenceMs: number): ServerRecord[] {
+    const unheard: (ServerRecord | undefined)[] = [];
+    this.presences.forEach(({ lastHeardAt }, address) => {
+      if (this.now - lastHeardAt > silenceMs) unheard.push(this.servers.find(address));
+    });
+    return unheard.filter((server) => server !== undefined);
+  }
+
+  watchOf(zone: string): ZoneWatch {
+    const watch = this.watches.get(zone) ?? {
+      changedAt: this.now,
+      changes: 0,
+      considered: new Map(),
+      shortfall: new Map(),
+      planning: false,
+      failedPlans: 0,
+    };
+    this.watches.set(zone, watch);
+    return watch;
+  }
+
+  nextId(name: keyof typeof SEQUENCES): number {
+    const { first, step } = SEQUENCES[name];
+    const last = this.counters.find(name)?.last;
+    return this.counters.put({ name, last: last === undefined ? first : last + step }).last;
+  }
+
+  get dated(): { createdAt: number; modifiedAt: number } {
+    return { createdAt: this.now, modifiedAt: this.now };
+  }
+
+  record(event: Omit<EventRecord, "id" | "at" | "severity"> & Partial<Pick<EventRecord, "severity">>): void {
+    const id = this.nextId("event");
+    const tenantId = this.tasks.find(event.task)?.tenantId ?? this.tenantsNamed.first(event.tenant ?? "")?.id;
+    this.events.put({ id, at: this.now, severity: "info", by: this.actor, tenantId, ...event });
+    this.events.delete(id - EVENTS_KEPT);
+  }
+}

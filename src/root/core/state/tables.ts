@@ -1,0 +1,108 @@
+import type { Change } from "../../../model/change.js";
+import { isOver } from "../../../model/migration.js";
+import type { TokenRecord } from "../tokens/token-record.js";
+import { Journal } from "./journal.js";
+import type * as Stored from "./records.js";
+import { Table } from "./table.js";
+
+export function leftoverKey(unitId: number, server: string): string {
+  return `${unitId}@${server}`;
+}
+
+const byId = (row: { readonly id: number }): number => row.id;
+const byName = (row: { readonly name: string }): string => row.name;
+const byAddress = (row: { readonly address: string }): string => row.address;
+
+/** All that the root service stores, and the indexes over it. */
+export class Tables {
+  readonly journal = new Journal();
+  private readonly byTableName = new Map<string, { load(value: unknown): void; dump(): Change[] }>();
+
+  readonly cluster = this.table<"cluster", Stored.ClusterRecord>("cluster", () => "cluster");
+  readonly reigns = this.table<number, Stored.ReignRecord>("reigns", (reign) => reign.epoch);
+  readonly counters = this.table<string, Stored.CounterRecord>("counters", byName);
+  readonly parameters = this.table<string, Stored.ParameterRecord>("parameters", byName);
+  readonly zones = this.table<string, Stored.ZoneRecord>("zones", byName);
+  readonly servers = this.table<string, Stored.ServerRecord>("servers", byAddress);
+  readonly removedServers = this.table<string, Stored.RemovedServerRecord>("removedServers", byAddress);
+  readonly configs = this.table<number, Stored.ConfigRecord>("configs", byId);
+  readonly pools = this.table<number, Stored.PoolRecord>("pools", byId);
+  readonly tenants = this.table<number, Stored.TenantRecord>("tenants", byId);
+  readonly services = this.table<number, Stored.ServiceRecord>("services", byId);
+  readonly units = this.table<number, Stored.UnitRecord>("units", byId);
+  readonly leftovers = this.table<string, Stored.LeftoverRecord>("leftovers", (l) => leftoverKey(l.unitId, l.server));
+  readonly migrations = this.table<number, Stored.MigrationRecord>("migrations", byId);
+  readonly plans = this.table<number, Stored.PlanRecord>("plans", byId);
+  readonly planMoves = this.table<number, Stored.PlanMovesRecord>("planMoves", (row) => row.planId);
+  readonly holds = this.table<number, Stored.HoldRecord>("holds", byId);
+  readonly tasks = this.table<number, Stored.TaskRecord>("tasks", byId);
+  readonly events = this.table<number, Stored.EventRecord>("events", byId);
+  readonly receipts = this.table<number, Stored.ReceiptRecord>("receipts", byId);
+  readonly serviceHistories = this.table<number, Stored.ServiceHistoryRecord>(
+    "serviceHistories",
+    (row) => row.tenantId,
+  );
+  readonly taskHistories = this.table<number, Stored.TaskHistoryRecord>("taskHistories", byId);
+  readonly tokens = this.table<number, TokenRecord>("tokens", byId);
+
+  readonly serversInZone = this.servers.index((server) => [server.node.zone]);
+  readonly serversByLiveness = this.servers.index((server) => [server.liveness]);
+  readonly serversFlagged = this.servers.index((server) =>
+    (["drained", "removing", "maintenance"] as const).filter((flag) => server[flag]),
+  );
+  readonly configsNamed = this.configs.index((config) => [config.name]);
+  readonly poolsNamed = this.pools.index((pool) => [pool.name]);
+  readonly poolsOfConfig = this.pools.index((pool) => [pool.configId]);
+  readonly poolsOfTenant = this.pools.index((pool) => [pool.tenantId]);
+  readonly tenantsNamed = this.tenants.index((tenant) => [tenant.name]);
+  readonly servicesOfTenant = this.services.index((service) => [service.tenantId]);
+  readonly unitsOfPool = this.units.index((unit) => [unit.poolId]);
+  readonly unitsOnServer = this.units.index((unit) => [unit.server]);
+  readonly unitsOnGatewayPort = this.units.index((unit) => [unit.gatewayPort]);
+  readonly restedUnitsInZone = this.units.index((unit) => (unit.rest ? [unit.zone] : []));
+  readonly leftoversOnServer = this.leftovers.index((leftover) => [leftover.server]);
+  readonly holdsOnServer = this.holds.index((hold) => [hold.server]);
+  readonly holdsOfTenant = this.holds.index((hold) => [hold.tenant]);
+  readonly migrationsByProgress = this.migrations.index((move) => [isOver(move.phase) ? "over" : "active"] as const);
+  readonly activeMigrationOfUnit = this.migrations.index((move) => (isOver(move.phase) ? [] : [move.unitId]));
+  readonly activeMigrationsOnServer = this.migrations.index((move) => (isOver(move.phase) ? [] : [move.from, move.to]));
+  readonly plansByProgress = this.plans.index((plan) => [plan.state === "running" ? "active" : "over"] as const);
+  readonly runningPlanOfZone = this.plans.index((plan) => (plan.state === "running" ? [plan.zone] : []));
+  readonly tasksByState = this.tasks.index((task) => (task.unconfirmed ? [] : [task.state]));
+  readonly queuedTasksOfTenant = this.tasks.index((task) => (task.state === "queued" ? [task.tenantId] : []));
+  readonly runningTasksOfUnit = this.tasks.index((task) => (task.state === "running" ? [task.placement?.unitId] : []));
+  readonly orderedTasksOnServer = this.tasks.index((task) =>
+    task.state === "running" || task.unconfirmed ? [task.placement?.server] : [],
+  );
+  readonly taskHistoriesOfTenant = this.taskHistories.index((history) => [history.tenantId]);
+  readonly taskHistoriesOfCommand = this.taskHistories.index(({ tenantId, command }) => [
+    JSON.stringify([tenantId, command]),
+  ]);
+  readonly receiptsByKey = this.receipts.index((receipt) => [receipt.key]);
+  readonly tokensNamed = this.tokens.index((token) => [token.name]);
+  readonly tokensByDigest = this.tokens.index((token) => [token.digest]);
+
+  /** Numbered records go in by number, so that each index is oldest first, as it was before the restart. */
+  load(records: readonly Change[]): void {
+    const ordered = records.map((record) => ({ record, id: Number(record.key) || 0 })).sort((a, b) => a.id - b.id);
+    for (const { record } of ordered) {
+      const table = this.byTableName.get(record.table);
+      if (!table) throw new Error(`the store holds an unknown table, ${record.table}`);
+      table.load(record.value);
+    }
+  }
+
+  /** Records never change in place, so this is a snapshot. */
+  dump(): Change[] {
+    return [...this.byTableName.values()].flatMap((table) => table.dump());
+  }
+
+  private table<Key extends string | number, Row extends object>(
+    name: string,
+    keyOf: (row: Row) => Key,
+  ): Table<Key, Row> {
+    const table = new Table(name, keyOf, this.journal);
+    this.byTableName.set(name, table);
+    return table;
+  }
+}

@@ -1,0 +1,67 @@
+import { formatSize } from "../../../model/quantities.js";
+import { Refused } from "../../../model/refused.js";
+import { addResources, formatResources, growthFrom, NO_RESOURCES, type Resources } from "../../../model/resources.js";
+import { shortages } from "../../../planner/rules/fit.js";
+import { refusalFor } from "../../../planner/rules/place.js";
+import { bookAt, booksIn, sizeOf } from "../state/ledger.js";
+import { isAlive, tenantOf, unitLabel } from "../state/look-up.js";
+import type { UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { grantedMbIn } from "../tasks/room.js";
+import { NoRoom } from "./placement.js";
+
+/** Refuses a size that the unit's service and running tasks would not fit in. */
+export function requireRoomInside(state: RootState, unit: UnitRecord, memoryMb: number): void {
+  const service = state.services.find(tenantOf(state, unit)?.serviceId)?.spec;
+  const tasksMb = grantedMbIn(state, unit);
+  const serviceMb = service ? (service.memoryMb ?? memoryMb) : 0;
+  const measuredMb = state.presenceOf(unit.server).usage?.units[unit.id]?.memory?.usedMb ?? 0;
+  const label = unitLabel(state, unit);
+  if (serviceMb + tasksMb > memoryMb) {
+    const inUse = `${formatSize(serviceMb)} for its service and ${formatSize(tasksMb)} for running tasks`;
+    throw new Refused("in_use", `${label} needs ${inUse}, which is more than ${formatSize(memoryMb)}`);
+  }
+  if (service && serviceMb < (unit.deployment?.memoryMb ?? 0) && measuredMb > serviceMb) {
+    const inUse = formatSize(Math.ceil(measuredMb));
+    throw new Refused(
+      "in_use",
+      `the service in ${label} uses ${inUse} now, which is more than ${formatSize(serviceMb)}`,
+    );
+  }
+}
+
+/** Refuses unless all of these units can take the new size where they are. Call it before the size changes. */
+export function requireResizable(state: RootState, units: readonly UnitRecord[], size: Resources): void {
+  const grownOn = new Map<string, Resources>();
+  for (const unit of units) {
+    const label = unitLabel(state, unit);
+    if (state.activeMigrationOfUnit.count(unit.id) > 0) {
+      throw new Refused("already_migrating", `${label} is migrating; resize it when the move has ended`);
+    }
+    requireRoomInside(state, unit, size.memoryMb);
+    const growth = growthFrom(sizeOf(state, unit), size);
+    if (Object.values(growth).some((amount) => amount > 0) && !isAlive(state, unit.server)) {
+      throw new Refused("server_unreachable", `${label} cannot grow while its server, ${unit.server}, is silent`);
+    }
+    const total = addResources(grownOn.get(unit.server) ?? NO_RESOURCES, growth);
+    grownOn.set(unit.server, total);
+    const failed = shortages(bookAt(state, unit.server), total);
+    if (failed.length === 0) continue;
+    const runsOn = [unit.server];
+    const { server, used } = bookAt(state, unit.server);
+    const { milliCpu, memoryMb } = addResources(addResources(server.capacity, used, -1), sizeOf(state, unit));
+    const largest = { server: unit.server, milliCpu, memoryMb };
+    const { scattered } = refusalFor(unit.zone, booksIn(state, unit.zone), { size: total, runsOn });
+    const refusal = {
+      zone: unit.zone,
+      size,
+      servers: [{ server: unit.server, failed }],
+      largest: [largest],
+      scattered,
+    };
+    const tenant = tenantOf(state, unit)?.name;
+    const wanted = { zone: unit.zone, size: total, units: 1, runsOn, growingUnit: unit.id };
+    const message = `${label} cannot grow to ${formatResources(size)} on ${unit.server}`;
+    throw new NoRoom("no_room_on_server", message, refusal, tenant === undefined ? undefined : { ...wanted, tenant });
+  }
+}

@@ -1,0 +1,188 @@
+// Brings each unit's deployment in line with its tenant, one running service at a time.
+import { heapMbOf } from "../../../memory/heap.js";
+import {
+  aboutUnit,
+  currentHealth,
+  isAlive,
+  serviceMbOf,
+  serviceOf,
+  unitLabel,
+  unitsOfTenant,
+} from "../state/look-up.js";
+import type { Deployment, TenantRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import { discardCopy, reorder } from "./orders.js";
+
+const GATEWAY_PORTS = 4000;
+
+export function wantedDeployment(state: RootState, tenant: TenantRecord, unit: UnitRecord): Deployment | undefined {
+  const service = state.services.find(tenant.serviceId);
+  if (!service) return undefined;
+  const { milliCpu, maxMilliCpu, memoryMb: unitMb } = state.configs.get(state.pools.get(unit.poolId).configId).size;
+  const memoryMb = service.spec.memoryMb ?? unitMb;
+  const heapMb = heapMbOf(memoryMb, state.settingsOf(tenant).heap_percent);
+  return { serviceId: service.id, memoryMb, heapMb, cpu: { milliCpu, maxMilliCpu }, restarts: tenant.restarts };
+}
+
+/** A changed `heap_percent` restarts nothing: it waits for the next change that does. */
+export function isOutdated(state: RootState, tenant: TenantRecord, unit: UnitRecord): boolean {
+  const [has, wants] = [unit.deployment, wantedDeployment(state, tenant, unit)];
+  return (
+    has?.serviceId !== wants?.serviceId ||
+    has?.memoryMb !== wants?.memoryMb ||
+    has?.restarts !== wants?.restarts ||
+    has?.cpu.milliCpu !== wants?.cpu.milliCpu ||
+    has?.cpu.maxMilliCpu !== wants?.cpu.maxMilliCpu
+  );
+}
+
+/** Ports are given in turn, so that a client of a dropped unit does not reach the next one made. */
+function freeGatewayPort(state: RootState): number | undefined {
+  while (state.unitsOnGatewayPort.groupCount < GATEWAY_PORTS) {
+    const port = state.settings.gateway_first_port + (state.nextId("gatewayPort") % GATEWAY_PORTS);
+    if (state.unitsOnGatewayPort.count(port) === 0) return port;
+  }
+  return undefined;
+}
+
+/** A unit that keeps data has a port of its own. A tenant's disposable units share one. */
+function gatewayPortFor(
+  state: RootState,
+  tenant: TenantRecord,
+  unit: UnitRecord,
+  keepData: boolean,
+): number | undefined {
+  const current = unit.gatewayPort;
+  if (current !== undefined && (!keepData || state.unitsOnGatewayPort.count(current) === 1)) return current;
+  if (keepData) return freeGatewayPort(state);
+  const sibling = unitsOfTenant(state, tenant.id).find((other) => serviceOf(state, other)?.keepData === false);
+  return sibling?.gatewayPort ?? freeGatewayPort(state);
+}
+
+function deploy(state: RootState, tenant: TenantRecord, unit: UnitRecord, deployment: Deployment): void {
+  const gatewayPort = gatewayPortFor(state, tenant, unit, state.services.get(deployment.serviceId).spec.keepData);
+  const outgoingMb = serviceMbOf(unit) > deployment.memoryMb ? serviceMbOf(unit) : undefined;
+  reorder(state, unit.id, { deployment, outgoingMb, revision: unit.revision + 1, trial: undefined, gatewayPort });
+  if (!unit.deployment || unit.stopped || state.servers.get(unit.server).maintenance) return;
+  const why = deployment.restarts === unit.deployment.restarts ? "with its new settings" : "as asked";
+  state.record({
+    kind: "restart_unit",
+    message: `restarting ${unitLabel(state, unit)} ${why}`,
+    ...aboutUnit(state, unit),
+  });
+}
+
+/** Takes the service and its data off a unit, which then only holds room. */
+export function undeploy(state: RootState, unit: UnitRecord, reason: string): void {
+  if (!unit.deployment) return;
+  discardCopy(state, unit.id, unit.server, reason);
+  const blank = { deployment: undefined, readyRevision: undefined, health: undefined, gatewayPort: undefined };
+  state.units.update(unit.id, {
+    ...blank,
+    outgoingMb: undefined,
+    restore: undefined,
+    created: false,
+    dataId: state.randomId(),
+  });
+}
+
+/** By its last report. On a silent server, that may no longer be so. */
+export function wasLastServing(state: RootState, unit: UnitRecord): boolean {
+  if (unit.stopped || unit.restore !== undefined || state.servers.get(unit.server).maintenance) return false;
+  return unit.health?.state === "running" && unit.readyRevision === unit.revision;
+}
+
+function isMoving(state: RootState, unit: UnitRecord): boolean {
+  return state.activeMigrationOfUnit.count(unit.id) > 0;
+}
+
+/** A unit that an operator has stopped is out of the roll-out's reckoning. */
+function unitsMeantToRun(state: RootState, tenant: TenantRecord): UnitRecord[] {
+  return unitsOfTenant(state, tenant.id).filter((unit) => unit.deployment && !unit.stopped);
+}
+
+/** The unit that the roll-out is waiting on, if any. */
+export function rolloutBlocker(state: RootState, tenant: TenantRecord): UnitRecord | undefined {
+  return unitsMeantToRun(state, tenant).find((unit) => {
+    if (isMoving(state, unit)) return true;
+    if (isOutdated(state, tenant, unit)) return false;
+    return !wasLastServing(state, unit) || (isAlive(state, unit.server) && !currentHealth(unit));
+  });
+}
+
+/** The unit whose turn it is, the tenant's others, and those of them that can serve meanwhile. */
+function nextTurn(
+  state: RootState,
+  tenant: TenantRecord,
+): { next: UnitRecord | undefined; others: UnitRecord[]; standIns: UnitRecord[] } {
+  const units = unitsMeantToRun(state, tenant);
+  const serving = units.filter((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
+  const next = serving.find((unit) => isOutdated(state, tenant, unit));
+  return { next, others: units.filter((unit) => unit !== next), standIns: serving.filter((unit) => unit !== next) };
+}
+
+function troubleOf(state: RootState, unit: UnitRecord): string | undefined {
+  if (state.servers.get(unit.server).maintenance)
+    return `unit ${unit.id} is on ${unit.server}, which is in maintenance`;
+  if (!isAlive(state, unit.server)) return `unit ${unit.id} is on ${unit.server}, which is silent`;
+  const health = currentHealth(unit);
+  if (health?.state === "dataMissing") return `the data of unit ${unit.id} is missing`;
+  if (health?.state === "unreachable") return `unit ${unit.id} is unreachable`;
+  return (health?.failedStarts ?? 0) > 0 ? `unit ${unit.id} does not start` : undefined;
+}
+
+/** Why a roll-out with units still to restart cannot go on by itself. */
+export function rolloutHalt(state: RootState, tenant: TenantRecord): string | undefined {
+  const blocker = rolloutBlocker(state, tenant);
+  if (blocker) return troubleOf(state, blocker);
+  const { next, others, standIns } = nextTurn(state, tenant);
+  if (next && standIns.length > 0) return undefined;
+  const absent = others.find((unit) => !isAlive(state, unit.server));
+  const trouble = absent && troubleOf(state, absent);
+  return next && trouble ? `unit ${next.id} is the last that serves, since ${trouble}` : trouble;
+}
+
+/**
+ * A server counts as alive for a whole lease after it has died, so only a report that has just arrived will do. New orders
+ * that change nothing call for one, and its arrival brings the roll-out here again.
+ */
+function confirmStandIn(state: RootState, standIns: readonly UnitRecord[]): boolean {
+  const isConfirmed = (unit: UnitRecord): boolean => {
+    const { connected, lastHeardAt } = state.presenceOf(unit.server);
+    return connected && lastHeardAt === state.now && currentHealth(unit) !== undefined;
+  };
+  if (standIns.some(isConfirmed)) return true;
+  if (standIns[0] && standIns.every(currentHealth)) reorder(state, standIns[0].id);
+  return false;
+}
+
+/** Those that serve nobody need not wait their turn. That is also what lets the old file undo a failed roll-out. */
+function updatesAtOnce(state: RootState, tenant: TenantRecord, outdated: readonly UnitRecord[]): UnitRecord[] {
+  const hasWorked = (unit: UnitRecord): boolean => unit.readyRevision === unit.revision;
+  // Until the new settings have worked, a unit that crashes or is rebooted comes back with those that have.
+  const inDoubt = unitsMeantToRun(state, tenant).some((unit) => !isOutdated(state, tenant, unit) && !hasWorked(unit));
+  return outdated.filter((unit) => unit.stopped || !hasWorked(unit) || (!inDoubt && !wasLastServing(state, unit)));
+}
+
+export function rollOut(state: RootState, tenant: TenantRecord): void {
+  const outdated = unitsOfTenant(state, tenant.id).filter(
+    (unit) => isOutdated(state, tenant, unit) && !isMoving(state, unit),
+  );
+  const update = (unit: UnitRecord): void => {
+    const deployment = wantedDeployment(state, tenant, unit);
+    if (deployment) deploy(state, tenant, unit, deployment);
+  };
+  if (outdated.length > 0) updatesAtOnce(state, tenant, outdated).forEach(update);
+  if (outdated.length > 0 && !rolloutBlocker(state, tenant)) {
+    const { next, others, standIns } = nextTurn(state, tenant);
+    if (next && (others.length === 0 || confirmStandIn(state, standIns))) update(next);
+  }
+  forgetUnusedServices(state, tenant);
+}
+
+function forgetUnusedServices(state: RootState, tenant: TenantRecord): void {
+  const stale = state.servicesOfTenant.get(tenant.id).filter((service) => service.id !== tenant.serviceId);
+  if (stale.length === 0) return;
+  const inUse = new Set(unitsOfTenant(state, tenant.id).map((unit) => unit.deployment?.serviceId));
+  for (const service of stale) if (!inUse.has(service.id)) state.services.delete(service.id);
+}

@@ -1,0 +1,72 @@
+// Plans that an operator asks for: a saved one, or one that makes room for a tenant.
+import type { Move, PlanBasis } from "../../../model/plan.js";
+import { describeFailedRules } from "../../../model/refusal.js";
+import { Refused } from "../../../model/refused.js";
+import { changesSince } from "../../../planner/rules/basis.js";
+import { Replay } from "../../../planner/rules/replay.js";
+import { snapshot } from "../state/ledger.js";
+import type { PlanRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+import type { RoomWanted } from "../units/placement.js";
+import { startPlan } from "./plans.js";
+
+const CHANGES_NAMED = 20;
+
+/** Plays the moves on the zone as it is, so that a plan which cannot run to its end never starts. */
+function requireRunnable(state: RootState, zone: string, moves: readonly Move[]): void {
+  const running = state.runningPlanOfZone.first(zone);
+  if (running)
+    throw new Refused("in_use", `plan ${running.id} (${running.cause}) is running in zone ${zone}; wait for it`);
+  const cluster = snapshot(state, zone);
+  const replay = new Replay(cluster);
+  const homes = new Map(cluster.units.map((unit) => [unit.id, unit.migratingTo ?? unit.server]));
+  for (const [position, move] of moves.entries()) {
+    const stale = (why: string): Refused =>
+      new Refused("stale_plan", `move ${position + 1} cannot run, so nothing was moved: ${why}`);
+    if (homes.get(move.unit) !== move.from) throw stale(`unit ${move.unit} is not on ${move.from}`);
+    if (state.servers.find(move.to)?.node.zone !== zone) throw stale(`${move.to} is not in zone ${zone}`);
+    if (replay.unit(move.unit).pinned) throw stale(`unit ${move.unit} is pinned`);
+    const failed = replay.failed(move);
+    if (failed.length > 0) throw stale(`unit ${move.unit} does not fit on ${move.to}: ${describeFailedRules(failed)}`);
+    replay.play(move);
+    homes.set(move.unit, move.to);
+  }
+}
+
+/** Gives the ids of the plans that it started, one for each zone with moves. */
+export function applySavedPlan(
+  state: RootState,
+  plan: { moves: readonly Move[]; basis: PlanBasis; goal?: PlanRecord["goal"] },
+): number[] {
+  const changes = changesSince(plan.basis, snapshot(state));
+  if (changes.length > 0) {
+    const more = changes.length > CHANGES_NAMED ? [`and ${changes.length - CHANGES_NAMED} more`] : [];
+    const named = [...changes.slice(0, CHANGES_NAMED), ...more].join("; ");
+    throw new Refused("stale_plan", `the cluster has changed since the plan was made, so nothing was moved: ${named}`);
+  }
+  const zoneOf = (move: Move): string => state.servers.find(move.from)?.node.zone ?? "";
+  return [...new Set(plan.moves.map(zoneOf))].map((zone) => {
+    const moves = plan.moves.filter((move) => zoneOf(move) === zone);
+    requireRunnable(state, zone, moves);
+    return startPlan(state, zone, "plan", moves, plan.goal);
+  });
+}
+
+export interface RoomPlan {
+  readonly moves: readonly Move[];
+  /** Where room of this size is held for the tenant. */
+  readonly servers: readonly string[];
+  readonly size: RoomWanted["size"];
+}
+
+export function startRoomPlan(
+  state: RootState,
+  { zone, tenant }: RoomWanted,
+  { moves, servers, size }: RoomPlan,
+): number {
+  requireRunnable(state, zone, moves);
+  const planId = startPlan(state, zone, "room", moves);
+  for (const server of servers) state.holds.put({ id: state.nextId("hold"), tenant, server, size, planId });
+  state.record({ kind: "hold_room", message: `holding room for ${tenant} on ${servers.join(", ")}`, tenant });
+  return planId;
+}

@@ -1,0 +1,46 @@
+import { Refused } from "../model/refused.js";
+import { drain } from "./core/commands/servers.js";
+import type { CommandOptions } from "./core/root.js";
+import { snapshotInSteps } from "./core/state/ledger.js";
+import { serverAt } from "./core/state/look-up.js";
+import type { RootService } from "./root-service.js";
+import { inSlices } from "./slices.js";
+
+export interface DrainInput {
+  readonly servers: readonly string[];
+  /** Goes ahead even if some units have nowhere to go. */
+  readonly partial: boolean;
+  /** Forgets each server once it is empty. */
+  readonly remove: boolean;
+}
+
+async function obstacleTo(service: RootService, servers: readonly string[]): Promise<string | undefined> {
+  const snapshot = await service.read((state) => {
+    const zones = servers.flatMap((address) => state.servers.find(address)?.node.zone ?? []);
+    return zones.length === servers.length ? snapshotInSteps(state, [...new Set(zones)]) : undefined;
+  });
+  if (!snapshot) return undefined;
+  const cluster = await inSlices(snapshot);
+  // Units on their way are judged where they will land, since the drain waits for them.
+  const units = cluster.units.map((unit) =>
+    unit.migratingTo === undefined ? unit : { ...unit, server: unit.migratingTo, migratingTo: undefined },
+  );
+  const plan = await service.planners.plan({ ...cluster, units }, { goal: "drain", servers });
+  if (plan.status === "done") return undefined;
+  const stranded = plan.stranded?.map(({ unit, server, reason }) => `\n  unit ${unit} on ${server}: ${reason}`) ?? [];
+  return `${plan.reason}${stranded.join("")}`;
+}
+
+/** Plans first, so that a drain which cannot be finished changes nothing. */
+export async function checkedDrain(
+  service: RootService,
+  { servers, partial, remove }: DrainInput,
+  options: CommandOptions,
+): Promise<void> {
+  const obstacle = partial ? undefined : await obstacleTo(service, servers);
+  await service.execute((state) => {
+    for (const address of servers) serverAt(state, address);
+    if (obstacle !== undefined) throw new Refused("cannot_drain", `cannot drain ${servers.join(", ")}: ${obstacle}`);
+    drain(state, servers, { remove });
+  }, options);
+}

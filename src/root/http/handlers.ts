@@ -1,0 +1,235 @@
+// What each route does: a command of src/root/core, or a view.
+import { InputError } from "../../model/errors.js";
+import { isOver } from "../../model/migration.js";
+import { logName } from "../../model/orders.js";
+import { Refused } from "../../model/refused.js";
+import type { RouteInput, RouteOutput } from "../../protocol/api/routes.js";
+import { toTenantsEntries } from "../../protocol/files/tenants-file.js";
+import { tokenHandlers } from "../access/token-handlers.js";
+import type { AgentLinks } from "../agent-links.js";
+import { silenceWarnings } from "../core/agents/silence.js";
+import { setParameters } from "../core/commands/parameters.js";
+import { maintain, removeServer, undrain } from "../core/commands/servers.js";
+import { dropTenant } from "../core/commands/tenants.js";
+import { restart, setPinned, setStopped, type Target } from "../core/commands/units.js";
+import { giveUp } from "../core/moves/give-up.js";
+import { cancelMigration, migrate } from "../core/moves/manual.js";
+import { deleteFromTrash, restoreFromTrash } from "../core/moves/trash.js";
+import { recover } from "../core/recovery/recover.js";
+import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../core/state/look-up.js";
+import type { RootState } from "../core/state/state.js";
+import { killTask } from "../core/tasks/lifecycle.js";
+import { submitTask } from "../core/tasks/submit.js";
+import { applySavedPlan } from "../core/zones/operator-plans.js";
+import { checkedDrain } from "../drain.js";
+import { applyOrMakeRoom } from "../make-room.js";
+import type { RootService } from "../root-service.js";
+import { readInSlices } from "../slices.js";
+import { adviceView } from "../views/advice.js";
+import { awaitEvents } from "../views/events.js";
+import { exportSteps } from "../views/export.js";
+import { allRoutes } from "../views/gateway-routes.js";
+import { migrationsView, migrationView, planView } from "../views/moves.js";
+import { parametersView, tenantSpecsView } from "../views/settings.js";
+import { readStatus } from "../views/status.js";
+import { tasksView, taskView } from "../views/tasks.js";
+import { unitListSteps } from "../views/unit-list.js";
+import { trashView } from "../views/units.js";
+import type { Handlers } from "./route-handlers.js";
+
+function control(
+  state: RootState,
+  target: Target,
+  action: RouteInput<"controlUnit">["action"],
+): RouteOutput<"controlUnit"> {
+  if (action === "pin" || action === "unpin") return setPinned(state, target, action === "pin");
+  const { units } = action === "restart" ? restart(state, target) : setStopped(state, target, action === "stop");
+  const servers = units.map((id) => state.units.get(id).server);
+  return { units, warnings: silenceWarnings(state, servers) };
+}
+
+/** Nothing for a task that has not been placed. */
+function logPlace(
+  state: RootState,
+  { unit, task, server, service }: RouteInput<"logs">,
+): { server: string | undefined; log: string } {
+  if ([unit, task, server].filter((given) => given !== undefined).length !== 1)
+    throw new InputError("give one of unit, task and server");
+  if (unit !== undefined) return { server: unitNumbered(state, unit).server, log: logName({ unitId: unit }) };
+  if (task !== undefined)
+    return { server: taskNumbered(state, task).placement?.server, log: logName({ taskId: task }) };
+  const names = serverAt(state, server ?? "")
+    .node.systemServices.filter((known) => known.state !== "unmanaged")
+    .map(({ name }) => name);
+  if (service !== undefined && names.includes(service)) return { server, log: logName({ service }) };
+  throw new InputError(`name a system service that ${server} runs: ${names.join(", ") || "it runs none"}`);
+}
+
+/** Accepts a result once it differs from the first one seen, or can change no more. */
+function onceChanged<View>(stageOf: (view: View) => string, isFinal: (view: View) => boolean): (view: View) => boolean {
+  let first: string | undefined;
+  return (view) => {
+    first ??= stageOf(view);
+    return isFinal(view) || stageOf(view) !== first;
+  };
+}
+
+function tenantHandlers(
+  service: RootService,
+): Pick<
+  Handlers,
+  "apply" | "exportTenants" | "dropTenant" | "controlTenant" | "controlUnit" | "trash" | "restoreTrash" | "deleteTrash"
+> {
+  return {
+    apply: async (input, options) => {
+      const result = await applyOrMakeRoom(service, input, options);
+      const servers = result.changes.flatMap(({ server }) => server ?? []);
+      const silent = await service.read((state) => silenceWarnings(state, servers));
+      return { ...result, warnings: [...result.warnings, ...silent] };
+    },
+    exportTenants: () => service.read((state) => ({ tenants: toTenantsEntries(tenantSpecsView(state)) })),
+    dropTenant: ({ tenant }, options) =>
+      service.execute((state) => dropTenant(state, tenantNamed(state, tenant), "remove"), options),
+    controlTenant: ({ tenant, action }, options) =>
+      service.execute((state) => control(state, { tenant }, action), options),
+    controlUnit: ({ unit, action }, options) => service.execute((state) => control(state, { unit }, action), options),
+    trash: () => service.read((state) => ({ entries: trashView(state) })),
+    restoreTrash: ({ entry, unit, otherTenant }, options) =>
+      service.execute((state) => restoreFromTrash(state, entry, unit, { otherTenant }), options),
+    deleteTrash: ({ entry }, options) => service.execute((state) => deleteFromTrash(state, entry), options),
+  };
+}
+
+function moveHandlers(
+  service: RootService,
+): Pick<Handlers, "migrate" | "cancelMigration" | "migration" | "migrations" | "giveUp" | "applyPlan" | "plan"> {
+  return {
+    migrate: async ({ unit, to }, options) => {
+      const id = await service.execute((state) => migrate(state, unit, to), options);
+      return service.read((state) => ({ migration: id === undefined ? null : migrationView(state, id) }));
+    },
+    cancelMigration: async ({ unit }, options) => {
+      const id = await service.execute((state) => cancelMigration(state, unit), options);
+      return service.read((state) => ({ migration: migrationView(state, id) }));
+    },
+    migration: ({ id, waitMs }) =>
+      service.readWhen(
+        (state) => migrationView(state, id),
+        onceChanged(
+          ({ phase }) => phase,
+          ({ phase }) => isOver(phase),
+        ),
+        waitMs,
+      ),
+    migrations: (query) => service.read((state) => migrationsView(state, query)),
+    giveUp: ({ unit, ...choice }, options) => service.execute((state) => giveUp(state, unit, choice), options),
+    applyPlan: async ({ plan }, options) => {
+      const ids = await service.execute((state) => applySavedPlan(state, plan), options);
+      return service.read((state) => ({ plans: ids.map((id) => planView(state, id)) }));
+    },
+    plan: ({ id }) => service.read((state) => planView(state, id)),
+  };
+}
+
+function serverHandlers(service: RootService): Pick<Handlers, "drain" | "undrain" | "maintain" | "removeServer"> {
+  const answerFor = (servers: readonly string[]): Promise<RouteOutput<"undrain">> =>
+    service.read((state) => ({ servers, warnings: silenceWarnings(state, servers) }));
+  return {
+    drain: async ({ servers, partial }, options) => {
+      await checkedDrain(service, { servers, partial, remove: false }, options);
+      return { servers };
+    },
+    undrain: async ({ servers }, options) => {
+      await service.execute((state) => undrain(state, servers), options);
+      return answerFor(servers);
+    },
+    maintain: async ({ address }, options) => {
+      await service.execute((state) => maintain(state, address), options);
+      return answerFor([address]);
+    },
+    removeServer: async ({ address }, options) => {
+      const warnings = await service.execute((state) => removeServer(state, address), options);
+      return { servers: [address], warnings };
+    },
+  };
+}
+
+function taskHandlers(
+  service: RootService,
+  links: AgentLinks,
+): Pick<Handlers, "submitTask" | "tasks" | "task" | "killTask" | "taskInput" | "logs"> {
+  return {
+    submitTask: async ({ memory, ...input }, options, { caller }) => {
+      const request = { ...input, memoryMb: memory, fromTenant: caller().scope === "tenant" };
+      const id = await service.execute((state) => submitTask(state, request), options);
+      return service.read((state) => taskView(state, id));
+    },
+    tasks: (query) => service.read((state) => tasksView(state, query)),
+    task: ({ id, waitMs }) =>
+      service.readWhen(
+        (state) => taskView(state, id),
+        onceChanged(
+          ({ state }) => state,
+          ({ state }) => state === "ended",
+        ),
+        waitMs,
+      ),
+    killTask: async ({ id, signal }, options) => {
+      await service.execute((state) => killTask(state, id, signal), options);
+      return service.read((state) => taskView(state, id));
+    },
+    taskInput: async ({ id, ...chunk }) => {
+      const { state, hasInput, placement } = await service.read((root) => taskNumbered(root, id));
+      if (state !== "running" || !hasInput || !placement)
+        throw new Refused("not_allowed", `task ${id} is not taking input`);
+      return { nextOffset: (await links.ask(placement.server, { type: "writeInput", taskId: id, ...chunk })).offset };
+    },
+    logs: async (input, _, { caller }) => {
+      const { server, log } = await service.read((state) => logPlace(state, input));
+      if (server === undefined) return { offset: 0, nextOffset: 0, base64: "" };
+      const { offset, base64 } = await links.ask(server, {
+        type: "readLog",
+        log,
+        stream: input.stream,
+        offset: input.offset,
+        // Moving a hold lets output go, and that is a change.
+        hold: input.hold && caller().scope !== "read",
+      });
+      return { server, offset, nextOffset: offset + Buffer.byteLength(base64, "base64"), base64 };
+    },
+  };
+}
+
+export function createHandlers(service: RootService, links: AgentLinks): Handlers {
+  return {
+    ...tenantHandlers(service),
+    ...moveHandlers(service),
+    ...serverHandlers(service),
+    ...taskHandlers(service, links),
+    ...tokenHandlers(service),
+    health: () => service.read(() => ({ ok: true, role: "leader" })),
+    roots: async () => ({ roots: await service.surveyRoots() }),
+    recover: ({ dryRun, partial }, options) =>
+      service.execute((state) => recover(state, { partial: partial || dryRun }), {
+        ...options,
+        dryRun,
+        whileRecovering: true,
+      }),
+    advise: (query) =>
+      service.read((state) => ({
+        advice: adviceView(state, query),
+        minHistoryMs: query.minHistoryMs,
+        minRuns: query.minRuns,
+      })),
+    status: (query) => readStatus(service, query),
+    units: (query) => readInSlices(service, (state) => unitListSteps(state, query)),
+    events: (query) => awaitEvents(service, query),
+    exportCluster: async () => ({ ...(await readInSlices(service, exportSteps)) }),
+    parameters: () => service.read((state) => ({ parameters: parametersView(state) })),
+    setParameters: async ({ values }, options) => {
+      const warnings = await service.execute((state) => setParameters(state, values), options);
+      return service.read((state) => ({ parameters: parametersView(state), warnings }));
+    },
+    gatewayRoutes: ({ version, waitMs }) => service.readWhen(allRoutes, (answer) => answer.version !== version, waitMs),
+  };
+}

@@ -1,0 +1,87 @@
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import { z } from "zod";
+import { AGENT_LINK_PATH } from "../../protocol/agent/link.js";
+import { BACKUP_PATH, PATHS, type RouteName } from "../../protocol/api/paths.js";
+import { ROUTES, type Route } from "../../protocol/api/routes.js";
+import { errorView } from "../../protocol/api/views.js";
+import { parseRequest } from "../../protocol/files/document.js";
+import { packBackup } from "../../store/backup-file.js";
+import { tenantTokenHandlers } from "../access/tenant-token-handlers.js";
+import type { AgentLinks } from "../agent-links.js";
+import type { RootService } from "../root-service.js";
+import { jsonStreamOf } from "../slices.js";
+import { callerOf, hasTenantToken, optionsOf } from "./guard.js";
+import { createHandlers } from "./handlers.js";
+import { BODY_BYTES } from "./limits.js";
+import { ROUTE_NEEDS, SCOPES_FOR } from "./needs.js";
+import type { Handlers } from "./route-handlers.js";
+
+function addJsonRoute(app: FastifyInstance, name: RouteName, handlersFor: (request: FastifyRequest) => Handlers): void {
+  const [method, url] = PATHS[name];
+  const { summary, input, output }: Route = ROUTES[name];
+  const fields = Object.entries(input.shape);
+  const params = z.object(Object.fromEntries(fields.filter(([key]) => url.includes(`:${key}`))));
+  const rest = z.strictObject(Object.fromEntries(fields.filter(([key]) => !url.includes(`:${key}`))));
+  const carried = method === "POST" ? { body: rest } : { querystring: rest };
+  const needs = ROUTE_NEEDS[name];
+  const access = needs === "nothing" ? { security: [] } : { description: `Scopes: ${SCOPES_FOR[needs].join(", ")}.` };
+  const compiled = z.compile(input);
+  app.route({
+    method,
+    url,
+    bodyLimit: BODY_BYTES[name],
+    config: { needs },
+    schema: {
+      operationId: name,
+      summary,
+      ...access,
+      params,
+      ...carried,
+      response: { 200: output, default: errorView },
+    },
+    preValidation: async (request) => {
+      request.body ??= {};
+    },
+    // The handler gets the parts as they arrived, so that an idempotency key is tied to what was really sent.
+    handler: async (request, reply) => {
+      const given = {
+        ...((method === "POST" ? request.body : request.query) as object),
+        ...(request.params as object),
+      };
+      const checked = parseRequest(given, compiled) as never;
+      const origin = { address: request.ip, caller: () => callerOf(request) };
+      const answer = await handlersFor(request)[name](checked, optionsOf(request), origin);
+      const stream = jsonStreamOf(answer);
+      if (!stream) return answer;
+      reply.type("application/json; charset=utf-8");
+      return stream;
+    },
+  });
+}
+
+function addBackupRoute(app: FastifyInstance, service: RootService): void {
+  const schema = {
+    operationId: "backup",
+    summary: "Every stored record at one moment, as `ballast restore` reads it.",
+  };
+  app.get(BACKUP_PATH, { schema, config: { needs: "admin" } }, async (_, reply) => {
+    const backup = await service.read((state) => ({
+      clusterId: state.cluster.get("cluster").id,
+      takenAt: Date.now(),
+      records: state.dump(),
+    }));
+    return reply.type("application/gzip").send(packBackup(backup));
+  });
+}
+
+/** Every route of the protocol's table, the backup, and the agents' WebSocket. */
+export function addApiRoutes(app: FastifyInstance, service: RootService, links: AgentLinks): void {
+  const handlers = createHandlers(service, links);
+  const forTenants = { ...handlers, ...tenantTokenHandlers(service, handlers) };
+  for (const name of Object.keys(PATHS) as RouteName[])
+    addJsonRoute(app, name, (request) => (hasTenantToken(request) ? forTenants : handlers));
+  addBackupRoute(app, service);
+  app.get(AGENT_LINK_PATH, { websocket: true, schema: { hide: true }, config: { needs: "agent" } }, (socket, request) =>
+    links.accept(socket, callerOf(request)),
+  );
+}

@@ -1,0 +1,260 @@
+import { EventEmitter, once, setMaxListeners } from "node:events";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Logger } from "pino";
+import { Unreachable } from "../client/client.js";
+import type { Change } from "../model/change.js";
+import { messageOf } from "../model/errors.js";
+import type { Orders } from "../model/orders.js";
+import { Refused } from "../model/refused.js";
+import type { AgentStatus } from "../model/reports.js";
+import type { RootIdentity, RootMember } from "../model/roots.js";
+import type { Planners } from "../planner/threads/planners.js";
+import type { Store } from "../store/store.js";
+import type { CommandOptions, Root } from "./core/root.js";
+import type { RootState } from "./core/state/state.js";
+import type { PlanJob } from "./core/zones/planning.js";
+import { Leadership } from "./leadership.js";
+import { inSlices } from "./slices.js";
+
+const TICK_MS = 100;
+
+export interface RootServiceParts {
+  readonly store: Store;
+  readonly planners: Pick<Planners, "plan">;
+  readonly log: Logger;
+}
+
+interface RootEvents {
+  /** For the agent at an address. */
+  orders: [string, Orders];
+  /** After each batch that changed something. */
+  saved: [{ changes: readonly Change[]; tookMs: number }];
+  /** The state has been read afresh, under a new epoch. It is not emitted for the state that `start` read. */
+  leading: [];
+  /** This root has stopped leading, and has thrown its state away. */
+  deposed: [];
+  saveFailed: [];
+  /** A root has come or gone, or another leads. */
+  rootsChanged: [];
+}
+
+/**
+ * Drives the state machine with the real clock, store and planners. Commands build on unsaved changes, and all that
+ * arrive during one save go into the next; no answer or order leaves before its batch is durable.
+ */
+export class RootService {
+  readonly events = new EventEmitter<RootEvents>().setMaxListeners(0);
+  private nextBatch: Promise<void> | undefined;
+  private lastBatch: Promise<unknown> = Promise.resolve();
+  private closed = false;
+  /** Aborts when this root stops leading. */
+  private term = new AbortController();
+  private readonly leadership: Leadership;
+  private readonly ticker = setInterval(() => this.tick(), TICK_MS);
+
+  /** A standby, which stands for election once it has been introduced. */
+  constructor(private readonly parts: RootServiceParts) {
+    this.leadership = new Leadership(parts.store, parts.log, {
+      leading: () => {
+        this.term = new AbortController();
+        setMaxListeners(0, this.term.signal);
+        this.events.emit("leading");
+      },
+      deposed: () => {
+        this.term.abort();
+        this.nextBatch = undefined;
+        this.events.emit("deposed");
+      },
+      rootsChanged: () => this.events.emit("rootsChanged"),
+    });
+  }
+
+  /** One that leads from the start. */
+  static async start(parts: RootServiceParts): Promise<RootService> {
+    const service = new RootService(parts);
+    try {
+      await service.leadership.takeLead();
+      await service.durable(service.usableRoot());
+    } catch (error) {
+      await service.close();
+      throw error;
+    }
+    return service;
+  }
+
+  get planners(): Pick<Planners, "plan"> {
+    return this.parts.planners;
+  }
+
+  /** False while every call would throw `Unreachable`. */
+  get isLeading(): boolean {
+    return this.leadership.root !== undefined && !this.closed;
+  }
+
+  /** This root first, as last seen. */
+  get roots(): readonly RootMember[] {
+    return this.leadership.roots;
+  }
+
+  /** Whether other roots could take over. */
+  get hasSharedStore(): boolean {
+    return this.parts.store.isShared;
+  }
+
+  /** Says where others reach this root. On a shared store, it stands for election from now on. */
+  introduce(self: RootIdentity): void {
+    this.leadership.introduce(self, { campaign: this.hasSharedStore });
+  }
+
+  /** Waits up to `waitMs` to lead, and then rejects unless it is sure that no other root does. */
+  async confirmLead(waitMs: number = 0): Promise<void> {
+    await this.leadership.untilLeading(waitMs);
+    const root = this.usableRoot();
+    await this.parts.store.confirm(root.state.epoch).catch((error) => this.fail(root, error));
+  }
+
+  /** The roots as the store has them now. */
+  async surveyRoots(): Promise<readonly RootMember[]> {
+    await this.parts.store.survey().catch((error) => {
+      throw new Unreachable(messageOf(error));
+    });
+    return this.roots;
+  }
+
+  /** Looks at the state at once, unsaved changes included: for checks whose result is not an answer. */
+  peek<Result>(view: (state: RootState) => Result): Result {
+    return view(this.usableRoot().state);
+  }
+
+  /** Runs a command of src/root/core, all or nothing. Rejects with `Refused` or `InputError` if it is not carried out. */
+  async execute<Result>(command: (state: RootState) => Result, options?: CommandOptions): Promise<Result> {
+    const root = this.usableRoot();
+    try {
+      const result = root.execute(Date.now(), command, options);
+      await this.durable(root);
+      return result;
+    } catch (error) {
+      if (error instanceof Refused) await this.durable(root);
+      throw error;
+    }
+  }
+
+  /** Looks at the state, and answers once all that it saw is durable. */
+  async read<Result>(view: (state: RootState) => Result): Promise<Result> {
+    const root = this.usableRoot();
+    try {
+      return view(root.state);
+    } finally {
+      // "There is no such unit" is an answer too, and a deposed leader must not give it.
+      await this.durable(root);
+    }
+  }
+
+  /** The same, but waits up to `waitMs` for a result that is worth giving. */
+  async readWhen<Result>(
+    view: (state: RootState) => Result,
+    isWorth: (result: Result) => boolean,
+    waitMs: number,
+  ): Promise<Result> {
+    const over = new AbortController();
+    const end = (): void => over.abort();
+    const timer = setTimeout(end, waitMs);
+    this.term.signal.addEventListener("abort", end, { signal: over.signal });
+    try {
+      for (;;) {
+        const saved = once(this.events, "saved", { signal: over.signal }).catch(() => undefined);
+        const result = await this.read(view);
+        if (waitMs === 0 || over.signal.aborted || isWorth(result)) return result;
+        await saved;
+      }
+    } finally {
+      clearTimeout(timer);
+      end();
+    }
+  }
+
+  /** Throws `Refused` for an agent that may not speak for its address. */
+  hear(status: AgentStatus): void {
+    const root = this.usableRoot();
+    root.hear(Date.now(), status);
+    this.durable(root).catch(() => undefined);
+  }
+
+  disconnected(address: string): void {
+    this.leadership.root?.disconnected(address);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.ticker);
+    this.closed = true;
+    this.leadership.close();
+    this.term.abort();
+    await this.lastBatch;
+  }
+
+  private usableRoot(): Root {
+    const { root } = this.leadership;
+    if (!root || this.closed) throw this.leadership.refusal;
+    return root;
+  }
+
+  private tick(): void {
+    this.leadership.noticeRoots();
+    this.feed((root) => root.tick(Date.now()));
+  }
+
+  /** For inputs that nobody waits on. A fault in one is logged and rolled back, and must not take the service down. */
+  private feed(input: (root: Root) => void): void {
+    const { root } = this.leadership;
+    if (!root || this.closed) return;
+    try {
+      input(root);
+    } catch (error) {
+      this.parts.log.error({ err: error }, "the state machine failed on an input");
+    }
+    this.durable(root).catch(() => undefined);
+  }
+
+  private durable(root: Root): Promise<void> {
+    if (!this.nextBatch) {
+      this.nextBatch = this.lastBatch.then(() => nextTurn()).then(() => this.saveBatch(root));
+      this.lastBatch = this.nextBatch.catch(() => undefined);
+    }
+    return this.nextBatch;
+  }
+
+  private async saveBatch(root: Root): Promise<void> {
+    if (root !== this.leadership.root) throw new Unreachable("the root service could not save an earlier change");
+    this.nextBatch = undefined;
+    const { store } = this.parts;
+    const { changes, orders, planJobs } = root.takeOutput();
+    const began = performance.now();
+    try {
+      if (changes.length > 0) await store.commit(root.state.epoch, changes);
+      // Also with nothing to save: a leader that was frozen must not answer or order from what it remembers.
+      await store.confirm(root.state.epoch);
+    } catch (error) {
+      if (changes.length > 0) this.events.emit("saveFailed");
+      this.fail(root, error);
+    }
+    for (const [address, message] of orders) this.events.emit("orders", address, message);
+    for (const job of planJobs) void this.runPlanner(root, job);
+    if (changes.length > 0) this.events.emit("saved", { changes, tookMs: performance.now() - began });
+  }
+
+  private fail(root: Root, error: unknown): never {
+    this.leadership.stepDown(root, error);
+    throw new Unreachable(`the root service cannot save: ${messageOf(error)}`);
+  }
+
+  private async runPlanner(root: Root, job: PlanJob): Promise<void> {
+    const { signal } = this.term;
+    const plan = await inSlices(job.snapshot)
+      .then((cluster) => this.parts.planners.plan(cluster, job.request, { signal }))
+      .catch((error) => {
+        if (root === this.leadership.root && !this.closed) this.parts.log.error({ err: error }, "the planner failed");
+        return { status: "partial" as const, moves: [], reason: `the planner failed: ${messageOf(error)}` };
+      });
+    if (root === this.leadership.root) this.feed(() => root.planned(Date.now(), job, plan));
+  }
+}

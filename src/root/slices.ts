@@ -1,0 +1,76 @@
+// Work that grows with the cluster is done a few milliseconds at a time, so that heartbeats and small calls get between.
+import { Readable } from "node:stream";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { chunk } from "remeda";
+import { Unreachable } from "../client/client.js";
+import type { Steps } from "../model/steps.js";
+import type { RootState } from "./core/state/state.js";
+import type { RootService } from "./root-service.js";
+
+const SLICE_MS = 2;
+/** A list of up to this many items is never split. */
+const ITEMS_PER_STEP = 250;
+
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+/** All sliced work shares one turn of the event loop, so ten readers delay a small call no more than one does. */
+export function giveWay(): Promise<unknown> {
+  lastTurn = lastTurn.then(() => nextTurn());
+  return lastTurn;
+}
+
+export function* visitInSteps<Item>(items: readonly Item[], visit: (item: Item) => void): Steps<void> {
+  for (let first = 0; first < items.length; first += ITEMS_PER_STEP) {
+    if (first > 0) yield;
+    items.slice(first, first + ITEMS_PER_STEP).forEach(visit);
+  }
+}
+
+export async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
+  for (let until = performance.now() + SLICE_MS; ; ) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    if (performance.now() < until) continue;
+    await giveWay();
+    until = performance.now() + SLICE_MS;
+  }
+}
+
+/** Like `read`, but commands may run at each `yield`: a record that was there before one may be gone after it. */
+export async function readInSlices<Result>(
+  service: RootService,
+  view: (state: RootState) => Steps<Result>,
+): Promise<Result> {
+  const seen = service.peek((state) => state);
+  const result = await inSlices(view(seen));
+  if (await service.read((state) => state === seen)) return result;
+  throw new Unreachable("the root service could not save an earlier change");
+}
+
+function isLongList(value: unknown): value is unknown[] {
+  return Array.isArray(value) && value.length > ITEMS_PER_STEP;
+}
+
+async function* jsonPieces(answer: object): AsyncGenerator<string> {
+  let separator = "{";
+  for (const [key, value] of Object.entries(answer)) {
+    if (value === undefined) continue;
+    yield `${separator}${JSON.stringify(key)}:`;
+    separator = ",";
+    if (!isLongList(value)) {
+      yield JSON.stringify(value);
+      continue;
+    }
+    for (const [position, items] of chunk(value, ITEMS_PER_STEP).entries()) {
+      await giveWay();
+      yield (position === 0 ? "[" : ",") + JSON.stringify(items).slice(1, -1);
+    }
+    yield "]";
+  }
+  yield "}";
+}
+
+/** The answer's JSON as a stream, if it has a list that is too long to write in one go. */
+export function jsonStreamOf(answer: object): Readable | undefined {
+  return Object.values(answer).some(isLongList) ? Readable.from(jsonPieces(answer), { objectMode: false }) : undefined;
+}

@@ -1,0 +1,84 @@
+import { createHash } from "node:crypto";
+import { isDeepEqual } from "remeda";
+import type { GatewayRouteView } from "../../protocol/api/views.js";
+import { currentHealth, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
+import type { UnitRecord } from "../core/state/records.js";
+import type { RootState } from "../core/state/state.js";
+import { endpointOf } from "./units.js";
+
+interface VersionedRoutes {
+  /** A digest of the routes, so that it means the same to every root service. */
+  readonly version: string;
+  readonly routes: readonly GatewayRouteView[];
+}
+
+/** A silent server's endpoint stays on the list while it is the only one: its service may well be running. */
+function readyEndpoints(state: RootState, units: readonly UnitRecord[]): string[] {
+  const ready = units.filter((unit) => {
+    const phase = state.activeMigrationOfUnit.first(unit.id)?.phase;
+    const paused = phase === "pausing" || phase === "turning" || unit.stopped || unit.readyRevision !== unit.revision;
+    return !paused && (phase === "undoing" ? currentHealth(unit) : unit.health)?.state === "running";
+  });
+  const reachable = ready.filter((unit) => state.servers.get(unit.server).liveness === "alive");
+  return (reachable.length > 0 ? reachable : ready).flatMap((unit) => endpointOf(unit) ?? []);
+}
+
+function routeAt(state: RootState, port: number): GatewayRouteView | undefined {
+  const units = state.unitsOnGatewayPort.get(port);
+  if (!units[0]) return undefined;
+  const tenant = tenantOf(state, units[0])?.name ?? "";
+  return { port, tenant, units: units.map((unit) => unit.id), endpoints: readyEndpoints(state, units) };
+}
+
+function versioned(routes: GatewayRouteView[]): VersionedRoutes {
+  routes.sort((a, b) => a.port - b.port);
+  return { version: createHash("sha256").update(JSON.stringify(routes)).digest("base64url"), routes };
+}
+
+export function routesOfTenant(state: RootState, tenantId: number): VersionedRoutes {
+  const ports = new Set(unitsOfTenant(state, tenantId).flatMap((unit) => unit.gatewayPort ?? []));
+  return versioned([...ports].flatMap((port) => routeAt(state, port) ?? []));
+}
+
+/** Every waiting gateway asks after every save, so only the ports that an edit has touched are looked at again. */
+class RouteTable {
+  private readonly byPort = new Map<number, GatewayRouteView>();
+  private readonly stalePorts: Set<number>;
+  private latest: VersionedRoutes | undefined;
+
+  constructor(private readonly state: RootState) {
+    this.stalePorts = new Set(state.unitsOnGatewayPort.groups());
+    const touch = (unit: UnitRecord | undefined): void => {
+      if (unit?.gatewayPort !== undefined) this.stalePorts.add(unit.gatewayPort);
+    };
+    state.units.onEdit((before, after) => [before, after].forEach(touch));
+    state.migrations.onEdit((before, after) => touch(state.units.find((after ?? before)?.unitId)));
+    state.servers.onEdit((before, after) => {
+      if (after && before?.liveness !== after.liveness) state.unitsOnServer.get(after.address).forEach(touch);
+    });
+    state.tenants.onEdit((before, after) => {
+      if (after && before?.name !== after.name) unitsOfTenant(state, after.id).forEach(touch);
+    });
+  }
+
+  read(): VersionedRoutes {
+    for (const port of this.stalePorts) {
+      const route = routeAt(this.state, port);
+      if (isDeepEqual(route, this.byPort.get(port))) continue;
+      this.latest = undefined;
+      if (route) this.byPort.set(port, route);
+      else this.byPort.delete(port);
+    }
+    this.stalePorts.clear();
+    this.latest ??= versioned([...this.byPort.values()]);
+    return this.latest;
+  }
+}
+
+const tables = new WeakMap<RootState, RouteTable>();
+
+export function allRoutes(state: RootState): VersionedRoutes {
+  const table = tables.get(state) ?? new RouteTable(state);
+  tables.set(state, table);
+  return table.read();
+}

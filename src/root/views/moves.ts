@@ -1,0 +1,62 @@
+import { Refused } from "../../model/refused.js";
+import type { RouteOutput } from "../../protocol/api/routes.js";
+import type { MigrationView, PlanView } from "../../protocol/api/views.js";
+import { pauseMs } from "../core/moves/migration.js";
+import { capReached } from "../core/moves/progress.js";
+import { isAlive } from "../core/state/look-up.js";
+import type { MigrationRecord } from "../core/state/records.js";
+import type { RootState } from "../core/state/state.js";
+import { type PageQuery, pageOf } from "./page.js";
+
+function detailOf(state: RootState, move: MigrationRecord): string | undefined {
+  const stranded = (move.phase === "starting" || move.phase === "turning") && !isAlive(state, move.to);
+  if (stranded) return `waiting for ${move.to}, which is silent and may be running the service`;
+  if (move.abort) return move.abort.reason;
+  if (move.phase === "queued") return `waiting for another move to end (${capReached(state, move)})`;
+  const tasks = move.phase === "waiting" ? state.runningTasksOfUnit.get(move.unitId) : [];
+  return tasks.length > 0 ? `waiting for task ${tasks.map((task) => task.id).join(", ")}` : undefined;
+}
+
+function copyOf(state: RootState, move: MigrationRecord): MigrationView["copy"] {
+  const copying = move.phase === "copying" || move.phase === "pausing";
+  const copy = copying ? state.presenceOf(move.from).usage?.units[move.unitId]?.copy : undefined;
+  if (!copy || copy.bytesPerSecond <= 0) return copy;
+  return { ...copy, secondsLeft: Math.max(0, copy.totalBytes - copy.doneBytes) / copy.bytesPerSecond };
+}
+
+export function migrationView(state: RootState, migrationId: number): MigrationView {
+  const move = state.migrations.find(migrationId);
+  if (!move) throw new Refused("unknown_migration", `there is no migration ${migrationId}`);
+  const { id, unitId: unit, from, to, cause, reason, planId: plan, phase, history, returnId } = move;
+  const copy = copyOf(state, move);
+  return {
+    id,
+    unit,
+    tenant: state.tenants.find(move.tenantId)?.name,
+    from,
+    to,
+    cause,
+    reason,
+    plan,
+    phase,
+    detail: detailOf(state, move),
+    history,
+    copy,
+    sentBytes: copy?.sentBytes ?? move.sentBytes,
+    pauseMs: pauseMs(move),
+    returnId,
+  };
+}
+
+export function migrationsView(state: RootState, query: PageQuery, tenantId?: number): RouteOutput<"migrations"> {
+  const moves = state.migrations.all().filter((move) => move.tenantId === (tenantId ?? move.tenantId));
+  const { rows, nextBefore } = pageOf(moves, query);
+  return { migrations: rows.map(({ id }) => migrationView(state, id)), nextBefore };
+}
+
+export function planView(state: RootState, planId: number): PlanView {
+  const plan = state.plans.find(planId);
+  if (!plan) throw new Refused("unknown_plan", `there is no plan ${planId}`);
+  const { createdAt: _createdAt, goal: _goal, yielded: _yielded, ...view } = plan;
+  return view;
+}

@@ -1,0 +1,23 @@
+import { PARAMETER_NAMES, PARAMETERS } from "../../model/parameters.js";
+import type { TenantSpec } from "../../model/tenant.js";
+import type { ParameterView } from "../../protocol/api/views.js";
+import { shapeOf } from "../core/commands/tenant-shape.js";
+import type { TenantRecord } from "../core/state/records.js";
+import type { RootState } from "../core/state/state.js";
+
+export function parametersView(state: RootState): ParameterView[] {
+  return PARAMETER_NAMES.map((name) => {
+    const { default: initial, about } = PARAMETERS[name];
+    return { name, value: state.parameters.find(name)?.text ?? initial, default: initial, about };
+  });
+}
+
+export function tenantSpecView(state: RootState, tenant: TenantRecord): TenantSpec {
+  const { name, user, parameters, pinned, runsOn } = tenant;
+  const service = state.services.find(tenant.serviceId)?.spec;
+  return { name, ...shapeOf(state, tenant), service, user, parameters, pinned, runsOn };
+}
+
+export function tenantSpecsView(state: RootState): TenantSpec[] {
+  return state.tenants.all().map((tenant) => tenantSpecView(state, tenant));
+}

@@ -1,0 +1,205 @@
+import { sortBy } from "remeda";
+import { splitAddress } from "../../model/address.js";
+import { sortByAddress } from "../../model/address-order.js";
+import { BYTES_PER_MB, formatElapsed } from "../../model/quantities.js";
+import { atOnce, type Steps } from "../../model/steps.js";
+import { counted } from "../../model/text.js";
+import { loadOf, type Weights, zoneLoad } from "../../planner/rules/load.js";
+import type { RouteInput } from "../../protocol/api/routes.js";
+import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/api/views.js";
+import { isEmpty } from "../core/commands/servers.js";
+import { describeRecovery } from "../core/recovery/hearing.js";
+import { declaredBookAt, declaredBooksIn, statusOf } from "../core/state/ledger.js";
+import { keepsData, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
+import type { ServerRecord, TenantRecord, UnitRecord } from "../core/state/records.js";
+import type { RootState } from "../core/state/state.js";
+import { isOutdated, rolloutBlocker, rolloutHalt } from "../core/units/rollout.js";
+import { balancerIdleReason, isDrainAlive } from "../core/zones/planning.js";
+import type { RootService } from "../root-service.js";
+import { readInSlices, visitInSteps } from "../slices.js";
+import { isThisMachine } from "../this-machine.js";
+import { migrationView, planView } from "./moves.js";
+import { conditionOf, freshUsage, unitView } from "./units.js";
+
+type Condition = Pick<UnitView, "state" | "detail">;
+type Query = RouteInput<"status">;
+
+function zoneView(state: RootState, zone: string): ZoneView {
+  const { weights, average } = zoneLoad(declaredBooksIn(state, zone));
+  const plan = state.runningPlanOfZone.first(zone);
+  const idle = state.watchOf(zone).planning ? undefined : balancerIdleReason(state, zone);
+  const running =
+    plan && `running plan ${plan.id} (${plan.cause}): ${plan.completed} of ${counted(plan.moveCount, "move")} done`;
+  return {
+    zone,
+    weights,
+    averageLoad: average,
+    tolerancePercent: state.settings.server_balance_cpu_mem_tolerance_percent,
+    balancer: running ?? (idle === undefined ? "planning" : `idle: ${idle}`),
+    plan: plan && planView(state, plan.id),
+  };
+}
+
+function drainOf(state: RootState, server: ServerRecord): Pick<ServerView, "drain" | "detail"> {
+  if (!server.drained) return {};
+  if (isEmpty(state, server)) return { drain: "done" };
+  if (statusOf(server) !== "draining")
+    return { drain: "stuck", detail: "its units cannot leave while it is out of service" };
+  const { zone } = server.node;
+  if (isDrainAlive(state, zone) || state.unitsOnServer.count(server.address) === 0) return { drain: "moving" };
+  const rested = state.unitsOnServer.get(server.address).find((unit) => unit.rest);
+  const why = rested
+    ? `unit ${rested.id} stays because ${rested.rest?.reason}`
+    : state.watchOf(zone).shortfall.get("drain");
+  return { drain: "stuck", detail: why ?? "its moves failed; see `ballast events`" };
+}
+
+/** A standby's machine budgets for a root service too, but only this process's memory is known here. */
+function hostsThisRoot({ address, node }: ServerRecord): boolean {
+  const isBudgeted = node.budget?.services.some(({ name }) => name === "root") ?? false;
+  return isBudgeted && isThisMachine(splitAddress(address).host);
+}
+
+function serverView(state: RootState, server: ServerRecord, weights: Weights): ServerView {
+  const { address, node, silentSince } = server;
+  const book = declaredBookAt(state, address);
+  const { usage: lastUsage, status: heard, lastHeardAt } = state.presenceOf(address);
+  const usage = freshUsage(state, address);
+  const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
+  const { drain, detail } = drainOf(state, server);
+  return {
+    address,
+    zone: node.zone,
+    status: server.maintenance ? "maintenance" : statusOf(server),
+    detail:
+      silentSince === undefined ? (detail ?? server.setAside) : `silent for ${formatElapsed(state.now - silentSince)}`,
+    drain,
+    labels: node.labels,
+    load: loadOf(book, weights),
+    cpu: node.milliCpu / 1000,
+    reservedCpu: book.used.milliCpu / 1000,
+    memoryMb: node.memoryMb,
+    reservedMb: book.used.memoryMb,
+    usedMb: usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0)),
+    freeDiskMb: lastUsage?.freeDiskMb,
+    units: state.unitsOnServer.count(address),
+    clearing: state.leftoversOnServer.get(address).map((leftover) => leftover.unitId),
+    heardAt: heard && lastHeardAt,
+    silentSince,
+    version: node.version,
+    enforcement: node.enforcement,
+    budget: node.budget,
+    systemServices: node.systemServices,
+    systemUsedMb: {
+      ...(hostsThisRoot(server) && { root: Math.round(process.memoryUsage.rss() / BYTES_PER_MB) }),
+      ...usage?.systemMb,
+    },
+  };
+}
+
+function rolloutOf(state: RootState, tenant: TenantRecord, units: readonly UnitRecord[]): TenantView["rollout"] {
+  const outdatedUnits = units.filter((unit) => isOutdated(state, tenant, unit)).length;
+  if (outdatedUnits === 0) return undefined;
+  return { outdatedUnits, waitingOn: rolloutBlocker(state, tenant)?.id, halted: rolloutHalt(state, tenant) };
+}
+
+export function tenantView(state: RootState, tenant: TenantRecord): TenantView {
+  const units = unitsOfTenant(state, tenant.id);
+  return {
+    id: tenant.id,
+    name: tenant.name,
+    units: units.length,
+    runningTasks: units.reduce((total, unit) => total + state.runningTasksOfUnit.count(unit.id), 0),
+    queuedTasks: state.queuedTasksOfTenant.count(tenant.id),
+    rollout: rolloutOf(state, tenant, units),
+  };
+}
+
+export function tenantAlerts({ name, rollout }: TenantView): string[] {
+  return rollout?.halted ? [`the roll-out of ${name} has halted: ${rollout.halted}`] : [];
+}
+
+function serverAlerts(server: ServerView): string[] {
+  const { address, status, detail } = server;
+  const over = server.reservedMb > server.memoryMb || server.reservedCpu > server.cpu;
+  const down = server.systemServices.filter((service) => service.state === "alarm");
+  return [
+    ...(["inactive", "lost", "blocked"].includes(status) ? [`${address} is ${status}: ${detail}`] : []),
+    ...(over ? [`${address} holds more than its capacity`] : []),
+    ...down.map((service) => `system service ${service.name} on ${address} is down: ${service.detail}`),
+  ];
+}
+
+function unitAlert(state: RootState, unit: UnitRecord, condition: Condition): string | undefined {
+  if (!["failing", "dataMissing", "unreachable"].includes(condition.state)) return undefined;
+  const label = `unit ${unit.id} of ${tenantOf(state, unit)?.name}`;
+  const cure = `\`ballast give-up ${unit.id}\` shows what else it could start from`;
+  const listensElsewhere = unit.health?.state === "unreachable" && state.servers.get(unit.server).liveness === "alive";
+  if (condition.state === "failing" || listensElsewhere) return `${label} is ${condition.state}: ${condition.detail}`;
+  if (condition.state === "dataMissing") return `the data of ${label} is missing on ${unit.server}; ${cure}`;
+  const waiting = keepsData(state, unit) && state.servers.get(unit.server).liveness === "lost";
+  return waiting ? `${label} is down, waiting for its data on ${unit.server}; ${cure}` : undefined;
+}
+
+function* surveyUnits(state: RootState, query: Query): Steps<Pick<StatusView, "units" | "unitCounts" | "alerts">> {
+  const { limit = Number.POSITIVE_INFINITY } = query;
+  const units: UnitView[] = [];
+  const unitCounts: StatusView["unitCounts"] = {};
+  const alerts: string[] = [];
+  yield* visitInSteps(
+    state.units.keys().sort((a, b) => a - b),
+    (id) => {
+      const unit = state.units.find(id);
+      if (!unit) return;
+      const condition = conditionOf(state, unit);
+      const alert = unitAlert(state, unit, condition);
+      unitCounts[condition.state] = (unitCounts[condition.state] ?? 0) + 1;
+      if (alert !== undefined) alerts.push(alert);
+      if (units.length < limit) units.push(unitView(state, unit));
+    },
+  );
+  return { units, unitCounts, alerts };
+}
+
+function* statusSteps(state: RootState, query: Query): Steps<StatusView> {
+  const zones = sortBy(state.zones.all(), (zone) => zone.name).map((zone) => zoneView(state, zone.name));
+  const servers: ServerView[] = [];
+  for (const { zone, weights } of zones) {
+    yield* visitInSteps(
+      sortByAddress(state.serversInZone.get(zone), ({ address }) => address),
+      ({ address }) => {
+        const server = state.servers.find(address);
+        if (server?.node.zone === zone) servers.push(serverView(state, server, weights));
+      },
+    );
+  }
+  const tenants: TenantView[] = [];
+  yield* visitInSteps(
+    state.tenants.keys().sort((a, b) => a - b),
+    (id) => {
+      const tenant = state.tenants.find(id);
+      if (tenant) tenants.push(tenantView(state, tenant));
+    },
+  );
+  const { units, unitCounts, alerts: unitAlerts } = yield* surveyUnits(state, query);
+  const recovery = describeRecovery(state);
+  const alerts = [
+    ...(recovery === undefined ? [] : [recovery]),
+    ...(state.massSilence ? ["most servers are silent, so none is called lost and nothing is replaced"] : []),
+    ...servers.flatMap(serverAlerts),
+    ...unitAlerts,
+    ...tenants.flatMap(tenantAlerts),
+  ];
+  const migrations = state.migrationsByProgress.get("active").map((move) => migrationView(state, move.id));
+  const clusterId = state.cluster.get("cluster").id;
+  return { clusterId, at: state.now, alerts, zones, servers, tenants, units, unitCounts, migrations };
+}
+
+export function statusView(state: RootState, query: Query = {}): StatusView {
+  return atOnce(statusSteps(state, query));
+}
+
+/** On a large cluster this is no snapshot: each row is as it was when its turn came. */
+export function readStatus(service: RootService, query: Query): Promise<StatusView> {
+  return readInSlices(service, (state) => statusSteps(state, query));
+}

@@ -1,8 +1,0 @@
-import type { TokenView } from "../../protocol/views.js";
-import type { RootState } from "../../root/state/state.js";
-import type { TokenRecord } from "../../root/tokens/token-record.js";
-
-export function tokenView(state: RootState, token: TokenRecord): TokenView {
-  const { name, scope, tenantId, server, createdAt, createdBy, expiresAt } = token;
-  return { name, scope, tenant: state.tenants.find(tenantId)?.name, server, createdAt, createdBy, expiresAt };
-}
