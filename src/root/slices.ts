@@ -5,7 +5,6 @@ import { chunk } from "remeda";
 import { Unreachable } from "../client/client.js";
 import type { Steps } from "../model/steps.js";
 import type { RootState } from "./core/state/state.js";
-import type { RootService } from "./root-service.js";
 
 const SLICE_MS = 2;
 /** A list of up to this many items is never split. */
@@ -36,9 +35,14 @@ export async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
   }
 }
 
+interface StateReader {
+  peek<Result>(view: (state: RootState) => Result): Result;
+  read<Result>(view: (state: RootState) => Result): Promise<Result>;
+}
+
 /** Like `read`, but commands may run at each `yield`: a record that was there before one may be gone after it. */
 export async function readInSlices<Result>(
-  service: RootService,
+  service: StateReader,
   view: (state: RootState) => Steps<Result>,
 ): Promise<Result> {
   const seen = service.peek((state) => state);

@@ -4,7 +4,8 @@ import { fittingMb, opening } from "./check-asks.js";
 import { amountOf, type GrantedJob, grantedJobs } from "./check-room.js";
 import type { Container, Scene } from "./containers.js";
 import type { Problem } from "./problem.js";
-import { type Amount, type Queue, times, totalOf } from "./queues/queue.js";
+import { type Amount, times } from "./queues/amount.js";
+import { type Queue, totalOf } from "./queues/queue.js";
 import { QueueRoom } from "./queues/room.js";
 
 /** A job in its queue. */

@@ -7,7 +7,7 @@ import type { Configuration } from "./configuration.js";
 import { type Container, grantOf, nodeHolds, type Scene } from "./containers.js";
 import { KEY } from "./keys.js";
 import { floorTo, type Problem } from "./problem.js";
-import type { Amount } from "./queues/queue.js";
+import type { Amount } from "./queues/amount.js";
 
 /** One job's containers that YARN grants. */
 export interface GrantedJob {

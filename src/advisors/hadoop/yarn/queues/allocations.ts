@@ -1,6 +1,6 @@
 import { type Finding, type Sourced, shortPlaceText } from "../../../../warden/conf/finding.js";
 import { childOf, readXml, textOf, type XmlElement } from "../../xml.js";
-import type { Amount } from "./queue.js";
+import type { Amount } from "./amount.js";
 
 /** Sizes, or where `relative`, parts of the cluster. */
 export interface Resources extends Amount {

@@ -2,7 +2,7 @@ import type { Sourced } from "../../../../warden/conf/finding.js";
 import type { Configuration } from "../configuration.js";
 import { DECIMAL, type Format, INTEGER, RESOURCE } from "../formats.js";
 import { CAPACITY_FILE } from "../keys.js";
-import type { Amount } from "./queue.js";
+import type { Amount } from "./amount.js";
 
 export const PREFIX = "yarn.scheduler.capacity";
 

@@ -5,9 +5,10 @@ import type { Cluster } from "../cluster.js";
 import type { Configuration } from "../configuration.js";
 import { DECIMAL, INTEGER, only } from "../formats.js";
 import { CAPACITY_FILE, KEY } from "../keys.js";
+import { type Amount, lesser, times } from "./amount.js";
 import { type CapacityQueue, isWholeFile, PREFIX, readCapacityTree } from "./capacity-settings.js";
 import { capacityProblems, isBefore } from "./check-capacity.js";
-import { type Amount, lesser, type Placement, type Queue, type Queues, times, totalOf } from "./queue.js";
+import { type Placement, type Queue, type Queues, totalOf } from "./queue.js";
 
 const SHARE = only(DECIMAL, "a number from 0 up", (share) => share >= 0);
 const MAPPING_KEYS = ["queue-mappings", "mapping-rule-json", "mapping-rule-json-file"].map(

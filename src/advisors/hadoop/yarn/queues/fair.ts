@@ -4,7 +4,8 @@ import type { Cluster } from "../cluster.js";
 import type { Configuration } from "../configuration.js";
 import { SWITCH } from "../formats.js";
 import type { FairQueue, Resources } from "./allocations.js";
-import { type Amount, lesser, type Placement, type Queue, type Queues, times, totalOf } from "./queue.js";
+import { type Amount, lesser, times } from "./amount.js";
+import { type Placement, type Queue, type Queues, totalOf } from "./queue.js";
 
 const DEFAULT_SHARE = { value: 0.5, key: "maxAMShare", source: "default" };
 const USER_QUEUE = "root.USER";

@@ -2,11 +2,7 @@ import type { Sourced } from "../../../../warden/conf/finding.js";
 import type { Cluster } from "../cluster.js";
 import type { Configuration } from "../configuration.js";
 import type { Problem } from "../problem.js";
-
-export interface Amount {
-  readonly mb: number;
-  readonly vcores: number;
-}
+import { type Amount, times } from "./amount.js";
 
 /** A queue of either scheduler, on a cluster where no other queue has work. */
 export interface Queue {
@@ -54,14 +50,6 @@ export interface Placement {
   /** A name that would be taken. */
   readonly instead?: string;
   readonly lacks?: string;
-}
-
-export function times({ mb, vcores }: Amount, factor: number): Amount {
-  return { mb: mb * factor, vcores: vcores * factor };
-}
-
-export function lesser(a: Amount, b: Amount): Amount {
-  return { mb: Math.min(a.mb, b.mb), vcores: Math.min(a.vcores, b.vcores) };
 }
 
 /** The whole cluster, which is one node where their number is not known. */
