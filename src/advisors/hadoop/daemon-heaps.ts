@@ -70,26 +70,27 @@ function sourced(variable: ShellVariable, value: number): Sourced<number> {
 
 /** The heaps that the `*-env.sh` scripts give to daemons. */
 export class DaemonHeaps {
-  readonly #folders: ConfigurationFolders;
-  readonly #major: number;
-  readonly #findings = new Map<string, Finding>();
-  readonly #variables = new Map<string, ShellVariables>();
+  private readonly major: number;
+  private readonly findingsByKey = new Map<string, Finding>();
+  private readonly variables = new Map<string, ShellVariables>();
 
-  constructor(folders: ConfigurationFolders, hadoopMajor: number) {
-    this.#folders = folders;
-    this.#major = hadoopMajor;
+  constructor(
+    private readonly folders: ConfigurationFolders,
+    hadoopMajor: number,
+  ) {
+    this.major = hadoopMajor;
   }
 
   /** Of the scripts that have been needed so far. */
   get findings(): Finding[] {
-    return [...this.#findings.values()];
+    return [...this.findingsByKey.values()];
   }
 
   /** Nothing where the scripts leave it to the JVM, or the service is not known here. */
   heapOf(service: string): Sourced<number> | undefined {
     const rule = HEAP_RULES.get(service);
-    const heap = rule && this.#sizeBy(rule);
-    const direct = service === "drill-bits" ? this.#sizeBy(DRILL_DIRECT) : undefined;
+    const heap = rule && this.sizeBy(rule);
+    const direct = service === "drill-bits" ? this.sizeBy(DRILL_DIRECT) : undefined;
     if (!heap || !direct) return heap;
     return {
       ...heap,
@@ -104,7 +105,7 @@ export class DaemonHeaps {
   }
 
   variablesOf(service: string): ShellVariables {
-    return this.#read(HEAP_RULES.get(service)?.scripts ?? []);
+    return this.read(HEAP_RULES.get(service)?.scripts ?? []);
   }
 
   /** On MapR, a script that sets the NodeManager's options afresh drops the figure that Warden put there. */
@@ -116,21 +117,21 @@ export class DaemonHeaps {
     return [{ code: "drops-warden-figure", severity: "warning", at: placeOf(options), message, fix }];
   }
 
-  #read(scripts: readonly string[]): ShellVariables {
-    const known = this.#variables.get(scripts.join());
+  private read(scripts: readonly string[]): ShellVariables {
+    const known = this.variables.get(scripts.join());
     if (known) return known;
     const key = "YARN_NODEMANAGER_OPTS";
     const variables: ShellVariables = new Map([[key, { key, value: HAND_OVER, file: "Warden" }]]);
-    for (const file of scripts.flatMap((name) => this.#folders.files.get(name) ?? [])) {
-      for (const finding of readShellFile(file, variables)) this.#findings.set(file, finding);
+    for (const file of scripts.flatMap((name) => this.folders.files.get(name) ?? [])) {
+      for (const finding of readShellFile(file, variables)) this.findingsByKey.set(file, finding);
     }
-    this.#variables.set(scripts.join(), variables);
+    this.variables.set(scripts.join(), variables);
     return variables;
   }
 
-  #sizeBy(rule: HeapRule): Sourced<number> | undefined {
-    const variables = this.#read(rule.scripts);
-    const [older, newer] = [rule.hadoop && this.#major === 2, rule.hadoop && this.#major === 3];
+  private sizeBy(rule: HeapRule): Sourced<number> | undefined {
+    const variables = this.read(rule.scripts);
+    const [older, newer] = [rule.hadoop && this.major === 2, rule.hadoop && this.major === 3];
     const among = (names: readonly string[]): ShellVariable[] =>
       names.flatMap((name) => variables.get(name) ?? []).filter(({ value }) => value !== "");
     const byOptions = (names: readonly string[]): Sourced<number> | undefined => {
@@ -143,7 +144,7 @@ export class DaemonHeaps {
     const [size] = among(newer ? [...rule.sizes, "HADOOP_HEAPSIZE_MAX", "HADOOP_HEAPSIZE"] : rule.sizes);
     const heap =
       byOptions(rule.options) ??
-      (size && this.#sizeOf(size, older === true, rule)) ??
+      (size && this.sizeOf(size, older === true, rule)) ??
       (older ? byOptions(["JAVA_HEAP_MAX"]) : undefined);
     if (heap || newer || rule.defaultMb === undefined) return heap;
     const source = size
@@ -153,14 +154,14 @@ export class DaemonHeaps {
   }
 
   /** Hadoop 2 appends `m` whatever the value, so `2g` becomes -Xmx2gm. */
-  #sizeOf(variable: ShellVariable, digitsOnly: boolean, rule: HeapRule): Sourced<number> | undefined {
+  private sizeOf(variable: ShellVariable, digitsOnly: boolean, rule: HeapRule): Sourced<number> | undefined {
     const { key, value } = variable;
     if (value.includes(UNKNOWN)) return undefined;
     if (/^\d+$/.test(value)) return sourced(variable, Number(value));
     const sizeMb = jvmSizeMb(value);
     if (sizeMb !== undefined && !digitsOnly) return sourced(variable, sizeMb);
     const mended = `${sizeMb ?? rule.defaultMb ?? 1000}${rule.hadoop ? "" : "m"}`;
-    this.#findings.set(key, {
+    this.findingsByKey.set(key, {
       code: "bad-value",
       severity: "error",
       at: placeOf(variable),

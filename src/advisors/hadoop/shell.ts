@@ -74,11 +74,11 @@ export class Interpreter {
       case "BraceGroup":
         return this.run(node.body, conditional);
       case "Command":
-        return this.#command(node, conditional);
+        return this.command(node, conditional);
       case "If":
-        return this.#branch([node, ...node.elif], node.else, conditional);
+        return this.branch([node, ...node.elif], node.else, conditional);
       case "AndOr":
-        return this.#chain(node.commands, node.operators, conditional);
+        return this.chain(node.commands, node.operators, conditional);
       case "TestCommand":
         return this.run(node.expression, conditional);
       case "TestUnary":
@@ -90,7 +90,7 @@ export class Interpreter {
     }
   }
 
-  #branch(
+  private branch(
     branches: readonly { clause: SyntaxNode; then: SyntaxNode }[],
     otherwise: SyntaxNode | undefined,
     conditional: boolean,
@@ -102,7 +102,7 @@ export class Interpreter {
     return otherwise && this.run(otherwise, conditional);
   }
 
-  #chain(commands: readonly SyntaxNode[], operators: readonly string[], conditional: boolean): Truth {
+  private chain(commands: readonly SyntaxNode[], operators: readonly string[], conditional: boolean): Truth {
     let truth: Truth;
     commands.forEach((command, index) => {
       const doubtful = index > 0 && truth === undefined;
@@ -113,10 +113,10 @@ export class Interpreter {
     return truth;
   }
 
-  #command({ name, prefix, args }: Command, conditional: boolean): Truth {
+  private command({ name, prefix, args }: Command, conditional: boolean): Truth {
     const words = args.flatMap((argument) => (argument.type === "Word" ? this.word(argument) : []));
     if (name === undefined || DECLARING.includes(name.value)) {
-      for (const part of [...prefix, ...args]) if (part.type === "Assignment") this.#assign(part, conditional);
+      for (const part of [...prefix, ...args]) if (part.type === "Assignment") this.assign(part, conditional);
       return true;
     }
     if (name.value === "unset") for (const word of words) this.variables.delete(word);
@@ -124,9 +124,9 @@ export class Interpreter {
     return name.value === "[" ? compare(words.slice(0, -1)) : undefined;
   }
 
-  #assign({ name, value, append, pos }: Assignment, conditional: boolean): void {
+  private assign({ name, value, append, pos }: Assignment, conditional: boolean): void {
     const text = value.type === "Word" ? this.word(value) : UNKNOWN;
-    this.set(name, append ? this.#valueOf(name) + text : text, pos, conditional);
+    this.set(name, append ? this.valueOf(name) + text : text, pos, conditional);
   }
 
   protected set(key: string, text: string, offset: number, conditional: boolean): void {
@@ -136,32 +136,32 @@ export class Interpreter {
     this.variables.set(key, { key, value, file: this.file, line: this.lineAt(offset), conditional });
   }
 
-  #valueOf(name: string): string {
+  private valueOf(name: string): string {
     return NAME.test(name) ? (this.variables.get(name)?.value ?? this.unsetValue) : UNKNOWN;
   }
 
   protected word(word: Word): string {
-    return word.parts ? this.#parts(word.parts) : word.value;
+    return word.parts ? this.parts(word.parts) : word.value;
   }
 
-  #parts(parts: readonly WordPart[]): string {
+  private parts(parts: readonly WordPart[]): string {
     let text = "";
-    for (const part of parts) text = text.length > MAX_VALUE_LENGTH ? text : text + this.#part(part);
+    for (const part of parts) text = text.length > MAX_VALUE_LENGTH ? text : text + this.part(part);
     return text;
   }
 
-  #part(part: WordPart): string {
-    if (part.type === "DoubleQuoted") return this.#parts(part.parts);
-    if (part.type === "SimpleExpansion") return this.#valueOf(part.text.slice(1));
+  private part(part: WordPart): string {
+    if (part.type === "DoubleQuoted") return this.parts(part.parts);
+    if (part.type === "SimpleExpansion") return this.valueOf(part.text.slice(1));
     if (part.type === "ArithmeticExpansion") {
-      const number = this.#calculate(part.expression);
+      const number = this.calculate(part.expression);
       return Number.isSafeInteger(number) ? String(number) : UNKNOWN;
     }
     if (part.type === "BraceExpansion") return part.text;
     if (part.type !== "ParameterExpansion") return "value" in part ? part.value : UNKNOWN;
     const { parameter, operation, prefix, index } = part;
     if (prefix || index || (operation && operation.type !== "Default")) return UNKNOWN;
-    const value = this.#valueOf(parameter);
+    const value = this.valueOf(parameter);
     if (operation === undefined || operation.operator.endsWith("?")) return value;
     const isSet = this.variables.has(parameter) || !NAME.test(parameter);
     const present = isSet && (value !== "" || !operation.operator.startsWith(":"));
@@ -172,16 +172,15 @@ export class Interpreter {
     return fallback;
   }
 
-  #calculate(expression: ArithmeticExpression | undefined): number {
-    if (expression?.type === "ArithmeticGroup") return this.#calculate(expression.expression);
+  private calculate(expression: ArithmeticExpression | undefined): number {
+    if (expression?.type === "ArithmeticGroup") return this.calculate(expression.expression);
     if (expression?.type === "ArithmeticWord") {
       const name = /^\$?\{?([A-Za-z_]\w*)\}?$/.exec(expression.value)?.[1];
-      return Number(name === undefined ? expression.value : this.#valueOf(name) || Number.NaN);
+      return Number(name === undefined ? expression.value : this.valueOf(name) || Number.NaN);
     }
     if (expression?.type !== "ArithmeticBinary") return Number.NaN;
     return (
-      ARITHMETIC[expression.operator]?.(this.#calculate(expression.left), this.#calculate(expression.right)) ??
-      Number.NaN
+      ARITHMETIC[expression.operator]?.(this.calculate(expression.left), this.calculate(expression.right)) ?? Number.NaN
     );
   }
 }

@@ -64,118 +64,116 @@ function readRuns(path: string): ServiceRun[] {
 }
 
 class SystemDriver implements SystemServices {
-  readonly #options: SystemServicesOptions;
-  readonly #path: string;
-  readonly #timing: SystemTiming;
-  readonly #supervisor: SystemSupervisor;
-  readonly #awaitingStop: (() => void)[] = [];
-  #timer: NodeJS.Timeout | undefined;
-  #saved = "[]";
-  #reported = "";
-  #saveFault = "";
-  #found = { at: Number.NEGATIVE_INFINITY, residentMb: new Map<string, number>() };
-  #closed = false;
+  private readonly path: string;
+  private readonly timing: SystemTiming;
+  private readonly supervisor: SystemSupervisor;
+  private readonly awaitingStop: (() => void)[] = [];
+  private timer: NodeJS.Timeout | undefined;
+  private saved = "[]";
+  private reported = "";
+  private saveFault = "";
+  private found = { at: Number.NEGATIVE_INFINITY, residentMb: new Map<string, number>() };
+  private closed = false;
 
-  constructor(options: SystemServicesOptions) {
-    this.#options = options;
-    this.#path = join(options.folder, "services.json");
-    this.#timing = { ...DEFAULT_TIMING, ...options.timing };
-    const saved = readRuns(this.#path);
-    this.#saved = JSON.stringify(saved);
-    this.#supervisor = new SystemSupervisor(options.services, saved, randomBytes(4).toString("hex"), this.#timing);
-    for (const { service } of this.#supervisor.runs)
+  constructor(private readonly options: SystemServicesOptions) {
+    this.path = join(options.folder, "services.json");
+    this.timing = { ...DEFAULT_TIMING, ...options.timing };
+    const saved = readRuns(this.path);
+    this.saved = JSON.stringify(saved);
+    this.supervisor = new SystemSupervisor(options.services, saved, randomBytes(4).toString("hex"), this.timing);
+    for (const { service } of this.supervisor.runs)
       mkdirSync(dataFolderOf(options.folder, service.name), { recursive: true });
-    this.#turnIn(0);
+    this.turnIn(0);
   }
 
   ended(): void {
-    this.#turnIn(0);
+    this.turnIn(0);
   }
 
   statuses(): SystemServiceStatus[] {
-    return this.#supervisor.statuses(this.#seen());
+    return this.supervisor.statuses(this.seen());
   }
 
   measuredMb(): Record<string, number> {
     const measured = new Map([["warden", process.memoryUsage.rss() / BYTES_PER_MB]]);
     const elsewhere = new Map<string, string>();
-    for (const { service, startId, phase } of this.#supervisor.runs) {
-      const usage = startId === undefined ? undefined : this.#options.workloads.usage(startId);
+    for (const { service, startId, phase } of this.supervisor.runs) {
+      const usage = startId === undefined ? undefined : this.options.workloads.usage(startId);
       if (usage) measured.set(service.name, usage.usedMb);
       else if (phase === "running" && service.commands.monitorText)
         elsewhere.set(service.name, service.commands.monitorText);
     }
-    if (elsewhere.size > 0 && performance.now() - this.#found.at >= SEARCH_EVERY_MS) {
-      this.#found = { at: performance.now(), residentMb: residentMbByText([...elsewhere.values()]) };
+    if (elsewhere.size > 0 && performance.now() - this.found.at >= SEARCH_EVERY_MS) {
+      this.found = { at: performance.now(), residentMb: residentMbByText([...elsewhere.values()]) };
     }
     for (const [name, text] of elsewhere) {
-      const residentMb = this.#found.residentMb.get(text);
+      const residentMb = this.found.residentMb.get(text);
       if (residentMb !== undefined) measured.set(name, residentMb);
     }
     return Object.fromEntries([...measured].map(([name, sizeMb]) => [name, Math.ceil(sizeMb)]));
   }
 
   stopAll(): Promise<void> {
-    if (this.#closed) return Promise.resolve();
-    this.#supervisor.halt();
-    this.#turnIn(0);
-    return new Promise((resolve) => this.#awaitingStop.push(resolve));
+    if (this.closed) return Promise.resolve();
+    this.supervisor.halt();
+    this.turnIn(0);
+    return new Promise((resolve) => this.awaitingStop.push(resolve));
   }
 
   close(): void {
-    this.#closed = true;
-    clearTimeout(this.#timer);
-    for (const resolve of this.#awaitingStop.splice(0)) resolve();
+    this.closed = true;
+    clearTimeout(this.timer);
+    for (const resolve of this.awaitingStop.splice(0)) resolve();
   }
 
-  #seen(): Map<string, Sighting> {
-    const own = this.#options.workloads.list().filter(({ id }) => id.startsWith(SYSTEM_PREFIX));
+  private seen(): Map<string, Sighting> {
+    const own = this.options.workloads.list().filter(({ id }) => id.startsWith(SYSTEM_PREFIX));
     return new Map(own.map((status) => [status.id, status]));
   }
 
-  #turnIn(delayMs: number): void {
-    clearTimeout(this.#timer);
-    if (!this.#closed) this.#timer = setTimeout(() => this.#turn(), delayMs);
+  private turnIn(delayMs: number): void {
+    clearTimeout(this.timer);
+    if (!this.closed) this.timer = setTimeout(() => this.turn(), delayMs);
   }
 
-  #turn(): void {
-    const seen = this.#seen();
-    const actions = this.#supervisor.turn(Date.now(), seen);
-    const { runs } = this.#supervisor;
-    this.#save(runs);
-    for (const action of actions) this.#act(action);
+  private turn(): void {
+    const seen = this.seen();
+    const actions = this.supervisor.turn(Date.now(), seen);
+    const { runs } = this.supervisor;
+    this.save(runs);
+    for (const action of actions) this.act(action);
     const statuses = this.statuses();
     const steady = statuses.every(({ state }) => ["running", "unmanaged", "alarm", "waiting"].includes(state));
     const over = runs.every(({ phase }) => phase === "idle") && [...seen.values()].every(({ ending }) => ending);
-    if (over) for (const resolve of this.#awaitingStop.splice(0)) resolve();
+    if (over) for (const resolve of this.awaitingStop.splice(0)) resolve();
     const finished = over && statuses.every(({ state }) => state === "stopped" || state === "unmanaged");
-    if (!finished) this.#turnIn(this.#timing.settleMs / (steady ? 1 : TURNS_PER_SETTLE));
+    if (!finished) this.turnIn(this.timing.settleMs / (steady ? 1 : TURNS_PER_SETTLE));
     const report = JSON.stringify(statuses);
-    if (report === this.#reported) return;
-    this.#reported = report;
-    this.#options.changed();
+    if (report === this.reported) return;
+    this.reported = report;
+    this.options.changed();
   }
 
   /** A full disk must not keep a service down, so a failed save is reported and tried again in each turn. */
-  #save(runs: readonly ServiceRun[]): void {
+  private save(runs: readonly ServiceRun[]): void {
     const text = JSON.stringify(runs);
-    if (text === this.#saved) return;
+    if (text === this.saved) return;
     try {
-      writeFileSync(`${this.#path}.new`, JSON.stringify({ version: FORMAT_VERSION, runs }), {
+      writeFileSync(`${this.path}.new`, JSON.stringify({ version: FORMAT_VERSION, runs }), {
         mode: 0o600,
         flush: true,
       });
-      renameSync(`${this.#path}.new`, this.#path);
-      [this.#saved, this.#saveFault] = [text, ""];
+      renameSync(`${this.path}.new`, this.path);
+      [this.saved, this.saveFault] = [text, ""];
     } catch (error) {
-      if (messageOf(error) !== this.#saveFault)
-        this.#options.log(`cannot save the system services' state: ${messageOf(error)}`);
-      this.#saveFault = messageOf(error);
+      if (messageOf(error) !== this.saveFault)
+        this.options.log(`cannot save the system services' state: ${messageOf(error)}`);
+      this.saveFault = messageOf(error);
     }
   }
 
-  #act(action: SystemAction): void {
-    const { workloads, folder, log } = this.#options;
+  private act(action: SystemAction): void {
+    const { workloads, folder, log } = this.options;
     if (action.kind === "log") log(action.message);
     else if (action.kind === "launch")
       void workloads.launch(workloadOf(action.id, action.role, action.service, folder));

@@ -24,73 +24,73 @@ const MAX_PASSES = 5;
  * grow with the number of families or of their threads.
  */
 export class Census {
-  readonly #families = new Set<Family>();
+  private readonly families = new Set<Family>();
   /** Every process already sorted. Strangers have no family. */
-  readonly #sorted = new Map<number, Family | undefined>();
-  #lastPid = 0;
-  #takenAt = Number.NEGATIVE_INFINITY;
+  private readonly sorted = new Map<number, Family | undefined>();
+  private lastPid = 0;
+  private takenAt = Number.NEGATIVE_INFINITY;
 
   /** Call it before the founders fork, or before the first refresh. */
   found(founders: readonly ProcessId[], mark: number | undefined): Family {
     const family = { members: new Map(founders.map((id) => [id.pid, id])), mark };
-    this.#families.add(family);
-    for (const { pid } of founders) this.#sorted.set(pid, family);
+    this.families.add(family);
+    for (const { pid } of founders) this.sorted.set(pid, family);
     return family;
   }
 
   dissolve(family: Family): void {
-    this.#families.delete(family);
+    this.families.delete(family);
   }
 
   /** Costs one small read while nothing on the machine forks. */
   refresh(): void {
-    if (readLastPid() !== this.#lastPid || performance.now() - this.#takenAt > MAX_AGE_MS) this.#pass();
+    if (readLastPid() !== this.lastPid || performance.now() - this.takenAt > MAX_AGE_MS) this.pass();
   }
 
   /** Also follows a chain of processes that each fork and exit at once, as a daemon does when it starts. */
   refreshThoroughly(): void {
-    for (let pass = 0; pass < MAX_PASSES; pass++) if (this.#pass()) return;
+    for (let pass = 0; pass < MAX_PASSES; pass++) if (this.pass()) return;
   }
 
   /** True if every new process could be sorted. */
-  #pass(): boolean {
-    const [before, last] = [this.#lastPid, readLastPid()];
-    [this.#lastPid, this.#takenAt] = [last, performance.now()];
+  private pass(): boolean {
+    const [before, last] = [this.lastPid, readLastPid()];
+    [this.lastPid, this.takenAt] = [last, performance.now()];
     const present = new Set(listPids());
-    for (const [pid, family] of this.#sorted) {
+    for (const [pid, family] of this.sorted) {
       const givenOutSince = before <= last ? pid > before && pid <= last : pid > before || pid <= last;
       if (present.has(pid) && !(givenOutSince && !readLiving(family?.members.get(pid)))) continue;
-      this.#sorted.delete(pid);
+      this.sorted.delete(pid);
       family?.members.delete(pid);
     }
     let complete = true;
-    for (const pid of present) if (!this.#sort(pid)) complete = false;
+    for (const pid of present) if (!this.sort(pid)) complete = false;
     return complete;
   }
 
-  #sort(pid: number): boolean {
-    if (this.#sorted.has(pid)) return true;
+  private sort(pid: number): boolean {
+    if (this.sorted.has(pid)) return true;
     const stat = readStat(pid);
     if (!stat) {
-      this.#sorted.set(pid, undefined);
+      this.sorted.set(pid, undefined);
       return false;
     }
-    if (stat.parentPid !== 0) this.#sort(stat.parentPid);
-    const family = this.#familyOfParent(stat) ?? this.#familyByMark(pid);
+    if (stat.parentPid !== 0) this.sort(stat.parentPid);
+    const family = this.familyOfParent(stat) ?? this.familyByMark(pid);
     // Its parent died just now. The next pass sees who took it in.
     if (!family && readStat(pid)?.parentPid !== stat.parentPid) return false;
-    this.#sorted.set(pid, family);
+    this.sorted.set(pid, family);
     family?.members.set(pid, { pid, startTicks: stat.startTicks });
     return true;
   }
 
-  #familyOfParent({ parentPid }: ProcessStat): Family | undefined {
-    const family = this.#sorted.get(parentPid);
+  private familyOfParent({ parentPid }: ProcessStat): Family | undefined {
+    const family = this.sorted.get(parentPid);
     return readLiving(family?.members.get(parentPid)) && family;
   }
 
-  #familyByMark(pid: number): Family | undefined {
+  private familyByMark(pid: number): Family | undefined {
     const mark = readMark(pid);
-    return mark === undefined ? undefined : [...this.#families].find((family) => family.mark === mark);
+    return mark === undefined ? undefined : [...this.families].find((family) => family.mark === mark);
   }
 }

@@ -28,22 +28,19 @@ export function sizeOf(path: string): number {
  * writes there for as long as it runs, so old output is dropped by punching a hole.
  */
 export class DirectFiles {
-  readonly #fallocate: string;
-  readonly #known = new Map<string, Known>();
+  private readonly known = new Map<string, Known>();
 
-  constructor(fallocate: string) {
-    this.#fallocate = fallocate;
-  }
+  constructor(private readonly fallocate: string) {}
 
   pieceOf(path: string): Piece[] {
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!stat) return [];
     const { size, blocks } = stat;
-    let known = this.#known.get(path) ?? { ...readExtent(path, size - blocks * BYTES_PER_BLOCK), size: 0 };
+    let known = this.known.get(path) ?? { ...readExtent(path, size - blocks * BYTES_PER_BLOCK), size: 0 };
     const before = Math.max(known.start, known.size);
     // The workload has opened /dev/stdout afresh, which empties the file.
-    if (size < before) known = this.#save(path, { base: known.base + before, start: 0, size });
-    this.#known.set(path, { ...known, size });
+    if (size < before) known = this.save(path, { base: known.base + before, start: 0, size });
+    this.known.set(path, { ...known, size });
     return [
       { path, offset: known.base + known.start, position: known.start, bytes: size - known.start, isDirect: true },
     ];
@@ -52,22 +49,22 @@ export class DirectFiles {
   async drop({ path, offset, position, bytes }: Piece, count: number): Promise<void> {
     const extent = { base: offset - position, start: position + Math.min(bytes, count), size: position + bytes };
     if (extent.start === position) return;
-    this.#save(path, extent);
-    const punched = await succeeds([this.#fallocate, "--punch-hole", "--offset=0", `--length=${extent.start}`, path]);
+    this.save(path, extent);
+    const punched = await succeeds([this.fallocate, "--punch-hole", "--offset=0", `--length=${extent.start}`, path]);
     // This file system has no holes.
     if (!punched && sizeOf(path) > 0) truncateSync(path);
     // Again, since a full disk has room for it now.
     this.pieceOf(path);
-    this.#save(path, this.#known.get(path) ?? extent);
+    this.save(path, this.known.get(path) ?? extent);
   }
 
   remove(path: string): void {
-    this.#known.delete(path);
+    this.known.delete(path);
     for (const file of [path, `${path}.extent`]) rmSync(file, { force: true });
   }
 
-  #save(path: string, known: Known): Known {
-    this.#known.set(path, known);
+  private save(path: string, known: Known): Known {
+    this.known.set(path, known);
     try {
       writeFileSync(`${path}.extent`, JSON.stringify({ base: known.base, start: known.start }), { mode: 0o600 });
     } catch {

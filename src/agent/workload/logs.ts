@@ -31,57 +31,57 @@ const totalOf = (pieces: readonly Piece[]): number => pieces.reduce((sum, { byte
  * removes files, and a gap shows what was lost. While `stdout.held` exists, nothing past the offset in it is dropped.
  */
 export class Logs {
-  readonly #folder: string;
-  readonly #capBytes: number;
-  readonly #direct: DirectFiles;
+  private readonly direct: DirectFiles;
   /** When each held log's reader is given up. */
-  readonly #heldUntil = new Map<string, number>();
+  private readonly heldUntil = new Map<string, number>();
   /** Held logs that are to be removed once they are let go. */
-  readonly #unwanted = new Set<string>();
+  private readonly unwanted = new Set<string>();
 
-  constructor(folder: string, capBytes: number, fallocate: string) {
-    this.#folder = folder;
-    this.#capBytes = capBytes;
-    this.#direct = new DirectFiles(fallocate);
+  constructor(
+    private readonly folder: string,
+    private readonly capBytes: number,
+    fallocate: string,
+  ) {
+    this.direct = new DirectFiles(fallocate);
     for (const log of this.names()) {
-      if (LOG_STREAMS.some((stream) => existsSync(this.#holdPath(log, stream)))) this.#renewHold(log);
+      if (LOG_STREAMS.some((stream) => existsSync(this.holdPath(log, stream)))) this.renewHold(log);
     }
   }
 
   names(): string[] {
-    const entries = readdirSync(this.#folder, { withFileTypes: true });
+    const entries = readdirSync(this.folder, { withFileTypes: true });
     const names = entries.map((one) => (one.isDirectory() ? one.name : /^(.*)\.std(out|err)$/.exec(one.name)?.[1]));
     return [...new Set(names)].flatMap((name) => (name === undefined ? [] : decodeURIComponent(name)));
   }
 
   /** `held`: the workload is to wait for a reader that starts at the beginning. */
   prepare(log: string, held: boolean): LogPlan {
-    const folder = this.#folderOf(log);
+    const folder = this.folderOf(log);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const offsetsOf = (stream: LogStream): number[] => {
-      if (held) writeFileSync(this.#holdPath(log, stream), holdText(0), { mode: 0o600 });
-      const offsets = this.#offsets(log, stream);
-      return offsets.length > 0 ? offsets : [endOf(this.#pieces(log, stream).at(-1))];
+      if (held) writeFileSync(this.holdPath(log, stream), holdText(0), { mode: 0o600 });
+      const offsets = this.offsets(log, stream);
+      return offsets.length > 0 ? offsets : [endOf(this.pieces(log, stream).at(-1))];
     };
-    if (held) this.#renewHold(log);
-    return { folder, capBytes: this.#capBytes, offsets: { stdout: offsetsOf("stdout"), stderr: offsetsOf("stderr") } };
+    if (held) this.renewHold(log);
+    return { folder, capBytes: this.capBytes, offsets: { stdout: offsetsOf("stdout"), stderr: offsetsOf("stderr") } };
   }
 
   /** True once a command has been started with this log. */
   wasUsed(log: string): boolean {
-    return LOG_STREAMS.some((stream) => this.#pieces(log, stream).length > 0);
+    return LOG_STREAMS.some((stream) => this.pieces(log, stream).length > 0);
   }
 
   /** A chunk ends at a gap, and one that would start in a gap starts after it. */
   async read(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
     for (;;) {
-      const pieces = this.#pieces(log, stream);
+      const pieces = this.pieces(log, stream);
       const wanted = offset < 0 ? Math.max(0, endOf(pieces.at(-1)) + offset) : offset;
       const ahead = pieces.filter((piece) => piece.bytes > 0 && endOf(piece) > wanted);
       const start = Math.max(wanted, (ahead[0] ?? pieces.at(-1))?.offset ?? 0);
       const data = await readPieces(ahead, start, maxBytes);
       // Rotation meanwhile may have removed these bytes, or turned them into zeros.
-      if (data && (this.#pieces(log, stream)[0]?.offset ?? 0) <= start) return { offset: start, data };
+      if (data && (this.pieces(log, stream)[0]?.offset ?? 0) <= start) return { offset: start, data };
     }
   }
 
@@ -94,34 +94,34 @@ export class Logs {
 
   /** Notes how far the reader of a held log has got. No other log can be held, so nobody can stall a service. */
   advanceHold(log: string, stream: LogStream, offset: number): void {
-    if (!this.#heldUntil.has(log) || offset < 0) return;
-    this.#renewHold(log);
-    if (offset > this.#heldFrom(log, stream))
-      writeFileSync(this.#holdPath(log, stream), holdText(offset), { flag: "r+" });
+    if (!this.heldUntil.has(log) || offset < 0) return;
+    this.renewHold(log);
+    if (offset > this.heldFrom(log, stream))
+      writeFileSync(this.holdPath(log, stream), holdText(offset), { flag: "r+" });
   }
 
   /** The regular round. `uncapped` are the logs that grow with no copier to hold them to the cap. */
   async tend(inUse: ReadonlySet<string>, uncapped: readonly string[], now: number = Date.now()): Promise<void> {
-    const lapsed = [...this.#heldUntil].filter(([, until]) => until < now).map(([log]) => log);
+    const lapsed = [...this.heldUntil].filter(([, until]) => until < now).map(([log]) => log);
     for (const log of lapsed) {
-      this.#heldUntil.delete(log);
-      for (const stream of LOG_STREAMS) rmSync(this.#holdPath(log, stream), { force: true });
-      if (this.#unwanted.delete(log)) this.remove(log);
+      this.heldUntil.delete(log);
+      for (const stream of LOG_STREAMS) rmSync(this.holdPath(log, stream), { force: true });
+      if (this.unwanted.delete(log)) this.remove(log);
     }
     for (const log of [...lapsed, ...uncapped]) await this.trim(log);
-    if (this.#isShortOfRoom()) await this.#giveWay(inUse);
+    if (this.isShortOfRoom()) await this.giveWay(inUse);
   }
 
   /** Does for the cap what no copier does: for an ended workload, a lowered cap, and a workload without copiers. */
-  async trim(log: string, capBytes: number = this.#capBytes): Promise<void> {
+  async trim(log: string, capBytes: number = this.capBytes): Promise<void> {
     for (const stream of LOG_STREAMS) {
-      const pieces = this.#pieces(log, stream);
+      const pieces = this.pieces(log, stream);
       let surplus = totalOf(pieces) - capBytes;
       for (const piece of pieces) {
-        const mayGo = piece !== pieces.at(-1) && endOf(piece) <= this.#heldFrom(log, stream);
+        const mayGo = piece !== pieces.at(-1) && endOf(piece) <= this.heldFrom(log, stream);
         if (surplus <= 0) break;
         // A quarter more, so that it does not run again at once.
-        if (piece.isDirect) await this.#direct.drop(piece, Math.ceil(surplus + capBytes / 4));
+        if (piece.isDirect) await this.direct.drop(piece, Math.ceil(surplus + capBytes / 4));
         else if (mayGo) rmSync(piece.path, { force: true });
         surplus -= piece.bytes;
       }
@@ -129,75 +129,75 @@ export class Logs {
   }
 
   remove(log: string): void {
-    if (LOG_STREAMS.some((stream) => this.#heldFrom(log, stream) < endOf(this.#pieces(log, stream).at(-1)))) {
-      this.#unwanted.add(log);
+    if (LOG_STREAMS.some((stream) => this.heldFrom(log, stream) < endOf(this.pieces(log, stream).at(-1)))) {
+      this.unwanted.add(log);
       return;
     }
-    this.#heldUntil.delete(log);
-    rmSync(this.#folderOf(log), { recursive: true, force: true });
-    for (const stream of LOG_STREAMS) this.#direct.remove(this.#directPath(log, stream));
+    this.heldUntil.delete(log);
+    rmSync(this.folderOf(log), { recursive: true, force: true });
+    for (const stream of LOG_STREAMS) this.direct.remove(this.directPath(log, stream));
   }
 
-  #isShortOfRoom(): boolean {
-    const { bavail, blocks, bsize } = statfsSync(this.#folder);
+  private isShortOfRoom(): boolean {
+    const { bavail, blocks, bsize } = statfsSync(this.folder);
     return bavail < Math.min(blocks * LOW_DISK.share, LOW_DISK.bytes / bsize);
   }
 
   /** Cuts the largest logs down to their last lines, so that data has the room. */
-  async #giveWay(inUse: ReadonlySet<string>): Promise<void> {
-    const bytesOf = (log: string): number => totalOf(LOG_STREAMS.flatMap((stream) => this.#pieces(log, stream)));
+  private async giveWay(inUse: ReadonlySet<string>): Promise<void> {
+    const bytesOf = (log: string): number => totalOf(LOG_STREAMS.flatMap((stream) => this.pieces(log, stream)));
     const logs = this.names().map((log) => ({ log, bytes: bytesOf(log) }));
     for (const { log, bytes } of logs.sort((a, b) => b.bytes - a.bytes)) {
-      if (bytes <= 8 * LEAST_STEP_BYTES || !this.#isShortOfRoom()) return;
-      if (!inUse.has(log)) for (const stream of LOG_STREAMS) this.#keepTail(log, stream);
+      if (bytes <= 8 * LEAST_STEP_BYTES || !this.isShortOfRoom()) return;
+      if (!inUse.has(log)) for (const stream of LOG_STREAMS) this.keepTail(log, stream);
       await this.trim(log, 8 * LEAST_STEP_BYTES);
     }
   }
 
   /** A file goes before its tail is written, because the disk may have room for nothing. */
-  #keepTail(log: string, stream: LogStream): void {
-    const pieces = this.#pieces(log, stream).filter(({ isDirect }) => !isDirect);
+  private keepTail(log: string, stream: LogStream): void {
+    const pieces = this.pieces(log, stream).filter(({ isDirect }) => !isDirect);
     const offset = endOf(pieces.at(-1)) - LEAST_STEP_BYTES;
     const kept = pieces.findLast((piece) => piece.offset < offset);
-    if (!kept || kept.bytes <= 4 * LEAST_STEP_BYTES || this.#heldFrom(log, stream) < offset) return;
+    if (!kept || kept.bytes <= 4 * LEAST_STEP_BYTES || this.heldFrom(log, stream) < offset) return;
     const tail = readFileSync(kept.path).subarray(offset - kept.offset);
     for (const { path } of pieces.slice(0, pieces.indexOf(kept) + 1)) rmSync(path);
-    writeFileSync(join(this.#folderOf(log), `${stream}.${offset}`), tail, { mode: 0o600 });
+    writeFileSync(join(this.folderOf(log), `${stream}.${offset}`), tail, { mode: 0o600 });
   }
 
-  #pieces(log: string, stream: LogStream): Piece[] {
-    const copied = this.#offsets(log, stream).map((offset): Piece => {
-      const path = join(this.#folderOf(log), `${stream}.${offset}`);
+  private pieces(log: string, stream: LogStream): Piece[] {
+    const copied = this.offsets(log, stream).map((offset): Piece => {
+      const path = join(this.folderOf(log), `${stream}.${offset}`);
       return { path, offset, position: 0, bytes: sizeOf(path), isDirect: false };
     });
-    return [...this.#direct.pieceOf(this.#directPath(log, stream)), ...copied];
+    return [...this.direct.pieceOf(this.directPath(log, stream)), ...copied];
   }
 
-  #offsets(log: string, stream: LogStream): number[] {
-    const files = existsSync(this.#folderOf(log)) ? readdirSync(this.#folderOf(log)) : [];
+  private offsets(log: string, stream: LogStream): number[] {
+    const files = existsSync(this.folderOf(log)) ? readdirSync(this.folderOf(log)) : [];
     const offsets = files.filter((file) => file.startsWith(stream)).map((file) => Number(file.split(".")[1]));
     return offsets.filter(Number.isInteger).sort((a, b) => a - b);
   }
 
-  #renewHold(log: string): void {
-    this.#heldUntil.set(log, Date.now() + HOLD_MS);
+  private renewHold(log: string): void {
+    this.heldUntil.set(log, Date.now() + HOLD_MS);
   }
 
-  #heldFrom(log: string, stream: LogStream): number {
-    const path = this.#holdPath(log, stream);
+  private heldFrom(log: string, stream: LogStream): number {
+    const path = this.holdPath(log, stream);
     return existsSync(path) ? Number(readFileSync(path, "utf8")) || 0 : Number.POSITIVE_INFINITY;
   }
 
-  #holdPath(log: string, stream: LogStream): string {
-    return join(this.#folderOf(log), `${stream}.held`);
+  private holdPath(log: string, stream: LogStream): string {
+    return join(this.folderOf(log), `${stream}.held`);
   }
 
-  #directPath(log: string, stream: LogStream): string {
-    return `${this.#folderOf(log)}.${stream}`;
+  private directPath(log: string, stream: LogStream): string {
+    return `${this.folderOf(log)}.${stream}`;
   }
 
-  #folderOf(log: string): string {
-    return join(this.#folder, encodeURIComponent(log));
+  private folderOf(log: string): string {
+    return join(this.folder, encodeURIComponent(log));
   }
 }
 

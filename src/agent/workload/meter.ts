@@ -23,11 +23,11 @@ export class SharedPool {
   /** Each only rises. */
   grownMb = 0;
   movedMb = 0;
-  #sizeMb = readSharedPoolMb();
+  private sizeMb = readSharedPoolMb();
 
   refresh(): void {
-    const changeMb = readSharedPoolMb() - this.#sizeMb;
-    this.#sizeMb += changeMb;
+    const changeMb = readSharedPoolMb() - this.sizeMb;
+    this.sizeMb += changeMb;
     this.grownMb += Math.max(0, changeMb);
     this.movedMb += Math.abs(changeMb);
   }
@@ -52,57 +52,57 @@ export class Meter {
   samples: readonly MemorySample[] = [];
   /** As of the last exact count. */
   rows: readonly ProcessRow[] = [];
-  readonly #limitMb: number | undefined;
-  readonly #pool: SharedPool;
-  readonly #sources: Sources;
-  #seen = new Map<number, ProcessStat>();
-  #residentMb = 0;
+  private seen = new Map<number, ProcessStat>();
+  private residentMb = 0;
   /** What was counted and is in no process's private pages. */
-  #unownedMb = 0;
-  #driftMb = 0;
+  private unownedMb = 0;
+  private driftMb = 0;
   /** The pool as it was when the tree was last known to have had no part in its growth. */
-  #poolGrownMb: number;
-  #hasRun = false;
-  #segments: { sizeMb: number; poolMovedMb: number };
-  #countedAt = Number.NEGATIVE_INFINITY;
-  #changedAt = Number.NEGATIVE_INFINITY;
+  private poolGrownMb: number;
+  private hasRun = false;
+  private segments: { sizeMb: number; poolMovedMb: number };
+  private countedAt = Number.NEGATIVE_INFINITY;
+  private changedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(limitMb: number | undefined, peakMb: number, pool: SharedPool, sources: Sources, isAdopted: boolean) {
-    this.#limitMb = limitMb;
+  constructor(
+    private readonly limitMb: number | undefined,
+    peakMb: number,
+    private readonly pool: SharedPool,
+    private readonly sources: Sources,
+    isAdopted: boolean,
+  ) {
     this.peakMb = peakMb;
-    this.#pool = pool;
-    this.#sources = sources;
-    this.#poolGrownMb = pool.grownMb;
-    this.#segments = { sizeMb: 0, poolMovedMb: isAdopted ? Number.NEGATIVE_INFINITY : pool.movedMb };
+    this.poolGrownMb = pool.grownMb;
+    this.segments = { sizeMb: 0, poolMovedMb: isAdopted ? Number.NEGATIVE_INFINITY : pool.movedMb };
   }
 
   /** True if an exact count is due. */
   look(processes: readonly ProcessStat[]): boolean {
     let driftMb = 0;
-    this.#residentMb = 0;
+    this.residentMb = 0;
     for (const { pid, residentMb, faults, work } of processes) {
-      const before = this.#seen.get(pid) ?? { residentMb: 0, faults, work: -1 };
+      const before = this.seen.get(pid) ?? { residentMb: 0, faults, work: -1 };
       // Writing to a page shared since a fork copies it, which shows as a fault but not in the resident size.
       driftMb += Math.max(Math.abs(residentMb - before.residentMb), (faults - before.faults) * PAGE_MB);
-      this.#residentMb += residentMb;
-      this.#hasRun ||= work !== before.work;
-      this.#seen.delete(pid);
+      this.residentMb += residentMb;
+      this.hasRun ||= work !== before.work;
+      this.seen.delete(pid);
     }
-    for (const gone of this.#seen.values()) driftMb += gone.residentMb;
-    this.#seen = new Map(processes.map((stat) => [stat.pid, stat]));
-    this.#driftMb += driftMb;
-    if (driftMb >= CHANGING_MB) this.#changedAt = performance.now();
-    return processes.length > 0 && needsCount(this.#estimate(), this.#limitMb);
+    for (const gone of this.seen.values()) driftMb += gone.residentMb;
+    this.seen = new Map(processes.map((stat) => [stat.pid, stat]));
+    this.driftMb += driftMb;
+    if (driftMb >= CHANGING_MB) this.changedAt = performance.now();
+    return processes.length > 0 && needsCount(this.estimate(), this.limitMb);
   }
 
   /** The result is dropped if the tree is dying by the end, so that the evidence shows it whole. */
   async count(processes: readonly ProcessStat[]): Promise<void> {
-    const { grownMb, movedMb } = this.#pool;
-    const kernel = this.#sources.kernel();
-    if (!kernel && movedMb - this.#segments.poolMovedMb >= 1) {
-      this.#segments = { sizeMb: await this.#sources.sharedMb(processes), poolMovedMb: movedMb };
+    const { grownMb, movedMb } = this.pool;
+    const kernel = this.sources.kernel();
+    if (!kernel && movedMb - this.segments.poolMovedMb >= 1) {
+      this.segments = { sizeMb: await this.sources.sharedMb(processes), poolMovedMb: movedMb };
     }
-    const pages = await Promise.all(processes.map((stat) => (this.#borrowsMemory(stat) ? NO_PAGES : readPages(stat))));
+    const pages = await Promise.all(processes.map((stat) => (this.borrowsMemory(stat) ? NO_PAGES : readPages(stat))));
     // When a process exits in mid-count, its share of a page passes to those read later. Count it only if it stayed.
     const stayed = processes.flatMap((before, index) => {
       const stat = readLiving(before);
@@ -111,50 +111,50 @@ export class Meter {
       const privateMb = Math.min(stat.residentMb, read.privateMb);
       return [{ ...read, stat, privateMb, sharedMb: Math.min(stat.residentMb - privateMb, read.sharedMb) }];
     });
-    if (stayed.length === 0 || this.#sources.isDying()) return;
+    if (stayed.length === 0 || this.sources.isDying()) return;
     const privateMb = sumBy(stayed, (one) => one.privateMb);
     const hugeMb = sumBy(stayed, (one) => one.ownHugeMb) + Math.max(...stayed.map((one) => one.sharedHugeMb));
     if (kernel) {
       const anyHuge = hugeMb > 0 && !kernel.hasHugePages;
       // Segments' sizes take in ordinary shared memory too, which the kernel has charged.
-      const segmentsMb = anyHuge ? (await this.#sources.sharedMb(processes)) - kernel.sharedMb : 0;
+      const segmentsMb = anyHuge ? (await this.sources.sharedMb(processes)) - kernel.sharedMb : 0;
       this.unchargedMb = anyHuge ? Math.max(hugeMb, segmentsMb) : 0;
       this.sharedMb = Math.round(kernel.sharedMb + this.unchargedMb);
       this.usedMb = Math.ceil(kernel.usedMb + this.unchargedMb);
     } else {
       // Both are true and neither is complete, and a page may be in both.
-      const sharedMb = Math.max(this.#segments.sizeMb, sumBy(stayed, (one) => one.sharedMb) + hugeMb);
+      const sharedMb = Math.max(this.segments.sizeMb, sumBy(stayed, (one) => one.sharedMb) + hugeMb);
       this.sharedMb = Math.round(sharedMb);
       this.usedMb = Math.ceil(privateMb + sharedMb);
     }
     this.rows = stayed.map((one) => ({ ...rowOf(one.stat), proportionalMb: Math.round(one.privateMb + one.sharedMb) }));
     this.peakMb = Math.max(this.peakMb, this.usedMb);
     this.samples = withSample(this.samples, { at: Date.now(), usedMb: this.usedMb });
-    this.#unownedMb = Math.max(0, this.usedMb - Math.ceil(privateMb));
-    [this.#driftMb, this.#poolGrownMb, this.#hasRun] = [0, grownMb, false];
-    this.#countedAt = performance.now();
+    this.unownedMb = Math.max(0, this.usedMb - Math.ceil(privateMb));
+    [this.driftMb, this.poolGrownMb, this.hasRun] = [0, grownMb, false];
+    this.countedAt = performance.now();
   }
 
   intervalMs(): number {
-    const changing = performance.now() - this.#changedAt < CHANGING_MS;
-    return pollIntervalMs(upperBoundMb(this.#estimate()), this.#limitMb, changing);
+    const changing = performance.now() - this.changedAt < CHANGING_MS;
+    return pollIntervalMs(upperBoundMb(this.estimate()), this.limitMb, changing);
   }
 
-  #estimate(): Estimate {
+  private estimate(): Estimate {
     return {
       countedMb: this.usedMb,
-      countAgeMs: performance.now() - this.#countedAt,
-      residentMb: this.#residentMb + this.#unownedMb,
-      driftMb: this.#driftMb,
-      sharedDriftMb: this.#hasRun ? this.#pool.grownMb - this.#poolGrownMb : 0,
-      processCount: this.#seen.size,
+      countAgeMs: performance.now() - this.countedAt,
+      residentMb: this.residentMb + this.unownedMb,
+      driftMb: this.driftMb,
+      sharedDriftMb: this.hasRun ? this.pool.grownMb - this.poolGrownMb : 0,
+      processCount: this.seen.size,
     };
   }
 
   /** Between `vfork` and exec a child lives in its parent's memory, and the kernel shows all of it under both. */
-  #borrowsMemory(stat: ProcessStat): boolean {
+  private borrowsMemory(stat: ProcessStat): boolean {
     if (!stat.forkedWithoutExec || stat.faults > MAX_VFORK_FAULTS) return false;
-    const parent = this.#seen.get(stat.parentPid);
+    const parent = this.seen.get(stat.parentPid);
     const [before, child, after] = [readLiving(parent), readLiving(stat), readLiving(parent)];
     if (!before || !child || !after) return false;
     const matches = (size: "residentMb" | "virtualBytes"): boolean =>

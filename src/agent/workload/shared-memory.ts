@@ -47,30 +47,28 @@ function memoryPathTest(): (path: string) => boolean {
 
 /** The segments and the files in memory that one tree has filled. */
 export class SharedMemory {
-  readonly #host: Host;
-  readonly #startedAt: number;
-  #files = new Map<string, MemoryFile>();
+  private files = new Map<string, MemoryFile>();
   /** For segments whose size only root may ask for: the pages that were ever seen in use. */
-  #touched = new Map<string, Uint8Array>();
+  private touched = new Map<string, Uint8Array>();
 
-  constructor(host: Host, startedAt: number) {
-    this.#host = host;
-    this.#startedAt = startedAt;
-  }
+  constructor(
+    private readonly host: Host,
+    private readonly startedAt: number,
+  ) {}
 
   /** `keeper` is a process in the tree's own namespaces, if it has its own /dev/shm and System V segments. */
   async countMb(processes: readonly ProcessStat[], keeper: ProcessId | undefined): Promise<number> {
     const isInMemory = memoryPathTest();
     const isCounted = (path: string): boolean =>
       isInMemory(path) && !(keeper && (isWithin(path, SHARED_MEMORY_FOLDER) || path.startsWith("/SYSV")));
-    const [sizes, earlier, touched] = [new Map<string, number>(), this.#files, new Map<string, Uint8Array>()];
-    this.#files = new Map();
+    const [sizes, earlier, touched] = [new Map<string, number>(), this.files, new Map<string, Uint8Array>()];
+    this.files = new Map();
     const note = (path: string, stat: Stats | undefined): void => {
-      if (!stat?.isFile() || this.#files.size >= MAX_FILES) return;
+      if (!stat?.isFile() || this.files.size >= MAX_FILES) return;
       // An older kernel gives the time of the last change in place of the birth.
-      const isNew = NAMELESS.test(path) || (stat.birthtimeMs >= this.#startedAt && stat.birthtimeMs !== stat.ctimeMs);
+      const isNew = NAMELESS.test(path) || (stat.birthtimeMs >= this.startedAt && stat.birthtimeMs !== stat.ctimeMs);
       const earlierMb = Math.min(sizeMbOf(stat), earlier.get(keyOf(stat))?.earlierMb ?? (isNew ? 0 : sizeMbOf(stat)));
-      this.#files.set(keyOf(stat), { path, earlierMb });
+      this.files.set(keyOf(stat), { path, earlierMb });
       sizes.set(keyOf(stat), sizeMbOf(stat) - earlierMb);
     };
     for (const [key, { path }] of earlier) {
@@ -88,19 +86,23 @@ export class SharedMemory {
       for (const mapping of readSharedMappings(process).filter(({ path }) => isCounted(path))) {
         const stat = orNothing(() => statSync(`/proc/${process.pid}/map_files/${mapping.range}`));
         if (stat || !NAMELESS.test(mapping.path)) note(mapping.path, stat ?? orNothing(() => statSync(mapping.path)));
-        else await this.#sample(process, mapping, touched);
+        else await this.sample(process, mapping, touched);
       }
     }
-    this.#touched = touched;
+    this.touched = touched;
     for (const [key, pages] of touched) if (!sizes.has(key)) sizes.set(key, pages.reduce((a, b) => a + b, 0) * PAGE_MB);
-    return sum([...sizes.values()]) + (keeper ? await this.#ownMb(keeper) : 0);
+    return sum([...sizes.values()]) + (keeper ? await this.ownMb(keeper) : 0);
   }
 
-  async #sample({ folder }: ProcessStat, mapping: SharedMapping, touched: Map<string, Uint8Array>): Promise<void> {
+  private async sample(
+    { folder }: ProcessStat,
+    mapping: SharedMapping,
+    touched: Map<string, Uint8Array>,
+  ): Promise<void> {
     const { key, firstPage, pageInFile } = mapping;
     const count = Math.min(mapping.pages, MAX_SAMPLED_MB / PAGE_MB - pageInFile);
     if (count <= 0) return;
-    const before = touched.get(key) ?? this.#touched.get(key) ?? new Uint8Array();
+    const before = touched.get(key) ?? this.touched.get(key) ?? new Uint8Array();
     const pages = new Uint8Array(Math.max(before.length, pageInFile + count));
     pages.set(before);
     touched.set(key, pages);
@@ -113,8 +115,8 @@ export class SharedMemory {
     }
   }
 
-  async #ownMb({ pid }: ProcessId): Promise<number> {
-    const { tools, isRoot } = this.#host;
+  private async ownMb({ pid }: ProcessId): Promise<number> {
+    const { tools, isRoot } = this.host;
     const enter = [`--target=${pid}`, "--ipc", ...(isRoot ? [] : ["--user", "--preserve-credentials"])];
     const listing = await runProgram(tools.nsenter, [...enter, tools.cat, "/proc/sysvipc/shm"]).catch(() => undefined);
     const [head = [], ...rows] = (listing?.stdout ?? "")

@@ -29,50 +29,51 @@ function isBackgroundJob(stat: ProcessStat): boolean {
  * them, and no further: a server tells its own children. What outlives the command gets the signal too.
  */
 export class Stop {
-  readonly #signal: NodeJS.Signals;
-  readonly #told = new Set<string>();
+  private readonly told = new Set<string>();
   /** The workload lasts while one of these does. */
-  readonly #awaited = new Set<string>();
+  private readonly awaited = new Set<string>();
   /** Readers of pipes, which must not go before their writers, and when they were last seen to have one. */
-  readonly #readers = new Map<string, number>();
+  private readonly readers = new Map<string, number>();
 
   /** `told`: the command, if an earlier agent began this stop. */
-  constructor(signal: NodeJS.Signals, told?: ProcessId) {
-    this.#signal = signal;
-    if (told) this.#told.add(keyOf(told));
+  constructor(
+    private readonly signal: NodeJS.Signals,
+    told?: ProcessId,
+  ) {
+    if (told) this.told.add(keyOf(told));
   }
 
   /** Sends the signals that are due. False once there is nothing left to wait for. */
   advance(processes: readonly ProcessStat[], main: ProcessId): boolean {
     const pids = new Set(processes.map(({ pid }) => pid));
     const command = processes.find(({ pid }) => pid === main.pid);
-    if (command && !this.#told.has(keyOf(command))) this.#tell(command, processes, this.#signal);
+    if (command && !this.told.has(keyOf(command))) this.tell(command, processes, this.signal);
     for (const stat of processes) {
-      const fedAt = this.#readers.get(keyOf(stat));
+      const fedAt = this.readers.get(keyOf(stat));
       const isOrphan = !command && !pids.has(stat.parentPid);
-      if (this.#told.has(keyOf(stat)) || (fedAt === undefined && !isOrphan)) continue;
+      if (this.told.has(keyOf(stat)) || (fedAt === undefined && !isOrphan)) continue;
       if (fedAt !== undefined && !hasWriter(stat, processes)) {
-        if (performance.now() - fedAt >= DRAIN_MS) this.#reach(stat, processes);
-      } else if (fedAt !== undefined || !this.#isDeaf(stat)) this.#reach(stat, processes);
+        if (performance.now() - fedAt >= DRAIN_MS) this.reach(stat, processes);
+      } else if (fedAt !== undefined || !this.isDeaf(stat)) this.reach(stat, processes);
     }
-    return processes.some((stat) => this.#awaited.has(keyOf(stat)));
+    return processes.some((stat) => this.awaited.has(keyOf(stat)));
   }
 
   /** A stray that would hear nothing is killed with the rest, and holds nobody up. */
-  #isDeaf(stat: ProcessStat): boolean {
-    return isIn(stat.ignoredSignals, this.#signal) && isIn(stat.ignoredSignals, "SIGTERM");
+  private isDeaf(stat: ProcessStat): boolean {
+    return isIn(stat.ignoredSignals, this.signal) && isIn(stat.ignoredSignals, "SIGTERM");
   }
 
-  #reach(stat: ProcessStat, processes: readonly ProcessStat[]): void {
-    this.#awaited.add(keyOf(stat));
-    if (hasWriter(stat, processes)) this.#readers.set(keyOf(stat), performance.now());
+  private reach(stat: ProcessStat, processes: readonly ProcessStat[]): void {
+    this.awaited.add(keyOf(stat));
+    if (hasWriter(stat, processes)) this.readers.set(keyOf(stat), performance.now());
     // A shell makes its background jobs ignore SIGINT and SIGQUIT.
-    else this.#tell(stat, processes, isIn(stat.ignoredSignals, this.#signal) ? "SIGTERM" : this.#signal);
+    else this.tell(stat, processes, isIn(stat.ignoredSignals, this.signal) ? "SIGTERM" : this.signal);
   }
 
-  #tell(stat: ProcessStat, processes: readonly ProcessStat[], signal: NodeJS.Signals): void {
-    this.#told.add(keyOf(stat));
-    this.#awaited.add(keyOf(stat));
+  private tell(stat: ProcessStat, processes: readonly ProcessStat[], signal: NodeJS.Signals): void {
+    this.told.add(keyOf(stat));
+    this.awaited.add(keyOf(stat));
     const children = isShell(stat) ? processes.filter(({ parentPid }) => parentPid === stat.pid) : [];
     // A trap runs at once during `wait`, and then decides what the jobs hear. A job in the foreground holds it up.
     const jobs = isIn(stat.caughtSignals, signal) ? children.filter((child) => !isBackgroundJob(child)) : children;
@@ -80,7 +81,7 @@ export class Stop {
     signalProcess(stat, signal);
     // Readers first, while their writers are still there to be seen.
     const [readers, others] = partition(jobs, (job) => hasWriter(job, processes));
-    for (const job of [...readers, ...others]) if (!this.#told.has(keyOf(job))) this.#reach(job, processes);
+    for (const job of [...readers, ...others]) if (!this.told.has(keyOf(job))) this.reach(job, processes);
   }
 }
 

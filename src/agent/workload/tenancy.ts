@@ -24,36 +24,34 @@ const LOCK_FILE = /\/(root|agent|up|gateway)\.lock$/;
 const DAEMONS_FRESH_MS = 5000;
 
 export class Tenancy {
-  readonly #host: Host;
-  readonly #hidden: readonly string[];
-  #agent: Account | undefined;
-  #daemons = { folders: [] as string[], foundAt: Number.NEGATIVE_INFINITY };
+  private agent: Account | undefined;
+  private daemons = { folders: [] as string[], foundAt: Number.NEGATIVE_INFINITY };
 
   /** `hidden`: the agent's own folders. */
-  constructor(host: Host, hidden: readonly string[]) {
-    this.#host = host;
-    this.#hidden = hidden;
-  }
+  constructor(
+    private readonly host: Host,
+    private readonly hidden: readonly string[],
+  ) {}
 
   /** Rejects with a plain reason if this agent cannot run things as `user`. */
   async accountOf(user: string | undefined, identity: number, home: string): Promise<Account> {
     if (user !== undefined) return requireUser(user);
-    const agent = await this.#agentsAccount();
-    if (this.#host.apart !== "tenants") return agent;
-    if (!this.#host.isRoot) return { ...agent, home, isMade: true };
+    const agent = await this.agentsAccount();
+    if (this.host.apart !== "tenants") return agent;
+    if (!this.host.isRoot) return { ...agent, home, isMade: true };
     const uid = MADE_UIDS.first + (identity % MADE_UIDS.count);
     return { name: MADE_NAME, uid, gid: uid, home, isMade: true };
   }
 
   /** Nothing where the machine allows no view, or for what is not a tenant's. */
   async viewFor({ account, cwd, data, isolate }: WorkloadSpec): Promise<View | undefined> {
-    if (!account || !this.#host.views || isolate === false) return undefined;
+    if (!account || !this.host.views || isolate === false) return undefined;
     const own = [cwd, ...(data ? [data.folder] : [])];
     // Naming the agent's own user is the way to be trusted with all that it has.
     if (!account.isMade && account.uid === process.geteuid?.()) {
       return withOwn(new View({ hidden: [], temporary: [], isClosed: () => false }), own, data);
     }
-    const view = new View(this.#host.isRoot ? await this.#rulesUnderRoot(account, own) : await this.#rulesUnderUser());
+    const view = new View(this.host.isRoot ? await this.rulesUnderRoot(account, own) : await this.rulesUnderUser());
     // So that a Node which was installed in a home folder, and Ballast's examples, run as they are.
     const node = dirname(process.execPath);
     for (const folder of [node, ...(basename(node) === "bin" ? [join(node, "../lib")] : []), EXAMPLES]) {
@@ -62,35 +60,35 @@ export class Tenancy {
     return withOwn(view, own, data);
   }
 
-  async #agentsAccount(): Promise<Account> {
+  private async agentsAccount(): Promise<Account> {
     const [uid = 0, gid = 0] = [process.geteuid?.(), process.getegid?.()];
-    this.#agent ??= await lookUpUser(String(uid));
+    this.agent ??= await lookUpUser(String(uid));
     return {
-      name: this.#agent?.name ?? MADE_NAME,
+      name: this.agent?.name ?? MADE_NAME,
       uid,
       gid,
-      home: process.env.HOME ?? this.#agent?.home ?? "/",
+      home: process.env.HOME ?? this.agent?.home ?? "/",
       isMade: false,
     };
   }
 
   /** The user id keeps it out of everything else. */
-  async #rulesUnderRoot(account: Account, own: readonly string[]): Promise<ViewRules> {
+  private async rulesUnderRoot(account: Account, own: readonly string[]): Promise<ViewRules> {
     const lacksPassage = (folder: string): boolean => (statSync(folder).mode & 0o001) === 0;
     const doubtful = [...own, process.execPath, EXAMPLES].flatMap(ancestorsOf).filter(lacksPassage);
     const closed = new Set<string>();
     for (const folder of account.isMade ? [] : new Set(doubtful)) {
-      if (!(await succeeds([...asUser(this.#host, account), "test", "-x", folder]))) closed.add(folder);
+      if (!(await succeeds([...asUser(this.host, account), "test", "-x", folder]))) closed.add(folder);
     }
     const isClosed = (folder: string): boolean =>
       account.isMade ? lacksPassage(folder) && statSync(folder).uid !== account.uid : closed.has(folder);
-    return { hidden: this.#hidden, temporary: [], isClosed };
+    return { hidden: this.hidden, temporary: [], isClosed };
   }
 
   /** It could read all that the agent's user can, so the places where that user keeps things are hidden. */
-  async #rulesUnderUser(): Promise<ViewRules> {
-    const homes = [(await this.#agentsAccount()).home, this.#agent?.home ?? "/"];
-    const hidden = [...this.#hidden, ...this.#daemonsFolders(), ...homes, ...TEMPORARY, ...HELPERS_OF_USER];
+  private async rulesUnderUser(): Promise<ViewRules> {
+    const homes = [(await this.agentsAccount()).home, this.agent?.home ?? "/"];
+    const hidden = [...this.hidden, ...this.daemonsFolders(), ...homes, ...TEMPORARY, ...HELPERS_OF_USER];
     return {
       hidden: hidden.filter(isOwnOrTemporary),
       muted: groupSockets(),
@@ -100,15 +98,15 @@ export class Tenancy {
   }
 
   /** The data folders of the other Ballast daemons that this user runs here. */
-  #daemonsFolders(): string[] {
-    if (performance.now() - this.#daemons.foundAt < DAEMONS_FRESH_MS) return this.#daemons.folders;
+  private daemonsFolders(): string[] {
+    if (performance.now() - this.daemons.foundAt < DAEMONS_FRESH_MS) return this.daemons.folders;
     const daemons = listPids()
       .filter((pid) => readArguments(`/proc/${pid}`).some((word) => ["root", "agent", "up", "gateway"].includes(word)))
       .flatMap((pid) => readStat(pid) ?? [])
       .filter(isAgentsPeer);
     const locks = daemons.flatMap(readOpenFiles).filter(({ target }) => LOCK_FILE.test(target));
-    const folders = [...new Set([...this.#daemons.folders, ...locks.map(({ target }) => dirname(target))])];
-    this.#daemons = { folders, foundAt: performance.now() };
+    const folders = [...new Set([...this.daemons.folders, ...locks.map(({ target }) => dirname(target))])];
+    this.daemons = { folders, foundAt: performance.now() };
     return folders;
   }
 }

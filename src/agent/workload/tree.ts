@@ -36,22 +36,22 @@ const PEAK_STEP = 1.1;
 export class Tree {
   journal: Journal;
   readonly meter: Meter;
-  readonly #path: string;
-  readonly #around: Surroundings;
-  readonly #family: Family;
-  #near = false;
-  #waitMs = 1;
+  private readonly family: Family;
+  private near = false;
+  private waitMs = 1;
   /** The wrapper's own processes, which are those in its session. */
-  readonly #plumbing = new WeakSet<ProcessId>();
-  #pendingSignals: NodeJS.Signals[] = [];
-  #stop: Stop | undefined;
-  #copiersBusyAt: number | undefined;
-  #seenRunning = false;
+  private readonly plumbing = new WeakSet<ProcessId>();
+  private pendingSignals: NodeJS.Signals[] = [];
+  private stop: Stop | undefined;
+  private copiersBusyAt: number | undefined;
+  private seenRunning = false;
 
-  constructor(path: string, journal: Journal, around: Surroundings) {
-    this.#path = path;
+  constructor(
+    private readonly path: string,
+    journal: Journal,
+    private readonly around: Surroundings,
+  ) {
     this.journal = journal;
-    this.#around = around;
     const { limitMb, peakMb = 0, cgroup, wrapper, init, main, stdout, stderr, stopSignal } = journal;
     const shared = new SharedMemory(around.host, journal.startedAt);
     const sources: Sources = {
@@ -60,17 +60,17 @@ export class Tree {
       isDying: () => cgroup !== undefined && wasKilledAtLimit(cgroup),
     };
     this.meter = new Meter(limitMb, peakMb, around.pool, sources, main !== undefined);
-    const living = (this.#thisBoot ? [wrapper, init, main, stdout, stderr] : []).flatMap((id) => readLiving(id) ?? []);
-    this.#family = around.census.found(living, this.#thisBoot ? journal.mark : undefined);
-    if (stopSignal && main) this.#stop = new Stop(stopSignal as NodeJS.Signals, main);
+    const living = (this.thisBoot ? [wrapper, init, main, stdout, stderr] : []).flatMap((id) => readLiving(id) ?? []);
+    this.family = around.census.found(living, this.thisBoot ? journal.mark : undefined);
+    if (stopSignal && main) this.stop = new Stop(stopSignal as NodeJS.Signals, main);
   }
 
   /** Takes in what the wrapper has written. */
   reload(): void {
     try {
-      this.journal = { ...this.journal, ...readEntries(this.#path) };
+      this.journal = { ...this.journal, ...readEntries(this.path) };
     } catch (error) {
-      this.#around.fault(error);
+      this.around.fault(error);
     }
   }
 
@@ -78,28 +78,28 @@ export class Tree {
   record(entry: Partial<Journal>): void {
     this.journal = { ...this.journal, ...entry };
     try {
-      appendEntry(this.#path, entry);
+      appendEntry(this.path, entry);
     } catch (error) {
-      this.#around.fault(error);
+      this.around.fault(error);
     }
   }
 
   signal(signal: NodeJS.Signals): void {
     const { main, init, stdout, mark } = this.journal;
     if (signal === "SIGKILL") this.kill();
-    else if (!main) this.#pendingSignals.push(signal);
+    else if (!main) this.pendingSignals.push(signal);
     else {
       this.record({ stopSignal: signal });
       // The namespace must outlast the command. The wrapper of release 0.1.0, which has no copier, cannot be told so.
       if (mark === undefined) signalProcess(init, stdout ? "SIGINT" : "SIGSTOP");
-      this.#stop = new Stop(signal);
-      this.#stop.advance(this.#everyProcess(), main);
-      this.#waitMs = 1;
+      this.stop = new Stop(signal);
+      this.stop.advance(this.everyProcess(), main);
+      this.waitMs = 1;
     }
   }
 
   pids(): number[] {
-    return this.#everyProcess().map(({ pid }) => pid);
+    return this.everyProcess().map(({ pid }) => pid);
   }
 
   /** The polls that follow do the killing. */
@@ -109,117 +109,122 @@ export class Tree {
 
   /** Gives the ending, or the milliseconds until the next poll. Calls must not overlap. */
   async poll(): Promise<Ending | number> {
-    if (!this.#thisBoot) return this.#end();
+    if (!this.thisBoot) return this.end();
     const { main, daemon, kill, killOrdered } = this.journal;
-    if (!main) return this.#awaitStart();
-    for (const signal of this.#pendingSignals.splice(0)) this.signal(signal);
-    if (kill || killOrdered) return this.#clear();
+    if (!main) return this.awaitStart();
+    for (const signal of this.pendingSignals.splice(0)) this.signal(signal);
+    if (kill || killOrdered) return this.clear();
 
-    let processes = this.#processes();
+    let processes = this.processes();
     if (!processes.some(({ pid }) => pid === main.pid) && !readLiving(main)) {
-      if (!daemon && !this.#stop) return this.#clear();
+      if (!daemon && !this.stop) return this.clear();
       if (this.journal.exitStatus === undefined) this.reload();
-      if (processes.length === 0 || !daemon) processes = this.#everyProcess();
-      if (processes.length === 0 && !this.#fillsGroup()) return this.#clear();
+      if (processes.length === 0 || !daemon) processes = this.everyProcess();
+      if (processes.length === 0 && !this.fillsGroup()) return this.clear();
     }
-    if (this.#stop?.advance(processes, main) === false && !daemon && !readLiving(main)) return this.#clear();
-    this.#seenRunning = true;
+    if (this.stop?.advance(processes, main) === false && !daemon && !readLiving(main)) return this.clear();
+    this.seenRunning = true;
     if (this.meter.look(processes)) {
       await this.meter.count(processes);
-      if (await this.#judge()) return this.#clear();
+      if (await this.judge()) return this.clear();
     }
     // Nothing tells the agent when a child of the command has gone, and a move's pause lasts until it knows.
-    const awaitsChildren = this.#stop && !daemon && !readLiving(main);
+    const awaitsChildren = this.stop && !daemon && !readLiving(main);
     return Math.min(
       this.meter.intervalMs(),
-      awaitsChildren ? Math.min(STOPPING_POLL_MS, this.#backOff()) : Number.POSITIVE_INFINITY,
+      awaitsChildren ? Math.min(STOPPING_POLL_MS, this.backOff()) : Number.POSITIVE_INFINITY,
     );
   }
 
-  get #thisBoot(): boolean {
-    return this.journal.bootId === this.#around.host.bootId;
+  private get thisBoot(): boolean {
+    return this.journal.bootId === this.around.host.bootId;
   }
 
   /** The workload's own living processes, without the wrapper's. */
-  #processes(): ProcessStat[] {
+  private processes(): ProcessStat[] {
     const { wrapper, main } = this.journal;
     const living: ProcessStat[] = [];
-    for (const id of this.#family.members.values()) {
+    for (const id of this.family.members.values()) {
       const isMain = id.pid === main?.pid;
-      if (!isMain && this.#plumbing.has(id)) continue;
+      if (!isMain && this.plumbing.has(id)) continue;
       const stat = readLiving(id);
-      if (!stat) this.#family.members.delete(id.pid);
-      else if (!isMain && stat.sessionId === wrapper?.pid) this.#plumbing.add(id);
+      if (!stat) this.family.members.delete(id.pid);
+      else if (!isMain && stat.sessionId === wrapper?.pid) this.plumbing.add(id);
       else living.push(stat);
     }
     return living;
   }
 
-  #everyProcess(): ProcessStat[] {
-    this.#around.census.refreshThoroughly();
-    return this.#processes();
+  private everyProcess(): ProcessStat[] {
+    this.around.census.refreshThoroughly();
+    return this.processes();
   }
 
-  #fillsGroup(): boolean {
+  private fillsGroup(): boolean {
     return this.journal.cgroup !== undefined && isPopulated(this.journal.cgroup);
   }
 
-  #awaitStart(): Promise<Ending | number> | number {
+  private awaitStart(): Promise<Ending | number> | number {
     const wrapperLives = readLiving(this.journal.wrapper) !== undefined;
     this.reload();
     const { main, killOrdered, holder, exitStatus } = this.journal;
     if (!main)
-      return wrapperLives && !(killOrdered && (holder || exitStatus !== undefined)) ? this.#backOff() : this.#clear();
-    this.#waitMs = 1;
-    this.#around.census.refreshThoroughly();
+      return wrapperLives && !(killOrdered && (holder || exitStatus !== undefined)) ? this.backOff() : this.clear();
+    this.waitMs = 1;
+    this.around.census.refreshThoroughly();
     return this.poll();
   }
 
-  #backOff(): number {
-    this.#waitMs = Math.min(MAX_WAIT_MS, this.#waitMs * 1.5);
-    return this.#waitMs;
+  private backOff(): number {
+    this.waitMs = Math.min(MAX_WAIT_MS, this.waitMs * 1.5);
+    return this.waitMs;
   }
 
   /** Acts on a fresh count. True if the tree must die. */
-  async #judge(): Promise<boolean> {
+  private async judge(): Promise<boolean> {
     const { usedMb, peakMb, unchargedMb } = this.meter;
     const { limitMb, cgroup } = this.journal;
     if (limitMb !== undefined && (!cgroup || unchargedMb > 0) && isBreach(usedMb, limitMb)) {
-      await this.#condemn(limitMb);
+      await this.condemn(limitMb);
       return true;
     }
     if (peakMb > PEAK_STEP * (this.journal.peakMb ?? 1)) this.record({ peakMb });
     if (limitMb === undefined) return false;
-    const wasNear = this.#near;
-    this.#near = isNearLimit(usedMb, limitMb, wasNear);
-    if (this.#near && !wasNear) this.#around.nearLimit(usedMb, limitMb);
+    const wasNear = this.near;
+    this.near = isNearLimit(usedMb, limitMb, wasNear);
+    if (this.near && !wasNear) this.around.nearLimit(usedMb, limitMb);
     return false;
   }
 
   /** Freezes the tree, so that it cannot grow while the evidence goes to disk. */
-  async #condemn(limitMb: number): Promise<void> {
+  private async condemn(limitMb: number): Promise<void> {
     const rows = new Map(this.meter.rows.map((row) => [row.pid, row]));
     // Recorded first: if the agent dies now, the next one finishes the kill and leaves nothing frozen.
-    this.record({ kill: this.#evidence("polling", limitMb, [...rows.values()], "") });
+    this.record({ kill: this.evidence("polling", limitMb, [...rows.values()], "") });
     const frozen = new Set<number>();
-    let moving = this.#processes();
+    let moving = this.processes();
     for (let round = 0; round < MAX_FREEZE_ROUNDS && moving.length > 0; round++) {
       for (const stat of moving) {
         signalProcess(stat, "SIGSTOP");
         frozen.add(stat.pid);
       }
       for (const stat of moving) if (!rows.has(stat.pid)) rows.set(stat.pid, rowOf(stat));
-      moving = this.#everyProcess().filter(({ pid }) => !frozen.has(pid));
+      moving = this.everyProcess().filter(({ pid }) => !frozen.has(pid));
     }
-    this.record({ kill: this.#evidence("polling", limitMb, [...rows.values()], await this.#logTail()) });
-    await syncToDisk(this.#path).catch(this.#around.fault);
+    this.record({ kill: this.evidence("polling", limitMb, [...rows.values()], await this.logTail()) });
+    await syncToDisk(this.path).catch(this.around.fault);
   }
 
-  async #logTail(): Promise<string> {
-    return (await this.#around.logs.tail(this.journal.log).catch(this.#around.fault)) ?? "";
+  private async logTail(): Promise<string> {
+    return (await this.around.logs.tail(this.journal.log).catch(this.around.fault)) ?? "";
   }
 
-  #evidence(by: MemoryKill["by"], limitMb: number, processes: readonly ProcessRow[], logTail: string): MemoryKill {
+  private evidence(
+    by: MemoryKill["by"],
+    limitMb: number,
+    processes: readonly ProcessRow[],
+    logTail: string,
+  ): MemoryKill {
     const atLimit = { at: Date.now(), usedMb: limitMb };
     const samples = this.meter.usedMb <= limitMb ? withSample(this.meter.samples, atLimit) : this.meter.samples;
     const sharedMb = (this.journal.filledSharedMemory ? limitMb : this.meter.sharedMb) || undefined;
@@ -228,57 +233,57 @@ export class Tree {
   }
 
   /** Kills what is left. The wrapper is spared, because it has a status to write and then exits by itself. */
-  async #clear(): Promise<Ending | number> {
+  private async clear(): Promise<Ending | number> {
     this.reload();
-    const left = this.#everyProcess();
+    const left = this.everyProcess();
     for (const stat of left) signalProcess(stat, "SIGKILL");
     const { holder, wrapper, init, cgroup, limitMb } = this.journal;
     if (cgroup) killGroup(cgroup);
     signalProcess(holder, "SIGKILL");
-    if (this.#stop) signalProcess(init, "SIGCONT");
-    if (left.length > 0 || readLiving(wrapper) || readLiving(init) || this.#fillsGroup()) return this.#backOff();
-    if (this.#isCopying()) return this.#backOff();
+    if (this.stop) signalProcess(init, "SIGCONT");
+    if (left.length > 0 || readLiving(wrapper) || readLiving(init) || this.fillsGroup()) return this.backOff();
+    if (this.isCopying()) return this.backOff();
     this.reload();
     const byKernel = cgroup !== undefined && wasKilledAtLimit(cgroup);
     if (limitMb !== undefined && (byKernel || (this.journal.filledSharedMemory && !this.journal.kill))) {
       this.record({
-        kill: this.#evidence(byKernel ? "cgroup" : "polling", limitMb, this.meter.rows, await this.#logTail()),
+        kill: this.evidence(byKernel ? "cgroup" : "polling", limitMb, this.meter.rows, await this.logTail()),
       });
     }
-    if (!cgroup) return this.#end();
-    const ending = this.#end();
+    if (!cgroup) return this.end();
+    const ending = this.end();
     try {
       removeGroup(cgroup);
     } catch (error) {
-      this.#around.fault(error);
+      this.around.fault(error);
     }
     return ending;
   }
 
   /** True until the last of the output is in the log. */
-  #isCopying(): boolean {
+  private isCopying(): boolean {
     const copiers = [this.journal.stdout, this.journal.stderr].filter((id) => readLiving(id));
     // Tells them to wait no longer for a reader.
     for (const copier of copiers) signalProcess(copier, "SIGUSR1");
-    if (this.#copiersBusyAt === undefined) this.#waitMs = 1;
-    const isBusy = [...this.#family.members.values()].some((id) => readLiving(id)?.isSleeping === false);
-    if (isBusy || this.#copiersBusyAt === undefined) this.#copiersBusyAt = performance.now();
-    return copiers.length > 0 && performance.now() - this.#copiersBusyAt < COPIER_PATIENCE_MS;
+    if (this.copiersBusyAt === undefined) this.waitMs = 1;
+    const isBusy = [...this.family.members.values()].some((id) => readLiving(id)?.isSleeping === false);
+    if (isBusy || this.copiersBusyAt === undefined) this.copiersBusyAt = performance.now();
+    return copiers.length > 0 && performance.now() - this.copiersBusyAt < COPIER_PATIENCE_MS;
   }
 
-  #end(): Ending {
+  private end(): Ending {
     const { kill, exitStatus, daemon } = this.journal;
     // For what ended while no agent ran, the wrapper's last write tells when.
-    const written = !this.#seenRunning && exitStatus !== undefined && !daemon;
-    const writtenAt = written ? statSync(this.#path, { throwIfNoEntry: false })?.mtimeMs : undefined;
+    const written = !this.seenRunning && exitStatus !== undefined && !daemon;
+    const writtenAt = written ? statSync(this.path, { throwIfNoEntry: false })?.mtimeMs : undefined;
     const ending = {
-      ...verdictOf(this.journal, this.#around.host.bootId),
+      ...verdictOf(this.journal, this.around.host.bootId),
       at: Math.max(this.journal.startedAt, Math.round(writtenAt ?? Date.now())),
       peakMb: kill?.peakMb ?? (this.meter.peakMb || undefined),
       kill,
     };
     this.record({ ending });
-    this.#around.census.dissolve(this.#family);
+    this.around.census.dissolve(this.family);
     return ending;
   }
 }

@@ -54,37 +54,35 @@ export function isWithin(path: string, folder: string): boolean {
  * from it is put back at the same path, so paths mean the same inside and out.
  */
 export class View {
-  readonly #rules: ViewRules;
-  readonly #hidden: Set<string>;
-  readonly #binds: Bind[] = [];
+  private readonly hidden: Set<string>;
+  private readonly binds: Bind[] = [];
 
-  constructor(rules: ViewRules) {
-    this.#rules = rules;
+  constructor(private readonly rules: ViewRules) {
     const hidden = [SHARED_MEMORY_FOLDER, ...rules.hidden].filter((folder) => existsSync(folder));
-    this.#hidden = new Set(hidden.map((folder) => follow(folder, () => false).path).filter((path) => path !== "/"));
+    this.hidden = new Set(hidden.map((folder) => follow(folder, () => false).path).filter((path) => path !== "/"));
   }
 
   /** Puts a folder where the workload can reach it. */
   open(source: string, writable: boolean): void {
     const real = follow(source, () => false).path;
-    for (const place of [this.#locate(real), this.#locate(source)]) {
-      if ((place.cover || writable) && !this.#binds.some((bind) => bind.place.path === place.path)) {
-        this.#binds.push({ source: real, place, writable });
+    for (const place of [this.locate(real), this.locate(source)]) {
+      if ((place.cover || writable) && !this.binds.some((bind) => bind.place.path === place.path)) {
+        this.binds.push({ source: real, place, writable });
       }
     }
   }
 
   /** Makes another path lead to a folder, unless something else is there or the way cannot be made. */
   alias(source: string, path: string): void {
-    const place = this.#locate(path);
+    const place = this.locate(path);
     const clashes = ({ place: { path: taken } }: Bind): boolean =>
       isWithin(taken, place.path) || isWithin(place.path, taken);
-    if (!isAbsolute(path) || this.#binds.some(clashes)) return;
+    if (!isAbsolute(path) || this.binds.some(clashes)) return;
     try {
       // A folder that holds something may be another unit's data by now.
       if (!place.cover && existsSync(place.path) && readdirSync(place.path).length > 0) return;
       if (!place.cover) makeFolder(place.path);
-      this.#binds.push({ source, place, writable: true });
+      this.binds.push({ source, place, writable: true });
     } catch (error) {
       if (!["EACCES", "EROFS", "ENOTDIR", "EPERM"].includes(codeOf(error) ?? "")) throw error;
     }
@@ -92,24 +90,24 @@ export class View {
 
   /** The folder that keeps the workload from a path, if any does. */
   obstacleTo(path: string): string | undefined {
-    return this.putsBack(path) ? undefined : this.#locate(path).cover;
+    return this.putsBack(path) ? undefined : this.locate(path).cover;
   }
 
   putsBack(path: string): boolean {
-    const reached = this.#locate(path).path;
-    return this.#binds.some(({ place }) => place.cover && isWithin(reached, place.path));
+    const reached = this.locate(path).path;
+    return this.binds.some(({ place }) => place.cover && isWithin(reached, place.path));
   }
 
   /** Prepares the covers in `folder`, which only the agent can write to. `account` is added to the user database. */
   build(folder: string, sharedMemoryMb: number | undefined, account: Account | undefined): ViewPlan {
-    const places = [...this.#hidden].map((path) => this.#locate(path)).concat(this.#binds.map(({ place }) => place));
+    const places = [...this.hidden].map((path) => this.locate(path)).concat(this.binds.map(({ place }) => place));
     const holdsFolder = (cover: string): number => Number(isWithin(follow(folder, () => false).path, cover));
     // The covers are out of reach once the one over `folder` is on.
     const covers = [...new Set(places.flatMap(({ cover }) => cover ?? []))].sort(
       (a, b) => holdsFolder(a) - holdsFolder(b),
     );
     const stageOf = (cover: string): string => join(folder, String(covers.indexOf(cover)));
-    const shared = this.#locate(SHARED_MEMORY_FOLDER).path;
+    const shared = this.locate(SHARED_MEMORY_FOLDER).path;
     const lines: string[][] = [];
     makeFolder(folder);
     for (const cover of covers) makeFolder(stageOf(cover));
@@ -117,9 +115,9 @@ export class View {
       const size = sharedMemoryMb === undefined ? "" : `,size=${sharedMemoryMb}M`;
       lines.push(["ballast", stageOf(shared), "tmpfs", `nosuid,nodev,mode=1777${size}`]);
     }
-    for (const socket of this.#rules.muted ?? []) lines.push(["/dev/null", socket, "none", "bind"]);
+    for (const socket of this.rules.muted ?? []) lines.push(["/dev/null", socket, "none", "bind"]);
     if (account) lines.push(...nameLines(folder, account));
-    for (const { source, place } of this.#binds.toSorted((a, b) => a.place.path.length - b.place.path.length)) {
+    for (const { source, place } of this.binds.toSorted((a, b) => a.place.path.length - b.place.path.length)) {
       const target = place.cover ? join(stageOf(place.cover), relative(place.cover, place.path)) : place.path;
       makeFolder(target);
       lines.push([source, target, "none", "rbind,X-mount.mkdir"]);
@@ -127,21 +125,21 @@ export class View {
     for (const cover of covers) lines.push([stageOf(cover), cover, "none", "rbind"]);
     const table = join(folder, "fstab");
     writeFileSync(table, lines.map((fields) => `${fields.map(escaped).join(" ")}\n`).join(""), { mode: 0o600 });
-    const temporary = this.#rules.temporary
-      .map((path) => this.#locate(path).path)
+    const temporary = this.rules.temporary
+      .map((path) => this.locate(path).path)
       .filter((path) => covers.includes(path));
     return {
       table,
-      writable: [...temporary, ...this.#binds.flatMap((bind) => (bind.writable ? bind.place.path : []))],
+      writable: [...temporary, ...this.binds.flatMap((bind) => (bind.writable ? bind.place.path : []))],
     };
   }
 
-  #locate(path: string): Place {
+  private locate(path: string): Place {
     // A unit's former home may be another agent's folder on this machine.
     const isAgents = (folder: string): boolean =>
-      this.#rules.hidden.length > 0 &&
+      this.rules.hidden.length > 0 &&
       orNothing(() => lstatSync(join(folder, "agent.lock")).uid) === process.geteuid?.();
-    return follow(path, (folder) => this.#hidden.has(folder) || isAgents(folder) || this.#rules.isClosed(folder));
+    return follow(path, (folder) => this.hidden.has(folder) || isAgents(folder) || this.rules.isClosed(folder));
   }
 }
 

@@ -73,79 +73,79 @@ export async function openWorkloads(
 
 class ProcessWorkloads implements Workloads {
   readonly enforcement: Enforcement;
-  readonly #host: Host;
-  readonly #cgroups: Cgroups;
-  readonly #listener: WorkloadListener;
-  readonly #fault: (error: unknown) => void;
-  readonly #journals: string;
-  readonly #views: string;
-  readonly #script: string;
-  #isInstalled = false;
-  readonly #tenancy: Tenancy;
-  readonly #logs: Logs;
-  readonly #entries = new Map<string, Entry>();
-  readonly #census = new Census();
-  readonly #pool = new SharedPool();
-  readonly #poller: Poller<Entry>;
-  readonly #rotation: NodeJS.Timeout;
-  #watcher: FSWatcher | undefined;
-  #state: "adopting" | "open" | "closed" = "adopting";
+  private readonly fault: (error: unknown) => void;
+  private readonly journals: string;
+  private readonly views: string;
+  private readonly script: string;
+  private isInstalled = false;
+  private readonly tenancy: Tenancy;
+  private readonly logs: Logs;
+  private readonly entries = new Map<string, Entry>();
+  private readonly census = new Census();
+  private readonly pool = new SharedPool();
+  private readonly poller: Poller<Entry>;
+  private readonly rotation: NodeJS.Timeout;
+  private watcher: FSWatcher | undefined;
+  private state: "adopting" | "open" | "closed" = "adopting";
 
-  constructor(folder: string, host: Host, cgroups: Cgroups, listener: WorkloadListener, options: WorkloadOptions) {
-    this.#host = host;
-    this.#cgroups = cgroups;
-    this.#listener = listener;
-    this.#fault = options.onFault ?? ((error) => process.emitWarning(messageOf(error)));
+  constructor(
+    folder: string,
+    private readonly host: Host,
+    private readonly cgroups: Cgroups,
+    private readonly listener: WorkloadListener,
+    options: WorkloadOptions,
+  ) {
+    this.fault = options.onFault ?? ((error) => process.emitWarning(messageOf(error)));
     this.enforcement = describeEnforcement(host, cgroups);
-    this.#journals = privateFolder(join(folder, "journals"));
-    this.#views = join(folder, "views");
-    this.#script = join(folder, WRAPPER_FILE);
-    this.#tenancy = new Tenancy(host, [folder, ...(options.hidden ?? [])]);
+    this.journals = privateFolder(join(folder, "journals"));
+    this.views = join(folder, "views");
+    this.script = join(folder, WRAPPER_FILE);
+    this.tenancy = new Tenancy(host, [folder, ...(options.hidden ?? [])]);
     const capBytes = (options.logCapMb ?? DEFAULT_LOG_CAP_MB) * BYTES_PER_MB;
-    this.#logs = new Logs(privateFolder(join(folder, "logs")), capBytes, host.tools.fallocate);
-    this.#poller = new Poller(
-      () => this.#guarded(() => [this.#census.refresh(), this.#pool.refresh()]),
-      (entry) => this.#poll(entry),
+    this.logs = new Logs(privateFolder(join(folder, "logs")), capBytes, host.tools.fallocate);
+    this.poller = new Poller(
+      () => this.guarded(() => [this.census.refresh(), this.pool.refresh()]),
+      (entry) => this.poll(entry),
     );
-    this.#rotation = setInterval(() => this.#tendLogs(), TEND_LOGS_EVERY_MS).unref();
+    this.rotation = setInterval(() => this.tendLogs(), TEND_LOGS_EVERY_MS).unref();
   }
 
   async adopt(): Promise<void> {
     // Without inotify, the polls notice the same things a little later.
-    this.#guarded(() => {
-      this.#watcher = watch(this.#journals, (_, file) => this.#journalChanged(idOf(file ?? "")));
-      this.#watcher.on("error", this.#fault).unref();
+    this.guarded(() => {
+      this.watcher = watch(this.journals, (_, file) => this.journalChanged(idOf(file ?? "")));
+      this.watcher.on("error", this.fault).unref();
     });
-    const scene = { bootId: this.#host.bootId, logs: this.#logs, fault: this.#fault };
-    for (const [id, journal] of recoverJournals(this.#journals, scene)) {
-      if (journal.ending) this.#add(id, journal).markStarted();
-      else this.#attach(this.#add(id, journal));
+    const scene = { bootId: this.host.bootId, logs: this.logs, fault: this.fault };
+    for (const [id, journal] of recoverJournals(this.journals, scene)) {
+      if (journal.ending) this.add(id, journal).markStarted();
+      else this.attach(this.add(id, journal));
     }
-    for (const id of (orNothing(() => readdirSync(this.#views)) ?? []).map(decodeURIComponent)) {
-      if (!this.#entries.get(id)?.tree) await removeTree(this.#viewFolder(id)).catch(this.#fault);
+    for (const id of (orNothing(() => readdirSync(this.views)) ?? []).map(decodeURIComponent)) {
+      if (!this.entries.get(id)?.tree) await removeTree(this.viewFolder(id)).catch(this.fault);
     }
-    for (const log of this.#logs.names()) await this.#logs.trim(log).catch(this.#fault);
-    const groups = new Set([...this.#entries.values()].map(({ tree }) => tree?.journal.cgroup));
-    this.#guarded(() => "root" in this.#cgroups && removeStrayGroups(this.#cgroups.root, groups));
-    this.#census.refreshThoroughly();
-    await Promise.all([...this.#entries.values()].map((entry) => this.#poll(entry)));
-    this.#state = "open";
-    for (const entry of this.#entries.values()) this.#wake(entry);
+    for (const log of this.logs.names()) await this.logs.trim(log).catch(this.fault);
+    const groups = new Set([...this.entries.values()].map(({ tree }) => tree?.journal.cgroup));
+    this.guarded(() => "root" in this.cgroups && removeStrayGroups(this.cgroups.root, groups));
+    this.census.refreshThoroughly();
+    await Promise.all([...this.entries.values()].map((entry) => this.poll(entry)));
+    this.state = "open";
+    for (const entry of this.entries.values()) this.wake(entry);
   }
 
   list(): WorkloadStatus[] {
-    return [...this.#entries.values()].map(statusOf);
+    return [...this.entries.values()].map(statusOf);
   }
 
   async launch(spec: WorkloadSpec): Promise<WorkloadStatus> {
-    let entry = this.#entries.get(spec.id);
+    let entry = this.entries.get(spec.id);
     if (!entry) {
       const { log, limitMb, daemon } = spec;
-      entry = this.#add(spec.id, { bootId: this.#host.bootId, startedAt: Date.now(), log, limitMb, daemon });
+      entry = this.add(spec.id, { bootId: this.host.bootId, startedAt: Date.now(), log, limitMb, daemon });
       try {
-        await this.#start(entry, { ...spec, cwd: resolve(spec.cwd) });
+        await this.start(entry, { ...spec, cwd: resolve(spec.cwd) });
       } catch (error) {
-        this.#refuse(entry, error);
+        this.refuse(entry, error);
       }
     }
     await entry.started;
@@ -153,77 +153,77 @@ class ProcessWorkloads implements Workloads {
   }
 
   accountOf(user: string | undefined, identity: number, home: string): Promise<Account> {
-    return this.#tenancy.accountOf(user, identity, home);
+    return this.tenancy.accountOf(user, identity, home);
   }
 
   signal(id: string, signal: NodeJS.Signals): void {
-    this.#withTree(id, (tree) => tree.signal(signal));
+    this.withTree(id, (tree) => tree.signal(signal));
   }
 
   interrupt(id: string, why: string): void {
-    this.#withTree(id, (tree) => tree.record({ interruption: why }));
+    this.withTree(id, (tree) => tree.record({ interruption: why }));
   }
 
   kill(id: string): void {
-    this.#withTree(id, (tree) => tree.kill());
+    this.withTree(id, (tree) => tree.kill());
   }
 
   usage(id: string): WorkloadUsage | undefined {
-    const meter = this.#entries.get(id)?.tree?.meter;
+    const meter = this.entries.get(id)?.tree?.meter;
     return meter && { usedMb: meter.usedMb, peakMb: meter.peakMb };
   }
 
   pids(id: string): number[] {
-    return this.#entries.get(id)?.tree?.pids() ?? [];
+    return this.entries.get(id)?.tree?.pids() ?? [];
   }
 
   async forget(id: string): Promise<void> {
-    if (!this.#entries.get(id)?.journal.ending) return;
-    this.#entries.delete(id);
-    rmSync(this.#journalPath(id), { force: true });
+    if (!this.entries.get(id)?.journal.ending) return;
+    this.entries.delete(id);
+    rmSync(this.journalPath(id), { force: true });
   }
 
   holdLog(log: string, stream: LogStream, offset: number): void {
-    this.#guarded(() => this.#logs.advanceHold(log, stream, offset));
-    this.#logs.trim(log).catch(this.#fault);
+    this.guarded(() => this.logs.advanceHold(log, stream, offset));
+    this.logs.trim(log).catch(this.fault);
   }
 
   readLog(log: string, stream: LogStream, offset: number, maxBytes: number): Promise<LogChunk> {
-    return this.#logs.read(log, stream, offset, maxBytes);
+    return this.logs.read(log, stream, offset, maxBytes);
   }
 
   async removeLog(log: string): Promise<void> {
-    this.#logs.remove(log);
+    this.logs.remove(log);
   }
 
   close(): void {
-    this.#state = "closed";
-    this.#poller.close();
-    this.#watcher?.close();
-    clearInterval(this.#rotation);
-    for (const entry of this.#entries.values()) entry.markStarted();
+    this.state = "closed";
+    this.poller.close();
+    this.watcher?.close();
+    clearInterval(this.rotation);
+    for (const entry of this.entries.values()) entry.markStarted();
   }
 
-  async #start(entry: Entry, spec: WorkloadSpec): Promise<void> {
+  private async start(entry: Entry, spec: WorkloadSpec): Promise<void> {
     const { id, account, limitMb } = spec;
-    const view = await this.#tenancy.viewFor(spec);
-    await preflight(this.#host, spec, view);
-    if (this.#state === "closed") return;
+    const view = await this.tenancy.viewFor(spec);
+    await preflight(this.host, spec, view);
+    if (this.state === "closed") return;
     // Not when the agent starts, which must work on a full disk.
-    if (!this.#isInstalled) installWrapper(this.#script);
-    this.#isInstalled = true;
-    const journalPath = this.#journalPath(id);
-    const mark = this.#host.isolation && spec.isolate !== false ? undefined : randomInt(2 ** 40, 2 ** 47);
-    const cgroup = "root" in this.#cgroups ? createGroup(this.#cgroups, spec) : undefined;
+    if (!this.isInstalled) installWrapper(this.script);
+    this.isInstalled = true;
+    const journalPath = this.journalPath(id);
+    const mark = this.host.isolation && spec.isolate !== false ? undefined : randomInt(2 ** 40, 2 ** 47);
+    const cgroup = "root" in this.cgroups ? createGroup(this.cgroups, spec) : undefined;
     entry.journal = { ...entry.journal, mark, cgroup, hasView: view && true, hint: hintFor(spec, view) };
-    if (view) privateFolder(this.#views);
+    if (view) privateFolder(this.views);
     const confinement = {
       account,
-      view: view?.build(this.#viewFolder(id), limitMb, account?.isMade ? account : undefined),
-      isReadOnly: account?.isMade === true && !this.#host.isRoot,
+      view: view?.build(this.viewFolder(id), limitMb, account?.isMade ? account : undefined),
+      isReadOnly: account?.isMade === true && !this.host.isRoot,
     };
-    const log = this.#logs.prepare(spec.log, spec.attached === true);
-    const child = spawnWrapper(this.#host, this.#script, {
+    const log = this.logs.prepare(spec.log, spec.attached === true);
+    const child = spawnWrapper(this.host, this.script, {
       spec,
       launch: entry.journal,
       journalPath,
@@ -237,107 +237,107 @@ class ProcessWorkloads implements Workloads {
       if (!stat) throw new Error("its wrapper was killed");
       entry.journal = { wrapper: { pid: stat.pid, startTicks: stat.startTicks }, ...entry.journal };
       appendEntry(journalPath, entry.journal);
-      this.#attach(entry);
-      child.on("exit", () => this.#journalChanged(entry.id));
-      await Promise.all([syncToDisk(journalPath), syncToDisk(this.#journals)]).catch(this.#fault);
+      this.attach(entry);
+      child.on("exit", () => this.journalChanged(entry.id));
+      await Promise.all([syncToDisk(journalPath), syncToDisk(this.journals)]).catch(this.fault);
     } finally {
       child.stdin?.destroy();
     }
-    this.#wake(entry);
+    this.wake(entry);
   }
 
-  #refuse(entry: Entry, error: unknown): void {
+  private refuse(entry: Entry, error: unknown): void {
     const cause = CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
     const ending = { ...failedLaunch(cause, error instanceof CommandNotFound ? 127 : undefined), at: Date.now() };
-    this.#guarded(() => appendEntry(this.#journalPath(entry.id), { ...entry.journal, wrapper: undefined, ending }));
-    this.#guarded(() => entry.journal.cgroup && removeGroup(entry.journal.cgroup));
-    this.#finish(entry, ending);
+    this.guarded(() => appendEntry(this.journalPath(entry.id), { ...entry.journal, wrapper: undefined, ending }));
+    this.guarded(() => entry.journal.cgroup && removeGroup(entry.journal.cgroup));
+    this.finish(entry, ending);
   }
 
-  #add(id: string, journal: Journal): Entry {
+  private add(id: string, journal: Journal): Entry {
     let markStarted = (): void => {};
     const started = new Promise<void>((done) => {
       markStarted = done;
     });
     const entry = { id, journal, early: [], started, markStarted };
-    this.#entries.set(id, entry);
+    this.entries.set(id, entry);
     return entry;
   }
 
-  #attach(entry: Entry): void {
-    entry.tree = new Tree(this.#journalPath(entry.id), entry.journal, {
-      host: this.#host,
-      census: this.#census,
-      pool: this.#pool,
-      logs: this.#logs,
-      fault: this.#fault,
-      nearLimit: (usedMb, limitMb) => this.#tell(() => this.#listener.nearLimit(entry.id, usedMb, limitMb)),
+  private attach(entry: Entry): void {
+    entry.tree = new Tree(this.journalPath(entry.id), entry.journal, {
+      host: this.host,
+      census: this.census,
+      pool: this.pool,
+      logs: this.logs,
+      fault: this.fault,
+      nearLimit: (usedMb, limitMb) => this.tell(() => this.listener.nearLimit(entry.id, usedMb, limitMb)),
     });
     for (const act of entry.early.splice(0)) act(entry.tree);
   }
 
-  #withTree(id: string, act: (tree: Tree) => void): void {
-    const entry = this.#entries.get(id);
+  private withTree(id: string, act: (tree: Tree) => void): void {
+    const entry = this.entries.get(id);
     if (!entry || entry.journal.ending) return;
     if (entry.tree) act(entry.tree);
     else entry.early.push(act);
-    this.#wake(entry);
+    this.wake(entry);
   }
 
-  #wake(entry: Entry): void {
-    if (entry.tree && this.#state === "open") this.#poller.wake(entry);
+  private wake(entry: Entry): void {
+    if (entry.tree && this.state === "open") this.poller.wake(entry);
   }
 
-  #journalChanged(id: string): void {
-    this.#withTree(id, (tree) => tree.reload());
+  private journalChanged(id: string): void {
+    this.withTree(id, (tree) => tree.reload());
   }
 
-  async #poll(entry: Entry): Promise<number> {
+  private async poll(entry: Entry): Promise<number> {
     const { tree } = entry;
-    const outcome = (await tree?.poll().catch(this.#fault)) ?? MAX_INTERVAL_MS;
+    const outcome = (await tree?.poll().catch(this.fault)) ?? MAX_INTERVAL_MS;
     if (tree?.journal.main) entry.markStarted();
     if (typeof outcome === "number") return outcome;
-    this.#finish(entry, outcome);
+    this.finish(entry, outcome);
     return MAX_INTERVAL_MS;
   }
 
-  #finish(entry: Entry, ending: Ending): void {
+  private finish(entry: Entry, ending: Ending): void {
     entry.journal = { ...(entry.tree ?? entry).journal, ending };
     entry.tree = undefined;
     entry.markStarted();
-    this.#poller.remove(entry);
-    this.#logs.trim(entry.journal.log).catch(this.#fault);
-    if (entry.journal.hasView) removeTree(this.#viewFolder(entry.id)).catch(this.#fault);
+    this.poller.remove(entry);
+    this.logs.trim(entry.journal.log).catch(this.fault);
+    if (entry.journal.hasView) removeTree(this.viewFolder(entry.id)).catch(this.fault);
     // A daemon's end raises no event, but often follows that of its stop command.
-    for (const other of this.#entries.values()) if (other.journal.daemon) this.#wake(other);
-    if (this.#state === "open") this.#tell(() => this.#listener.ended(entry.id, ending));
+    for (const other of this.entries.values()) if (other.journal.daemon) this.wake(other);
+    if (this.state === "open") this.tell(() => this.listener.ended(entry.id, ending));
   }
 
   /** In a later turn, so that whoever awaits `launch` or `openWorkloads` goes on first. */
-  #tell(news: () => void): void {
-    setImmediate(() => this.#state === "closed" || news());
+  private tell(news: () => void): void {
+    setImmediate(() => this.state === "closed" || news());
   }
 
-  #tendLogs(): void {
-    const running = [...this.#entries.values()].flatMap(({ tree }) => tree?.journal ?? []);
+  private tendLogs(): void {
+    const running = [...this.entries.values()].flatMap(({ tree }) => tree?.journal ?? []);
     const withoutCopier = running.filter(({ main, stdout }) => main && !stdout).map(({ log }) => log);
-    this.#logs.tend(new Set(running.map(({ log }) => log)), withoutCopier).catch(this.#fault);
+    this.logs.tend(new Set(running.map(({ log }) => log)), withoutCopier).catch(this.fault);
   }
 
-  #guarded(act: () => void): void {
+  private guarded(act: () => void): void {
     try {
       act();
     } catch (error) {
-      this.#fault(error);
+      this.fault(error);
     }
   }
 
-  #viewFolder(id: string): string {
-    return join(this.#views, encodeURIComponent(id));
+  private viewFolder(id: string): string {
+    return join(this.views, encodeURIComponent(id));
   }
 
-  #journalPath(id: string): string {
-    return join(this.#journals, encodeURIComponent(id) + JOURNAL_SUFFIX);
+  private journalPath(id: string): string {
+    return join(this.journals, encodeURIComponent(id) + JOURNAL_SUFFIX);
   }
 }
 

@@ -45,9 +45,9 @@ const NEAR_CHARACTERS = 200;
 /** Gathers what the log says of each job, in bounded memory. */
 export class Background {
   section: string | undefined;
-  readonly #applications = new Map<string, Roles>();
+  private readonly applications = new Map<string, Roles>();
   /** From lines that name no application, so it counts only in the log of a single one. */
-  #general: Scene = { roles: EVERY_ROLE };
+  private general: Scene = { roles: EVERY_ROLE };
 
   /** Returns the stages that the job has reached, if the line tells. */
   add({ news }: Aside, message: Message): { reached?: readonly Stage[]; application?: string } {
@@ -55,27 +55,27 @@ export class Background {
     const application = applicationIn(message.line(NEAR_CHARACTERS));
     if (section !== undefined) this.section = copied(section);
     this.note(application, roles);
-    this.#general = { ...this.#general, ...figures, roles: common(this.#general.roles, roles) };
+    this.general = { ...this.general, ...figures, roles: common(this.general.roles, roles) };
     return { reached, application };
   }
 
   note(application: string | undefined, roles?: Roles): void {
     if (application === undefined) return;
-    const known = this.#applications.get(application);
-    if (known !== undefined) this.#applications.set(application, common(known, roles));
-    else if (this.#applications.size < REMEMBERED_APPLICATIONS)
-      this.#applications.set(copied(application), roles ?? EVERY_ROLE);
+    const known = this.applications.get(application);
+    if (known !== undefined) this.applications.set(application, common(known, roles));
+    else if (this.applications.size < REMEMBERED_APPLICATIONS)
+      this.applications.set(copied(application), roles ?? EVERY_ROLE);
   }
 
   narrowed(roles: Roles, application: string | undefined): Roles {
-    return narrowed(roles, this.#applications.get(application ?? ""));
+    return narrowed(roles, this.applications.get(application ?? ""));
   }
 
   /** Once the whole log is read. */
   sceneOf(roles: Roles, application: string | undefined): Scene {
     const own = this.narrowed(roles, application);
-    if (this.#applications.size > 1) return { roles: own };
-    return { ...this.#general, roles: narrowed(own, this.#general.roles) };
+    if (this.applications.size > 1) return { roles: own };
+    return { ...this.general, roles: narrowed(own, this.general.roles) };
   }
 }
 

@@ -37,7 +37,7 @@ export function sizeMb(amount: string = "", unit: string = ""): number {
 
 /** The text around one sign. */
 export class Message {
-  #above: string[] | undefined;
+  private linesAbove: string[] | undefined;
 
   constructor(
     readonly text: string,
@@ -55,8 +55,8 @@ export class Message {
 
   /** The sign's own line up to the sign, and then the lines above it, nearest first. */
   get above(): readonly string[] {
-    this.#above ??= this.linesWithin(ABOVE_CHARACTERS);
-    return this.#above;
+    this.linesAbove ??= this.linesWithin(ABOVE_CHARACTERS);
+    return this.linesAbove;
   }
 
   linesWithin(characters: number): string[] {

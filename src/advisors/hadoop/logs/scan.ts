@@ -41,79 +41,79 @@ function countBreaks(text: string, from: number, to: number): number {
 
 /** Searches text, not lines, since a pasted message may be wrapped and a log's line may have no end. */
 class Scanner {
-  readonly #tally = new Tally();
-  readonly #background = new Background();
-  readonly #signs = new RegExp(SIGNS, "g");
-  #text = "";
-  #position = 0;
-  #line = 1;
-  #incidentEnd = 0;
+  private readonly tally = new Tally();
+  private readonly background = new Background();
+  private readonly signs = new RegExp(SIGNS, "g");
+  private text = "";
+  private position = 0;
+  private line = 1;
+  private incidentEnd = 0;
 
   push(chunk: string): void {
-    this.#text += chunk;
-    this.#search(this.#text.length - CONTEXT_CHARACTERS);
-    const dropped = Math.max(0, this.#position - CONTEXT_CHARACTERS);
-    this.#text = this.#text.slice(dropped);
-    this.#position -= dropped;
-    this.#incidentEnd -= dropped;
+    this.text += chunk;
+    this.search(this.text.length - CONTEXT_CHARACTERS);
+    const dropped = Math.max(0, this.position - CONTEXT_CHARACTERS);
+    this.text = this.text.slice(dropped);
+    this.position -= dropped;
+    this.incidentEnd -= dropped;
   }
 
   finish(): LogSummary {
-    this.#search(this.#text.length);
-    this.#tally.finish();
+    this.search(this.text.length);
+    this.tally.finish();
     return {
-      lines: this.#text === "" || this.#text.endsWith("\n") ? this.#line - 1 : this.#line,
-      groups: [...this.#tally.groups.values()].map(({ incident, count, application }) => ({
+      lines: this.text === "" || this.text.endsWith("\n") ? this.line - 1 : this.line,
+      groups: [...this.tally.groups.values()].map(({ incident, count, application }) => ({
         incident,
         count,
-        scene: this.#background.sceneOf(incident.roles, application),
+        scene: this.background.sceneOf(incident.roles, application),
       })),
-      leftOut: this.#tally.leftOut,
+      leftOut: this.tally.leftOut,
     };
   }
 
-  #moveTo(index: number): void {
-    if (index <= this.#position) return;
-    this.#line += countBreaks(this.#text, this.#position, index);
-    this.#position = index;
+  private moveTo(index: number): void {
+    if (index <= this.position) return;
+    this.line += countBreaks(this.text, this.position, index);
+    this.position = index;
   }
 
-  #search(limit: number): void {
+  private search(limit: number): void {
     for (;;) {
-      this.#signs.lastIndex = this.#position;
-      const match = this.#signs.exec(this.#text);
+      this.signs.lastIndex = this.position;
+      const match = this.signs.exec(this.text);
       if (match === null || match.index >= limit) break;
-      this.#moveTo(match.index);
-      if (match[1] === undefined && !this.#read(limit)) return;
+      this.moveTo(match.index);
+      if (match[1] === undefined && !this.read(limit)) return;
       // Another sign may begin inside one that led to nothing.
-      if (this.#position === match.index) this.#moveTo(match.index + (match[1]?.length ?? 1));
+      if (this.position === match.index) this.moveTo(match.index + (match[1]?.length ?? 1));
     }
-    this.#moveTo(limit);
+    this.moveTo(limit);
   }
 
   /** Takes the first row that holds here. Returns false short of a message that the next chunk may add to. */
-  #read(limit: number): boolean {
-    const [text, index] = [this.#text, this.#position];
-    const floor = Math.max(0, index - CONTEXT_CHARACTERS, this.#incidentEnd - OVERLAP_CHARACTERS);
+  private read(limit: number): boolean {
+    const [text, index] = [this.text, this.position];
+    const floor = Math.max(0, index - CONTEXT_CHARACTERS, this.incidentEnd - OVERLAP_CHARACTERS);
     for (const { row, sign } of ROWS) {
       sign.lastIndex = index;
       if (!sign.test(text)) continue;
-      const message = new Message(text, index, text.slice(index, sign.lastIndex), floor, this.#background.section);
+      const message = new Message(text, index, text.slice(index, sign.lastIndex), floor, this.background.section);
       if ("news" in row) {
-        const { reached, application } = this.#background.add(row, message);
-        for (const stage of reached ?? []) this.#tally.reach(stage, application);
+        const { reached, application } = this.background.add(row, message);
+        for (const stage of reached ?? []) this.tally.reach(stage, application);
         return true;
       }
       const reading = row.read(message);
       if (reading === undefined) continue;
       const end = Math.max(message.signEnd, reading.end ?? 0);
       if (end > limit && limit < text.length && text.length - index < MAX_MESSAGE_CHARACTERS) return false;
-      const line = this.#line;
-      this.#moveTo(end);
-      this.#incidentEnd = end;
-      this.#background.note(reading.application);
-      const roles = this.#background.narrowed(reading.roles, reading.application);
-      this.#tally.add({ ...reading, roles, rule: row, line }, this.#line);
+      const line = this.line;
+      this.moveTo(end);
+      this.incidentEnd = end;
+      this.background.note(reading.application);
+      const roles = this.background.narrowed(reading.roles, reading.application);
+      this.tally.add({ ...reading, roles, rule: row, line }, this.line);
       return true;
     }
     return true;

@@ -46,68 +46,68 @@ function kept(incident: Incident): Incident {
 export class Tally {
   readonly groups = new Map<string, Group>();
   leftOut = 0;
-  readonly #rules = new Map<Rule, number>();
-  readonly #endings = new Map<string, Ending>();
-  readonly #waits = new Map<string, Incident>();
-  #last: Ending | undefined;
+  private readonly rules = new Map<Rule, number>();
+  private readonly endings = new Map<string, Ending>();
+  private readonly waits = new Map<string, Incident>();
+  private last: Ending | undefined;
 
   add(incident: Incident, lastLine: number): void {
     const { reports } = incident.rule;
-    if (reports === undefined) this.#count(incident);
-    else if (reports === "ending") this.#addEnding(incident, lastLine);
-    else this.#addWait(incident, `${reports} ${incident.application ?? ""}`);
+    if (reports === undefined) this.count(incident);
+    else if (reports === "ending") this.addEnding(incident, lastLine);
+    else this.addWait(incident, `${reports} ${incident.application ?? ""}`);
   }
 
   /** A wait that names no application is taken to be this one's. */
   reach(stage: Stage, application: string | undefined): void {
-    for (const key of this.#waits.size === 0 ? [] : [`${stage} ${application}`, `${stage} `]) {
-      const wait = this.#waits.get(key);
-      if (wait?.weight) this.#count({ ...wait, over: true });
-      this.#waits.delete(key);
+    for (const key of this.waits.size === 0 ? [] : [`${stage} ${application}`, `${stage} `]) {
+      const wait = this.waits.get(key);
+      if (wait?.weight) this.count({ ...wait, over: true });
+      this.waits.delete(key);
     }
   }
 
   finish(): void {
-    for (const wait of this.#waits.values()) this.#count(wait);
+    for (const wait of this.waits.values()) this.count(wait);
   }
 
-  #addWait(incident: Incident, key: string): void {
-    const earlier = this.#waits.get(key);
-    if (earlier === undefined && this.#waits.size >= MAX_WAITS) this.#count(incident);
+  private addWait(incident: Incident, key: string): void {
+    const earlier = this.waits.get(key);
+    if (earlier === undefined && this.waits.size >= MAX_WAITS) this.count(incident);
     else if (earlier === undefined || (incident.weight ?? 0) > (earlier.weight ?? 0))
-      this.#waits.set(copied(key), kept(incident));
+      this.waits.set(copied(key), kept(incident));
   }
 
-  #addEnding(incident: Incident, lastLine: number): void {
+  private addEnding(incident: Incident, lastLine: number): void {
     const weight = incident.weight ?? 0;
-    const earlier = this.#earlierReport(incident);
+    const earlier = this.earlierReport(incident);
     const container = earlier?.container ?? (incident.container && copied(incident.container));
-    if (earlier && earlier.weight >= weight) this.#last = { ...earlier, container, lastLine };
+    if (earlier && earlier.weight >= weight) this.last = { ...earlier, container, lastLine };
     else {
-      if (earlier) this.#uncount(earlier.key);
+      if (earlier) this.uncount(earlier.key);
       const roles = narrowed(incident.roles, earlier?.roles);
       const code = weight === 0 ? incident.facts : undefined;
-      this.#last = { key: this.#count({ ...incident, roles, container }), code, weight, roles, container, lastLine };
+      this.last = { key: this.count({ ...incident, roles, container }), code, weight, roles, container, lastLine };
     }
-    if (container !== undefined && (this.#endings.has(container) || this.#endings.size < REMEMBERED_CONTAINERS))
-      this.#endings.set(container, this.#last);
+    if (container !== undefined && (this.endings.has(container) || this.endings.size < REMEMBERED_CONTAINERS))
+      this.endings.set(container, this.last);
   }
 
   /** Another report of the same ending: by the container's id or, where one of the two is bare, by being next to it. */
-  #earlierReport({ container, line, facts, weight = 0 }: Incident): Ending | undefined {
-    const last = this.#last;
+  private earlierReport({ container, line, facts, weight = 0 }: Incident): Ending | undefined {
+    const last = this.last;
     const byId =
-      container === undefined ? undefined : last?.container === container ? last : this.#endings.get(container);
+      container === undefined ? undefined : last?.container === container ? last : this.endings.get(container);
     if (byId || last === undefined || line - last.lastLine > SAME_MESSAGE_LINES) return byId;
     if (container !== undefined && last.container !== undefined) return undefined;
     if (weight >= FIGURES_WEIGHT) return last.weight < FIGURES_WEIGHT ? last : undefined;
     return weight > 0 || last.weight > 0 || facts === last.code ? last : undefined;
   }
 
-  #count(incident: Incident): string {
+  private count(incident: Incident): string {
     const { rule, likeness, facts, roles, over, application } = incident;
-    if (!this.#rules.has(rule)) this.#rules.set(rule, this.#rules.size);
-    const key = [this.#rules.get(rule), likeness ?? JSON.stringify(facts), roles, over].join();
+    if (!this.rules.has(rule)) this.rules.set(rule, this.rules.size);
+    const key = [this.rules.get(rule), likeness ?? JSON.stringify(facts), roles, over].join();
     const group = this.groups.get(key);
     if (group === undefined) {
       const first = kept(incident);
@@ -121,7 +121,7 @@ export class Tally {
     return key;
   }
 
-  #uncount(key: string): void {
+  private uncount(key: string): void {
     const group = this.groups.get(key);
     if (group && --group.count === 0) this.groups.delete(key);
   }

@@ -57,13 +57,13 @@ export class Configuration {
   readonly installation: Installation;
   /** The job whose command line counts too. */
   readonly job?: string;
-  readonly #reading: Reading;
+  private readonly reading: Reading;
 
   constructor(installation: Installation, view?: { job: string; of: Configuration }) {
     this.installation = installation;
     this.job = view?.job;
-    this.#reading = view
-      ? view.of.#reading
+    this.reading = view
+      ? view.of.reading
       : {
           byFile: new Map([...installation.settings].map(([name, settings]) => [name, byKey(settings)])),
           problems: new Map(),
@@ -76,19 +76,19 @@ export class Configuration {
   }
 
   get badValues(): Problem[] {
-    return [...this.#reading.problems.values()];
+    return [...this.reading.problems.values()];
   }
 
   /** The keys that were read and that EMR or Ambari decides, each with that platform. */
   get leftToPlatform(): ReadonlyMap<string, string> {
-    return this.#reading.leftToPlatform;
+    return this.reading.leftToPlatform;
   }
 
   /** In load order, from the files that the key's readers load. */
   definitionsOf(key: string, files?: readonly string[]): SiteSetting[] {
     const name = currentName(key);
     const family = familyOf(name);
-    const inFile = (file: string): readonly SiteSetting[] => this.#reading.byFile.get(file)?.get(name) ?? [];
+    const inFile = (file: string): readonly SiteSetting[] => this.reading.byFile.get(file)?.get(name) ?? [];
     if (files || this.job === undefined || family.home !== SPARK_FILE) return (files ?? family.files).flatMap(inFile);
     const skipped = this.installation.jobs.get(this.job)?.skipsDefaults ? SPARK_FILE : undefined;
     const shared = family.files.flatMap((file) =>
@@ -126,18 +126,18 @@ export class Configuration {
 
   text(key: string): Text {
     const setting = this.winner(key);
-    if (setting === undefined) return this.#default(key);
+    if (setting === undefined) return this.default(key);
     const tag = setting.rendered ? undefined : templateTagIn(setting.value);
     if (tag !== undefined) return this.unreadable(key, tag);
     if (setting.value.includes(UNKNOWN)) return this.unreadable(key, UNKNOWN);
     const { foreign } = familyOf(key);
     const forgives = foreign === true || this.installation.version.major === 3;
     const value = takesReferences(key)
-      ? expand(setting.value, (name) => this.#lookUp(name, key), forgives)
+      ? expand(setting.value, (name) => this.lookUp(name, key), forgives)
       : setting.value;
     if (value === undefined) {
       const message = `${setting.key} refers to itself or needs more than ${MAX_SUBSTITUTIONS} substitutions, which Hadoop refuses.`;
-      return this.#standIn(key, { code: "bad-value", severity: "error", message, changes: this.#mending(key) });
+      return this.standIn(key, { code: "bad-value", severity: "error", message, changes: this.mending(key) });
     }
     const source = `${shortPlaceText(setting)}${setting.final ? ", final" : ""}`;
     return { value: value.trim(), untrimmed: value, key: plainName(setting.key), at: placeOf(setting), source };
@@ -150,8 +150,8 @@ export class Configuration {
     const parsed = format.parse(read);
     if (parsed !== undefined) return { ...text, value: parsed };
     if (text.at === undefined || text.assumed) return undefined;
-    const standIn = this.#bad(key, read, format);
-    const value = format.parse(standIn.value) ?? format.parse(this.#default(key).value);
+    const standIn = this.bad(key, read, format);
+    const value = format.parse(standIn.value) ?? format.parse(this.default(key).value);
     return value === undefined ? undefined : { ...standIn, value };
   }
 
@@ -172,54 +172,54 @@ export class Configuration {
           : `refers to ${shown(part)}, which these files do not define`;
       const message = `${name} ${cause}. Checks that need its value are left out.`;
       const advice = `Give the value that it will have with --set ${key}=VALUE.`;
-      return this.#standIn(key, { code: "unresolved-reference", severity: "warning", message, advice, lacks });
+      return this.standIn(key, { code: "unresolved-reference", severity: "warning", message, advice, lacks });
     }
     const message = `${name} holds the unfilled placeholder ${shown(part)}. Checks that need its value are left out.`;
     const advice = `Check the files that the template produces, or give the value with --set ${key}=VALUE.`;
-    return this.#standIn(key, { code: "unfilled-template", severity: "error", message, advice, lacks });
+    return this.standIn(key, { code: "unfilled-template", severity: "error", message, advice, lacks });
   }
 
-  #default(key: string): Sourced<string> {
+  private default(key: string): Sourced<string> {
     const value = defaultOf(key, this.installation.version);
     const name = this.installation.homes.get(familyOf(key).home)?.platform;
     const platform = name && PLATFORMS[name];
     if (name && platform?.decides.test(key) && this.winner(key) === undefined) {
-      this.#reading.leftToPlatform.set(key, name);
+      this.reading.leftToPlatform.set(key, name);
       return { value, key, source: `assumed: ${name} sets it`, assumed: true };
     }
     const own = platform?.defaults[key];
     return own === undefined ? { value, key, source: "default" } : { value: own, key, source: `${name}'s default` };
   }
 
-  #bad<T>(key: string, text: string, format: Format<T>): Sourced<string> {
+  private bad<T>(key: string, text: string, format: Format<T>): Sourced<string> {
     const part = placeholderIn(text) ?? REFERENCE.exec(text)?.[0];
     if (part !== undefined) return this.unreadable(key, part);
-    const fallback = this.#default(key);
+    const fallback = this.default(key);
     const outcome = format.lenient
       ? `so the default, ${fallback.value}, is used`
       : `and whatever reads it will stop${format.onlyIf ? ` in ${format.onlyIf}` : ""}`;
     const message = `${this.winner(key)?.key} is "${shown(text.replaceAll("\n", "\\n"))}", which is not ${format.expected}, ${outcome}.`;
     const mended = [text.trim(), format.mend?.(text.trim())].find((value) => format.parse(value ?? "") !== undefined);
     const severity = format.lenient || format.onlyIf ? "warning" : "error";
-    const standIn = this.#standIn(key, { code: "bad-value", severity, message, changes: this.#mending(key, mended) });
+    const standIn = this.standIn(key, { code: "bad-value", severity, message, changes: this.mending(key, mended) });
     return format.lenient ? fallback : { ...standIn, value: mended ?? standIn.value };
   }
 
-  #mending(key: string, value: string = this.#default(key).value): Change[] {
+  private mending(key: string, value: string = this.default(key).value): Change[] {
     // -1 asks Hadoop 3 to work the value out, which is said more plainly by leaving the key out.
     return value === "" || value === "-1" ? this.unset(key) : [this.set(key, value)];
   }
 
-  #standIn(key: string, problem: Omit<Problem, "subject">): Sourced<string> {
+  private standIn(key: string, problem: Omit<Problem, "subject">): Sourced<string> {
     const at = placeOf(this.winner(key) ?? { file: "" });
     const subject =
       this.job !== undefined && this.definitionsOf(key, [this.job]).length > 0 ? `${key} ${this.job}` : key;
-    this.#reading.problems.set(subject, { ...problem, subject, at });
-    const { value } = this.#default(key);
+    this.reading.problems.set(subject, { ...problem, subject, at });
+    const { value } = this.default(key);
     return { value, key, at, source: `assumed: ${shortPlaceText(at)} cannot be read`, assumed: true };
   }
 
-  #lookUp(name: string, referrer: string): string | undefined {
+  private lookUp(name: string, referrer: string): string | undefined {
     const { version, heaps } = this.installation;
     const { files, foreign } = familyOf(referrer);
     if (foreign)

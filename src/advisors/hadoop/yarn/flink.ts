@@ -114,21 +114,21 @@ class Range {
   }
 
   within(wholeMb: number): number {
-    return this.#clamped(shareOf(wholeMb, Math.fround(this.fraction)));
+    return this.clamped(shareOf(wholeMb, Math.fround(this.fraction)));
   }
 
   beside(restMb: number): number {
-    return this.#clamped(shareOf(restMb, Math.fround(this.fraction) / (1 - Math.fround(this.fraction))));
+    return this.clamped(shareOf(restMb, Math.fround(this.fraction) / (1 - Math.fround(this.fraction))));
   }
 
   /** For a part that is whatever the others leave. */
   admit(sizeMb: number): number {
-    if (sizeMb === this.#clamped(sizeMb)) return sizeMb;
+    if (sizeMb === this.clamped(sizeMb)) return sizeMb;
     const bound = sizeMb < this.leastMb ? `at least ${mb(this.leastMb)}` : `at most ${mb(this.mostMb)}`;
     throw new Refusal(`the other sizes leave ${mb(sizeMb)} of ${this.name}, which must be ${bound}`);
   }
 
-  #clamped(sizeMb: number): number {
+  private clamped(sizeMb: number): number {
     return Math.min(this.mostMb, Math.max(this.leastMb, sizeMb));
   }
 }
