@@ -1,10 +1,10 @@
 // An agent with no machine behind it. It uses the real agent's connection, and says what a real agent would, when it would.
 import { RootLink } from "../../dist/agent/root-link.js";
-import { heartbeatMs } from "../../dist/model/orders.js";
+import { heartbeatMs } from "../../dist/protocol/agent/orders.js";
 
 /** From the order to run a service until it is ready. */
 const START_MS = 200;
-const ENFORCEMENT = { mode: "cgroup", caveats: [] };
+const ENFORCEMENT = { mode: "cgroup", apart: "tenants", caveats: [] };
 const CAPACITY = { milliCpu: 64_000, memoryMb: 262_144 };
 
 export class SimulatedAgent {

@@ -1,6 +1,6 @@
+import type { Ending } from "../model/ending.js";
 import { messageOf } from "../model/errors.js";
-import type { AgentStatus } from "../model/reports.js";
-import type { Ending } from "../model/workload.js";
+import type { AgentStatus } from "../protocol/agent/reports.js";
 import type { AgentAction, AgentMemory, Finding } from "./core/vocabulary.js";
 import { roleOf } from "./core/workload-ids.js";
 import { writeMemory } from "./disk/agent-folder.js";

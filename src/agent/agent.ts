@@ -2,10 +2,10 @@ import { basename, dirname, join } from "node:path";
 import type { Logger } from "pino";
 import { splitAddress } from "../model/address.js";
 import type { SystemService } from "../model/budget.js";
+import type { Ending } from "../model/ending.js";
 import { messageOf, OperationError } from "../model/errors.js";
-import type { AgentStatus, NodeReport } from "../model/reports.js";
-import type { Ending } from "../model/workload.js";
 import type { RootMessage } from "../protocol/agent/link.js";
+import type { AgentStatus, NodeReport } from "../protocol/agent/reports.js";
 import { Actuator } from "./actuator.js";
 import { Mover } from "./copies/mover.js";
 import { listenForTransfers } from "./copies/transfer/receiver.js";
@@ -191,7 +191,7 @@ export class Agent {
     this.link?.send({ type: "status", status: { ...status, usage: gauges.read(system.measuredMb()) } }, core.leaseMs);
   }
 
-  private async hear(message: RootMessage): Promise<void> {
+  private async hear(message: Exclude<RootMessage, { type: "roots" }>): Promise<void> {
     if (message.type === "refused") this.complain(message.message, message.code !== "server_closed");
     else if (message.type === "orders") {
       if (this.standing !== "connected") this.options.log.info("connected to the root service");

@@ -1,5 +1,5 @@
 import { BYTES_PER_MB } from "../model/quantities.js";
-import type { AgentUsage, MemoryUse, UnitUsage } from "../model/reports.js";
+import type { AgentUsage, MemoryUse, UnitUsage } from "../protocol/agent/reports.js";
 import { freeDiskMb } from "./copies/mover.js";
 import { measureFolderBytes } from "./copies/transfer/measure.js";
 import { roleOf } from "./core/workload-ids.js";

@@ -1,14 +1,18 @@
 import type { IncomingMessage } from "node:http";
 import WebSocket from "ws";
-import { type RootAccess, RootFinder, type RootsNotice, standingOf } from "../client/root-finder.js";
+import { z } from "zod";
+import { type RootAccess, RootFinder, standingOf } from "../client/root-finder.js";
 import { messageOf } from "../model/errors.js";
 import { connectionCause } from "../platform/tls.js";
 import {
-  AGENT_LINK_PATH,
   type AgentMessage,
+  LINK_HEADER,
+  LINK_VERSION,
   MAX_LINK_MESSAGE_BYTES,
   type RootMessage,
+  rootMessageSchema,
 } from "../protocol/agent/link.js";
+import { AGENT_LINK_PATH } from "../protocol/api/paths.js";
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 1000;
@@ -17,7 +21,7 @@ const HANDSHAKE_TIMEOUT_MS = { alone: 3000, withStandbys: 10_000 };
 
 export interface LinkListener {
   connected(): void;
-  message(message: RootMessage): void;
+  message(message: Exclude<RootMessage, { type: "roots" }>): void;
   /** `unauthorized`: the root service is there, and does not accept the token. */
   trouble(cause: string, unauthorized: boolean): void;
 }
@@ -88,7 +92,7 @@ export class RootLink {
     const { finder } = this;
     this.hangUp();
     const socket = new WebSocket(url + AGENT_LINK_PATH, {
-      headers: { authorization: `Bearer ${token}` },
+      headers: { authorization: `Bearer ${token}`, [LINK_HEADER]: LINK_VERSION },
       ca,
       handshakeTimeout: HANDSHAKE_TIMEOUT_MS[finder.mayFailOver ? "withStandbys" : "alone"],
       maxPayload: MAX_LINK_MESSAGE_BYTES,
@@ -100,10 +104,17 @@ export class RootLink {
       this.failed.clear();
       this.open();
     });
-    let wasAnswered = false;
-    socket.on("upgrade", ({ headers }) => finder.hear(url, headers));
+    let [wasAnswered, isSameVersion] = [false, false];
+    socket.on("upgrade", ({ headers }) => {
+      isSameVersion = headers[LINK_HEADER] === LINK_VERSION;
+      finder.hear(url, headers);
+    });
     socket.on("open", () => this.listener.connected());
-    socket.on("message", (data) => socket === this.socket && this.hear(url, JSON.parse(String(data))));
+    socket.on("message", (data) => {
+      if (socket !== this.socket) return;
+      if (isSameVersion) this.hear(url, String(data));
+      else this.holdOn(url);
+    });
     socket.on("unexpected-response", (_, response) => {
       wasAnswered = true;
       this.turnedAway(url, response);
@@ -119,7 +130,19 @@ export class RootLink {
     });
   }
 
-  private hear(url: string, message: RootMessage | RootsNotice): void {
+  /** The link stays open, so that its heartbeats keep this server from being called lost. */
+  private holdOn(url: string): void {
+    this.unansweredSince = undefined;
+    const cure = "upgrade the root services first, and then the agents";
+    this.listener.trouble(
+      `the root service at ${url} is of another version, so workloads stay as they are; ${cure}`,
+      false,
+    );
+  }
+
+  private hear(url: string, text: string): void {
+    const message = this.parsed(url, text);
+    if (!message) return;
     if (message.type === "roots") {
       this.finder.learn(url, message.urls);
       return;
@@ -131,6 +154,16 @@ export class RootLink {
       this.told.clear();
     }
     this.listener.message(message);
+  }
+
+  private parsed(url: string, text: string): RootMessage | undefined {
+    try {
+      return rootMessageSchema.parse(JSON.parse(text));
+    } catch (error) {
+      const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+      this.listener.trouble(`the root service at ${url} sent a message that cannot be read: ${cause}`, false);
+      return undefined;
+    }
   }
 
   private turnedAway(url: string, { statusCode, headers }: IncomingMessage): void {

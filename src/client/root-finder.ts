@@ -22,11 +22,6 @@ export interface RootAccess {
 }
 
 /** Sent down an agent's link when a root comes or goes. */
-export interface RootsNotice {
-  readonly type: "roots";
-  readonly urls: readonly string[];
-}
-
 interface Watcher {
   readonly url: string;
   readonly moved: () => void;

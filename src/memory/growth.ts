@@ -1,4 +1,4 @@
-import type { MemorySample } from "../model/workload.js";
+import type { MemorySample } from "../model/ending.js";
 
 const MAX_SAMPLES = 30;
 const LEVEL_SPAN_MS = 10_000;

@@ -1,37 +1,43 @@
-/** A service's claim on a node's memory, as Warden's `heapsize` keys state it. */
-export interface ServiceClaim {
-  readonly name: string;
-  readonly percent?: number;
-  readonly minMb?: number;
-  readonly maxMb?: number;
-  /** A node that runs a critical service keeps a margin. */
-  readonly critical?: boolean;
-}
+import { z } from "zod";
 
-export interface ServiceBudget extends ServiceClaim {
-  readonly memoryMb: number;
+/** A service's claim on a node's memory, as Warden's `heapsize` keys state it. */
+const serviceClaim = z.object({
+  name: z.string(),
+  percent: z.number().optional(),
+  minMb: z.number().optional(),
+  maxMb: z.number().optional(),
+  /** A node that runs a critical service keeps a margin. */
+  critical: z.boolean().optional(),
+});
+export type ServiceClaim = z.infer<typeof serviceClaim>;
+
+const serviceBudget = serviceClaim.extend({
+  memoryMb: z.number(),
   /** The key that decided `memoryMb`; `none` for a service that states no claim. */
-  readonly rule: "percent" | "min" | "max" | "none";
-}
+  rule: z.enum(["percent", "min", "max", "none"]),
+});
+export type ServiceBudget = z.infer<typeof serviceBudget>;
 
 /** physical = services + margin + available. `availableMb` is negative when the services do not fit. */
-export interface NodeBudget {
-  readonly physicalMb: number;
-  readonly services: readonly ServiceBudget[];
-  readonly servicesMb: number;
-  readonly marginMb: number;
-  readonly marginRule: "none" | "fixed" | "quarter";
-  readonly availableMb: number;
-}
+export const budgetSchema = z.object({
+  physicalMb: z.number(),
+  services: z.array(serviceBudget).readonly(),
+  servicesMb: z.number(),
+  marginMb: z.number(),
+  marginRule: z.enum(["none", "fixed", "quarter"]),
+  availableMb: z.number(),
+});
+export type NodeBudget = z.infer<typeof budgetSchema>;
 
 /** A system service that an agent runs or accounts for. */
-export interface SystemServiceStatus {
-  readonly name: string;
+export const systemServiceSchema = z.object({
+  name: z.string(),
   /** `unmanaged`: budgeted, with no command to run. `waiting`: for a dependency. `alarm`: its restarts are used up. */
-  readonly state: "unmanaged" | "waiting" | "starting" | "running" | "restarting" | "alarm" | "stopping" | "stopped";
-  readonly detail?: string;
-  readonly pid?: number;
-}
+  state: z.enum(["unmanaged", "waiting", "starting", "running", "restarting", "alarm", "stopping", "stopped"]),
+  detail: z.string().optional(),
+  pid: z.number().optional(),
+});
+export type SystemServiceStatus = z.infer<typeof systemServiceSchema>;
 
 /** How a system service is run. Each command is a line for `sh -c`. */
 export interface ServiceCommands {

@@ -1,7 +1,8 @@
 // What a stop came to, in the same words for services and tasks.
+
+import type { Ending } from "./ending.js";
 import { formatDuration } from "./quantities.js";
 import type { StopRule } from "./tenant.js";
-import type { Ending } from "./workload.js";
 
 const SIGNAL_BASE = 128;
 const SIGNAL_NUMBERS: Readonly<Record<string, number>> = {

@@ -4,9 +4,9 @@ import { z } from "zod";
 import { Unreachable } from "../client/client.js";
 import { messageOf } from "../model/errors.js";
 import { Refused } from "../model/refused.js";
-import type { AgentStatus } from "../model/reports.js";
-import { agentMessageSchema } from "../protocol/agent/agent-message.js";
 import type { AgentMessage, Errand, RootMessage } from "../protocol/agent/link.js";
+import { agentMessageSchema, heartbeatSchema } from "../protocol/agent/link.js";
+import type { AgentStatus, Sender } from "../protocol/agent/reports.js";
 import { gatekeeperOf } from "./access/gatekeeper.js";
 import { checkSpeaksFor } from "./core/tokens/agent-tokens.js";
 import type { TokenRecord } from "./core/tokens/token-record.js";
@@ -35,16 +35,16 @@ export class AgentLinks {
     service.events.on("orders", (address, orders) => send(this.sockets.get(address), { type: "orders", orders }));
   }
 
-  accept(socket: WebSocket, caller: TokenRecord): void {
+  accept(socket: WebSocket, caller: TokenRecord, isSameVersion: boolean): void {
     socket.once(
       "close",
       gatekeeperOf(this.service).watch(caller, () => socket.terminate()),
     );
     this.inbox.listen(socket, (data) => {
       try {
-        const message = agentMessageSchema.parse(JSON.parse(String(data)));
-        if (message.type === "status") this.hear(socket, caller, message.status);
-        else if (this.awaited.get(message.id)?.from === socket) this.awaited.get(message.id)?.take(message);
+        const json = JSON.parse(String(data));
+        if (isSameVersion) this.take(socket, caller, agentMessageSchema.parse(json));
+        else this.hearOtherVersion(socket, caller, heartbeatSchema.parse(json).status);
       } catch (error) {
         this.turnAway(socket, error);
       }
@@ -69,6 +69,20 @@ export class AgentLinks {
       clearTimeout(timer);
       this.awaited.delete(id);
     });
+  }
+
+  private take(socket: WebSocket, caller: TokenRecord, message: AgentMessage): void {
+    if (message.type === "status") this.hear(socket, caller, message.status);
+    else if (this.awaited.get(message.id)?.from === socket) this.awaited.get(message.id)?.take(message);
+  }
+
+  /** It gets no order and no errand. Every release takes this refusal as a reason to hold on, and to keep calling. */
+  private hearOtherVersion(socket: WebSocket, caller: TokenRecord, sender: Sender): void {
+    checkSpeaksFor(caller, sender);
+    this.service.hearOtherVersion(sender);
+    const message =
+      "the root service is of another version, so workloads stay as they are until this agent is upgraded";
+    send(socket, { type: "refused", code: "server_closed", message });
   }
 
   private hear(socket: WebSocket, caller: TokenRecord, status: AgentStatus): void {

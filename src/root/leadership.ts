@@ -3,8 +3,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { NotLeader, Unreachable } from "../client/client.js";
 import { messageOf } from "../model/errors.js";
+import { FORMAT_VERSION } from "../model/format.js";
 import type { RootIdentity, RootMember } from "../model/roots.js";
 import type { Store } from "../store/store.js";
+import { claimUpgraded } from "../store/upgrades/upgrade.js";
 import { Root } from "./core/root.js";
 
 const CLAIM_AGAIN_MS = 1000;
@@ -51,7 +53,8 @@ export class Leadership {
 
   /** Waits for the store, and reads it under a new epoch. */
   async takeLead(): Promise<void> {
-    const { epoch, records, lost } = await this.store.claim(this.self);
+    const { epoch, records, format, lost } = await claimUpgraded(this.store, this.self);
+    if (format !== FORMAT_VERSION) this.log.info(`upgraded the store from format ${format} to ${FORMAT_VERSION}`);
     if (this.closed) return;
     lost.throwIfAborted();
     const root = new Root(records, { now: Date.now(), epoch, randomId: () => randomBytes(16).toString("hex") });

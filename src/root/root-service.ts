@@ -4,11 +4,11 @@ import type { Logger } from "pino";
 import { Unreachable } from "../client/client.js";
 import type { Change } from "../model/change.js";
 import { messageOf } from "../model/errors.js";
-import type { Orders } from "../model/orders.js";
 import { Refused } from "../model/refused.js";
-import type { AgentStatus } from "../model/reports.js";
 import type { RootIdentity, RootMember } from "../model/roots.js";
 import type { Planners } from "../planner/threads/planners.js";
+import type { Orders } from "../protocol/agent/orders.js";
+import type { AgentStatus, Sender } from "../protocol/agent/reports.js";
 import type { Store } from "../store/store.js";
 import type { CommandOptions, Root } from "./core/root.js";
 import type { RootState } from "./core/state/state.js";
@@ -177,6 +177,12 @@ export class RootService {
   hear(status: AgentStatus): void {
     const root = this.usableRoot();
     root.hear(Date.now(), status);
+    this.durable(root).catch(() => undefined);
+  }
+
+  hearOtherVersion(sender: Sender): void {
+    const root = this.usableRoot();
+    root.hearOtherVersion(Date.now(), sender);
     this.durable(root).catch(() => undefined);
   }
 

@@ -6,8 +6,8 @@ import { createGunzip, createGzip } from "node:zlib";
 import { z } from "zod";
 import type { Change } from "../model/change.js";
 import { codeOf, InputError, messageOf } from "../model/errors.js";
+import { checkFormat } from "../model/format.js";
 import { BYTES_PER_MB } from "../model/quantities.js";
-import { checkFormat, FORMAT_VERSION } from "./store.js";
 
 /** Unpacked. A cluster of 100,000 units takes about a twentieth of it. */
 const MAX_BACKUP_MB = 2048;
@@ -20,13 +20,15 @@ const headSchema = versioned.extend({ clusterId: z.string(), takenAt: z.number()
 const recordSchema = z.object({ table: z.string(), key: z.string(), value: z.looseObject({}) });
 
 export interface Backup {
+  /** That of its records. */
+  readonly format: number;
   readonly clusterId: string;
   readonly takenAt: number;
   readonly records: readonly Change[];
 }
 
-function* linesOf({ clusterId, takenAt, records }: Backup): Generator<string> {
-  yield `${JSON.stringify({ ballast: "backup", format: FORMAT_VERSION, clusterId, takenAt, records: records.length })}\n`;
+function* linesOf({ format, clusterId, takenAt, records }: Backup): Generator<string> {
+  yield `${JSON.stringify({ ballast: "backup", format, clusterId, takenAt, records: records.length })}\n`;
   for (let first = 0; first < records.length; first += RECORDS_PER_CHUNK) {
     const chunk = records.slice(first, first + RECORDS_PER_CHUNK);
     yield chunk.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -70,7 +72,7 @@ async function unpack(path: string): Promise<Backup> {
   }
   if (!head) throw new Error(NOT_A_BACKUP);
   if (records.length !== head.records) throw new Error(`it has ${records.length} records of ${head.records}`);
-  return { clusterId: head.clusterId, takenAt: head.takenAt, records };
+  return { format: head.format, clusterId: head.clusterId, takenAt: head.takenAt, records };
 }
 
 const CAUSES: Partial<Record<string, string>> = {

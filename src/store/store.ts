@@ -1,18 +1,13 @@
 import type { Change } from "../model/change.js";
 import type { RootIdentity, RootMember } from "../model/roots.js";
 
-/** The version of the stored records. A store that was written in a newer one is refused untouched. */
-export const FORMAT_VERSION = 1;
-
-export function checkFormat(format: number): void {
-  if (format > FORMAT_VERSION)
-    throw new Error(`it is in format ${format}, and this Ballast reads up to ${FORMAT_VERSION}; use a newer release`);
-}
-
 export interface Claim {
   /** Higher than that of every earlier claim. */
   readonly epoch: number;
+  /** As they are stored. A commit marks the store with the current format, so the first must upgrade them. */
   readonly records: readonly Change[];
+  /** The format in which the store was found. */
+  readonly format: number;
   /** Aborts, with the cause, once the store knows that this claim is over. */
   readonly lost: AbortSignal;
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { onTestFinished } from "vitest";
 import WebSocket from "ws";
 import { createClient } from "../../src/client/client.js";
+import { LINK_HEADER, LINK_VERSION } from "../../src/protocol/agent/link.js";
 import { startSql, TOKEN } from "../sql/support.js";
 
 export const SERVICE = { command: ["serve"], memory: "256M", env: { PASSWORD: "a-service-secret" } };
@@ -45,7 +46,9 @@ export async function guardedForTest() {
 
 /** An agent's connection, with a test at its end. */
 export async function openLink(url: string, token: string) {
-  const socket = new WebSocket(`${url}/v1/agent`, { headers: { authorization: `Bearer ${token}` } });
+  const socket = new WebSocket(`${url}/v1/agent`, {
+    headers: { authorization: `Bearer ${token}`, [LINK_HEADER]: LINK_VERSION },
+  });
   const received = [];
   socket.on("message", (data) => received.push(JSON.parse(String(data))));
   await once(socket, "open");
@@ -53,7 +56,7 @@ export async function openLink(url: string, token: string) {
   const closed = once(socket, "close");
   const say = (message: object) => socket.send(JSON.stringify(message));
   const report = (address: string, folderId: string) => {
-    const enforcement = { mode: "cgroup", caveats: [] };
+    const enforcement = { mode: "cgroup", apart: "tenants", caveats: [] };
     const node = {
       zone: "z1",
       labels: [],

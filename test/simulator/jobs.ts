@@ -1,6 +1,6 @@
 // The agent's slow work, on the fake disk. Each job takes time, may fail, and may be cut short by a crash.
 import { holdsOrderedData, type Job, type JobResult } from "../../src/agent/core/vocabulary.js";
-import type { HostOrder, MoveOrder } from "../../src/model/orders.js";
+import type { HostOrder, MoveOrder } from "../../src/protocol/agent/orders.js";
 import type { AgentRun, Machine } from "./machine.js";
 
 const SENDER_PATIENCE_MS = 15_000;

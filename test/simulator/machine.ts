@@ -1,10 +1,10 @@
 import { AgentCore } from "../../src/agent/core/agent-core.js";
 import type { AgentAction, AgentEvent, AgentMemory, Stamp } from "../../src/agent/core/vocabulary.js";
-import type { HostOrder, TaskOrder } from "../../src/model/orders.js";
-import type { TrashEntry } from "../../src/model/reports.js";
-import type { Ending } from "../../src/model/workload.js";
+import type { Ending } from "../../src/model/ending.js";
+import type { HostOrder, TaskOrder } from "../../src/protocol/agent/orders.js";
+import { statusSchema, type TrashEntry } from "../../src/protocol/agent/reports.js";
 import { type RunningJob, runJob } from "./jobs.js";
-import { overTheWire } from "./root-host.js";
+import { overTheWire, received } from "./root-host.js";
 import type { World } from "./world.js";
 
 export const CAPACITY = { milliCpu: 4000, memoryMb: 4096 };
@@ -70,7 +70,7 @@ export class Machine {
   }
 
   get description() {
-    const enforcement = { mode: "polling", caveats: [] } as const;
+    const enforcement = { mode: "polling", apart: "tenants", caveats: [] } as const;
     const node = { zone: "z1", labels: [], ...CAPACITY, systemServices: [], enforcement, version: "" };
     return { node, trash: [...this.trash.values()].map(({ entry }) => entry) };
   }
@@ -184,7 +184,7 @@ export class Machine {
         this.work(agent);
       });
     } else if (action.type === "send") {
-      const status = action.status.report ? overTheWire(action.status) : action.status;
+      const status = received(statusSchema, action.status);
       world.transmit(this, () => world.root.hear(status));
     } else if (action.type === "startJob") runJob(this, agent, action.unitId, action.job);
     else if (action.type === "abortJob") agent.jobs.get(action.unitId)?.abort();

@@ -1,8 +1,8 @@
 // Judges the promises from outside: from the fake machines, and from the records, by sums of its own.
 import type { AgentAction } from "../../src/agent/core/vocabulary.js";
 import type { Change } from "../../src/model/change.js";
+import type { Ending } from "../../src/model/ending.js";
 import { Refused } from "../../src/model/refused.js";
-import type { Ending } from "../../src/model/workload.js";
 import type { EventRecord, UnitRecord } from "../../src/root/core/state/records.js";
 import type { RootState } from "../../src/root/core/state/state.js";
 import { CAPACITY, type Machine, type Process } from "./machine.js";

@@ -1,9 +1,12 @@
+import assert from "node:assert/strict";
+import type { z } from "zod";
 import type { Change } from "../../src/model/change.js";
 import { InputError } from "../../src/model/errors.js";
 import { Refused } from "../../src/model/refused.js";
-import type { AgentStatus } from "../../src/model/reports.js";
 import { atOnce } from "../../src/model/steps.js";
 import { plan } from "../../src/planner/questions/plan.js";
+import { ordersSchema } from "../../src/protocol/agent/orders.js";
+import type { AgentStatus } from "../../src/protocol/agent/reports.js";
 import { type Output, Root } from "../../src/root/core/root.js";
 import type { RootState } from "../../src/root/core/state/state.js";
 import type { World } from "./world.js";
@@ -11,6 +14,14 @@ import type { World } from "./world.js";
 const PLANNER_EFFORT = 0.001;
 
 export const overTheWire = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+/** As the other end reads it. A key that the schema lacks would be dropped in silence there, and is a fault here. */
+export function received<Message>(schema: z.ZodType<Message>, message: Message): Message {
+  const text = JSON.stringify(message);
+  const parsed = schema.parse(JSON.parse(text));
+  if (JSON.stringify(parsed).length !== text.length) assert.deepEqual(parsed, JSON.parse(text));
+  return parsed;
+}
 
 interface Request {
   readonly key: string;
@@ -153,7 +164,7 @@ export class RootHost {
     for (const answer of answers) answer();
     for (const [address, message] of orders) {
       const machine = world.machineAt(address);
-      world.transmit(machine, () => machine.tell({ type: "orders", orders: message }));
+      world.transmit(machine, () => machine.tell({ type: "orders", orders: received(ordersSchema, message) }));
     }
     for (const job of planJobs) {
       world.clock.after(world.clock.between(5, 1500), () => {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
 import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
+import { claimUpgraded } from "../../src/store/upgrades/upgrade.js";
 import { scratchFolder } from "../support/cli.js";
 import { expectFormatOneCluster, storeContract } from "./contract.js";
 
@@ -33,6 +34,6 @@ test("a store in format 1 opens whole", async () => {
   const path = storePath();
   new Database(path).exec(readFileSync(new URL("fixtures/format-1.sql", import.meta.url), "utf8"));
   const store = openSqliteStore(path);
-  expectFormatOneCluster(await store.claim());
+  expectFormatOneCluster(await claimUpgraded(store));
   await store.close();
 });

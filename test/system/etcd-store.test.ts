@@ -10,6 +10,7 @@ import { Members } from "../../src/store/etcd/members.js";
 import { instant } from "../../src/store/etcd/renewal.js";
 import { Replica } from "../../src/store/etcd/replica.js";
 import { Term } from "../../src/store/etcd/term.js";
+import { claimUpgraded } from "../../src/store/upgrades/upgrade.js";
 import { change, closedAfterTest, contents, expectFormatOneCluster, storeContract } from "../store/contract.js";
 import { TestEtcd } from "../support/etcd.js";
 
@@ -174,7 +175,7 @@ async function loadFixture(prefix: string) {
 test("a store in format 1 opens whole", async () => {
   const prefix = newPrefix();
   await loadFixture(prefix);
-  expectFormatOneCluster(await (await open(prefix)).claim());
+  expectFormatOneCluster(await claimUpgraded(await open(prefix)));
 });
 
 test("a piece that is damaged or missing is named, and nobody leads on the rest", async () => {

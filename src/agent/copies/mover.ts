@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { statfs } from "node:fs/promises";
-import type { HostOrder, MoveOrder } from "../../model/orders.js";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
-import type { CopyProgress } from "../../model/reports.js";
+import type { HostOrder, MoveOrder } from "../../protocol/agent/orders.js";
+import type { CopyProgress } from "../../protocol/agent/reports.js";
 import type { Stamp } from "../core/vocabulary.js";
 import { searchPathOf } from "../units/variables.js";
 import { findExecutable } from "../workload/executables.js";

@@ -1,9 +1,9 @@
 // When entries leave the trash: at the end of their time, when an operator says so, and when their room is needed.
 import { statfs } from "node:fs/promises";
 import pLimit from "p-limit";
-import type { Assignment } from "../../model/orders.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
-import type { TrashEntry } from "../../model/reports.js";
+import type { Assignment } from "../../protocol/agent/orders.js";
+import type { TrashEntry } from "../../protocol/agent/reports.js";
 import type { Trash } from "./trash.js";
 
 /** A disk is low with less than this share of its bytes or inodes free, but never with more than these amounts. */

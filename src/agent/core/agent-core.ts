@@ -1,7 +1,7 @@
-import { type Assignment, heartbeatMs, type Orders } from "../../model/orders.js";
+import type { Ending } from "../../model/ending.js";
 import { formatSize } from "../../model/quantities.js";
-import type { NodeReport, TrashEntry } from "../../model/reports.js";
-import type { Ending } from "../../model/workload.js";
+import { type Assignment, heartbeatMs, type Orders } from "../../protocol/agent/orders.js";
+import type { NodeReport, TrashEntry } from "../../protocol/agent/reports.js";
 import { Outbox } from "./outbox.js";
 import { TaskKeeper } from "./task-keeper.js";
 import { UnitKeeper } from "./unit-keeper.js";

@@ -1,5 +1,5 @@
 import { firstBy, groupBy } from "remeda";
-import type { AgentReport, Notice } from "../../model/reports.js";
+import type { AgentReport, Notice } from "../../protocol/agent/reports.js";
 
 /** While the root service is away, a crash loop must not grow the report without end. */
 const MAX_NOTICES = 200;

@@ -1,8 +1,8 @@
-import type { HostOrder } from "../../model/orders.js";
+import type { Ending } from "../../model/ending.js";
 import { formatDuration } from "../../model/quantities.js";
 import { describeForcedKill } from "../../model/stopping.js";
 import type { StopRule } from "../../model/tenant.js";
-import type { Ending } from "../../model/workload.js";
+import type { HostOrder } from "../../protocol/agent/orders.js";
 import { Readiness } from "./readiness.js";
 import type { Finding, Ports, Surroundings } from "./vocabulary.js";
 

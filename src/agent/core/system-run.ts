@@ -1,5 +1,5 @@
 import type { ServiceCommands, SystemService } from "../../model/budget.js";
-import type { Ending } from "../../model/workload.js";
+import type { Ending } from "../../model/ending.js";
 
 export const SYSTEM_PREFIX = "system-";
 

@@ -1,6 +1,7 @@
-import { type HostOrder, INPUT_PATIENCE_MS, type TaskOrder } from "../../model/orders.js";
-import type { TaskReport } from "../../model/reports.js";
-import { type Ending, INTERRUPTED } from "../../model/workload.js";
+import type { Ending } from "../../model/ending.js";
+import { INPUT_PATIENCE_MS, INTERRUPTED } from "../../model/workload.js";
+import type { HostOrder, TaskOrder } from "../../protocol/agent/orders.js";
+import type { TaskReport } from "../../protocol/agent/reports.js";
 import type { Surroundings } from "./vocabulary.js";
 import { taskWorkloadId } from "./workload-ids.js";
 

@@ -1,7 +1,7 @@
-import type { DiscardOrder, HostOrder, UnitOrder } from "../../model/orders.js";
+import type { Ending } from "../../model/ending.js";
 import { formatDuration } from "../../model/quantities.js";
-import type { MoveStep, ServiceState, UnitReport } from "../../model/reports.js";
-import type { Ending } from "../../model/workload.js";
+import type { DiscardOrder, HostOrder, UnitOrder } from "../../protocol/agent/orders.js";
+import type { MoveStep, ServiceState, UnitReport } from "../../protocol/agent/reports.js";
 import { ServiceKeeper } from "./service-keeper.js";
 import {
   type FolderState,

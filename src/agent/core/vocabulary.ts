@@ -1,4 +1,6 @@
 // What passes between the agent's decisions and the driver that carries them out.
+
+import type { Ending } from "../../model/ending.js";
 import type {
   Assignment,
   DiscardOrder,
@@ -7,9 +9,8 @@ import type {
   Orders,
   TaskOrder,
   UnitOrder,
-} from "../../model/orders.js";
-import type { AgentStatus, NodeReport, Notice, TrashEntry } from "../../model/reports.js";
-import type { Ending } from "../../model/workload.js";
+} from "../../protocol/agent/orders.js";
+import type { AgentStatus, NodeReport, Notice, TrashEntry } from "../../protocol/agent/reports.js";
 
 /** Written beside a unit's data. */
 export interface Stamp {

@@ -6,12 +6,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import type { SystemService } from "../../model/budget.js";
 import { codeOf, InputError, OperationError } from "../../model/errors.js";
-import { assignmentSchema } from "../../protocol/agent/assignment-schema.js";
+import { FORMAT_VERSION } from "../../model/format.js";
+import { assignmentSchema } from "../../protocol/agent/orders.js";
 import type { AgentMemory } from "../core/vocabulary.js";
 import { type Checked, readChecked, readWithSpare, SPARE_SUFFIX, writeWithSpare } from "./checked-files.js";
 import { writeJsonDurably } from "./files.js";
+import { upgradeSavedOrders } from "./upgrades/upgrade.js";
 
-const FORMAT_VERSION = 1;
 const MAX_CLOCK_WAIT_MS = 10_000;
 const count = z.int().nonnegative();
 
@@ -23,7 +24,12 @@ export interface Identity {
 }
 
 const identitySchema = z.union([
-  z.object({ format: z.literal(FORMAT_VERSION), address: z.string(), folderId: z.string().min(1), incarnation: count }),
+  z.object({
+    format: z.int().min(1).max(FORMAT_VERSION),
+    address: z.string(),
+    folderId: z.string().min(1),
+    incarnation: count,
+  }),
   z.object({ format: z.int().gt(FORMAT_VERSION) }),
 ]);
 
@@ -77,7 +83,7 @@ const memorySchema = z
   .pipe(assignmentSchema);
 
 function checkedMemory(folder: string): Promise<Checked<AgentMemory>> {
-  return readChecked(join(folder, "orders.json"), memorySchema);
+  return readChecked(join(folder, "orders.json"), memorySchema, upgradeSavedOrders);
 }
 
 export async function readMemory(folder: string): Promise<AgentMemory | undefined> {
@@ -85,7 +91,7 @@ export async function readMemory(folder: string): Promise<AgentMemory | undefine
 }
 
 export function writeMemory(folder: string, memory: AgentMemory): Promise<void> {
-  return writeJsonDurably(join(folder, "orders.json"), memory);
+  return writeJsonDurably(join(folder, "orders.json"), { format: FORMAT_VERSION, ...memory });
 }
 
 /** Each must be fit to stand in a header. */

@@ -1,5 +1,6 @@
 // The agent's own small files. Whatever has become of one, the agent must start, since it is what enforces limits.
 import { readFile } from "node:fs/promises";
+import { identity } from "remeda";
 import type { z } from "zod";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
 import { writeJsonDurably } from "./files.js";
@@ -13,14 +14,21 @@ export interface Checked<Value> {
 }
 
 /** The schema only checks: keys that it does not know are kept. */
-export async function readChecked<Value>(path: string, schema: z.ZodType): Promise<Checked<Value>> {
+export async function readChecked<Value>(
+  path: string,
+  schema: z.ZodType,
+  upgrade: (stored: object) => unknown = identity(),
+): Promise<Checked<Value>> {
+  const text = await readFile(path, "utf8").catch((error) => {
+    if (codeOf(error) !== "ENOENT") throw new OperationError(`cannot read ${path}: ${messageOf(error)}`);
+  });
+  if (text === undefined) return { value: undefined, damaged: false };
   try {
-    const value = JSON.parse(await readFile(path, "utf8"));
-    return schema.safeParse(value).success ? { value, damaged: false } : { value: undefined, damaged: true };
-  } catch (error) {
-    if (error instanceof SyntaxError) return { value: undefined, damaged: true };
-    if (codeOf(error) === "ENOENT") return { value: undefined, damaged: false };
-    throw new OperationError(`cannot read ${path}: ${messageOf(error)}`);
+    const value = upgrade(JSON.parse(text)) as Value;
+    schema.parse(value);
+    return { value, damaged: false };
+  } catch {
+    return { value: undefined, damaged: true };
   }
 }
 

@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { SystemService, SystemServiceStatus } from "../../model/budget.js";
+import type { Ending } from "../../model/ending.js";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
-import type { Ending } from "../../model/workload.js";
 import {
   DEFAULT_TIMING,
   type ServiceRun,

@@ -1,5 +1,5 @@
 import { messageOf } from "../../model/errors.js";
-import { type HostOrder, logName } from "../../model/orders.js";
+import { type HostOrder, logName } from "../../protocol/agent/orders.js";
 import type { Mover } from "../copies/mover.js";
 import { type AgentEvent, holdsOrderedData, type Job, type JobResult } from "../core/vocabulary.js";
 import { runProgram } from "../disk/files.js";

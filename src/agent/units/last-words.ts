@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
+import type { Ending } from "../../model/ending.js";
 import { printable } from "../../model/text.js";
-import { type Ending, LOG_STREAMS } from "../../model/workload.js";
+import { LOG_STREAMS } from "../../model/workload.js";
 import type { WorkloadSpec, Workloads } from "../workload/contract.js";
 
 const TAIL_BYTES = 4096;

@@ -4,7 +4,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { z } from "zod";
-import type { HostOrder } from "../../model/orders.js";
+import type { HostOrder } from "../../protocol/agent/orders.js";
 import { PORTS } from "../copies/stamps.js";
 import type { UnitFolders } from "../copies/unit-folders.js";
 import type { Ports } from "../core/vocabulary.js";

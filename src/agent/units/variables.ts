@@ -1,8 +1,8 @@
 // Ballast's own variables, and how they and a tenant's are filled in.
 import { withHeap } from "../../memory/heap.js";
 import { fillEnv, INHERITED_NAMES, type StoredEnv, type Variables, writtenEnv } from "../../model/env.js";
-import type { HostOrder, TaskOrder } from "../../model/orders.js";
 import { previewServiceEnv, type ServiceSpec } from "../../model/tenant.js";
+import type { HostOrder, TaskOrder } from "../../protocol/agent/orders.js";
 import type { Ports } from "../core/vocabulary.js";
 
 export function inheritedVariables(): Variables {

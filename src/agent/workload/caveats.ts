@@ -1,4 +1,4 @@
-import type { Enforcement } from "../../model/workload.js";
+import type { Enforcement } from "../../model/enforcement.js";
 import type { Cgroups } from "./cgroup.js";
 import type { Host } from "./host.js";
 

@@ -1,4 +1,6 @@
-import type { Ending, Enforcement, LogStream } from "../../model/workload.js";
+import type { Ending } from "../../model/ending.js";
+import type { Enforcement } from "../../model/enforcement.js";
+import type { LogStream } from "../../model/workload.js";
 import type { Account } from "./users.js";
 
 export interface WorkloadSpec {

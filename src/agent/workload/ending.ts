@@ -1,6 +1,7 @@
 import { constants } from "node:os";
+import type { Ending } from "../../model/ending.js";
 import { formatSize } from "../../model/quantities.js";
-import { type Ending, plainExit } from "../../model/workload.js";
+import { plainExit } from "../../model/workload.js";
 import type { Journal } from "./journal.js";
 
 type Verdict = Pick<Ending, "cause" | "exitStatus" | "reason">;

@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { z } from "zod";
-import { endingSchema, memoryKillSchema } from "../../protocol/model-schemas.js";
+import { endingSchema, memoryKillSchema } from "../../model/ending.js";
 
 const processId = z.object({ pid: z.int().positive(), startTicks: z.number() });
 

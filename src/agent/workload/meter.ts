@@ -1,7 +1,7 @@
 import { sumBy } from "remeda";
 import { type Estimate, needsCount, pollIntervalMs, upperBoundMb } from "../../memory/breach.js";
 import { withSample } from "../../memory/growth.js";
-import type { MemorySample, ProcessRow } from "../../model/workload.js";
+import type { MemorySample, ProcessRow } from "../../model/ending.js";
 import {
   PAGE_MB,
   type ProcessStat,

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { isBreach, isNearLimit } from "../../memory/breach.js";
 import { enoughMb, withSample } from "../../memory/growth.js";
-import type { Ending, MemoryKill, ProcessRow } from "../../model/workload.js";
+import type { Ending, MemoryKill, ProcessRow } from "../../model/ending.js";
 import { type ProcessId, type ProcessStat, readLiving, signalProcess } from "../../platform/proc.js";
 import { syncToDisk } from "../disk/files.js";
 import type { Census, Family } from "./census.js";

@@ -3,9 +3,10 @@ import type { Change } from "../../model/change.js";
 import { InputError, messageOf, OperationError } from "../../model/errors.js";
 import { formatElapsed } from "../../model/quantities.js";
 import { markRestored } from "../../root/core/recovery/restored.js";
-import { packBackup, readBackup } from "../../store/backup-file.js";
+import { type Backup, packBackup, readBackup } from "../../store/backup-file.js";
 import { openStore } from "../../store/open.js";
 import type { Store } from "../../store/store.js";
+import { upgradeRecords } from "../../store/upgrades/upgrade.js";
 import { lockFolder } from "../daemons/daemon.js";
 import { dataFolder } from "../data-folder.js";
 import { printResult } from "../output.js";
@@ -20,9 +21,9 @@ interface RestoreFlags extends StoreFlags {
   readonly json?: boolean;
 }
 
-function checkedRecords(file: string, records: readonly Change[]): Change[] {
+function checkedRecords(file: string, { records, format }: Backup): Change[] {
   try {
-    return markRestored(records);
+    return markRestored(upgradeRecords(records, format).records());
   } catch (error) {
     throw new InputError(`cannot use ${file} as a backup: ${messageOf(error)}`);
   }
@@ -30,11 +31,11 @@ function checkedRecords(file: string, records: readonly Change[]): Change[] {
 
 /** One commit, so that the store ends up as it was or as the backup is. Gives the file that holds what was there. */
 async function replaceRecords(store: Store, records: readonly Change[], folder: string): Promise<string | undefined> {
-  const { epoch, records: old } = await store.claim();
+  const { epoch, format, records: old } = await store.claim();
   const takenAt = Date.now();
   const replaced = old.length > 0 ? join(folder, "root", `replaced-${takenAt}.backup`) : undefined;
   const cluster = old.find(({ table }) => table === "cluster")?.value as { id: string } | undefined;
-  if (replaced) await saveBackup(packBackup({ clusterId: cluster?.id ?? "", takenAt, records: old }), replaced);
+  if (replaced) await saveBackup(packBackup({ format, clusterId: cluster?.id ?? "", takenAt, records: old }), replaced);
   const kept = new Set(records.map(({ table, key }) => `${table}/${key}`));
   const removed = old.filter(({ table, key }) => !kept.has(`${table}/${key}`));
   await store.commit(epoch, [...removed.map((record) => ({ ...record, value: undefined })), ...records]);
@@ -43,7 +44,7 @@ async function replaceRecords(store: Store, records: readonly Change[], folder: 
 
 export async function runRestore(file: string, flags: RestoreFlags): Promise<void> {
   const backup = await readBackup(file);
-  const records = checkedRecords(file, backup.records);
+  const records = checkedRecords(file, backup);
   const folder = dataFolder(flags.data);
   lockFolder(folder, "root");
   const place = storePlace(flags, folder, flags.tls === undefined ? undefined : readTlsFolder(flags.tls).files);

@@ -1,8 +1,8 @@
 import { fstatSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/client.js";
-import { INPUT_PATIENCE_MS } from "../../model/orders.js";
 import { Refused } from "../../model/refused.js";
+import { INPUT_PATIENCE_MS } from "../../model/workload.js";
 import { MAX_LOG_CHUNK_BYTES } from "../../protocol/agent/link.js";
 import { MAX_WAIT_MS } from "../../protocol/api/paths.js";
 import { printWarning } from "../output.js";

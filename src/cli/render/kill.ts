@@ -1,5 +1,5 @@
+import type { MemoryKill } from "../../model/ending.js";
 import { formatElapsed, formatSize } from "../../model/quantities.js";
-import type { MemoryKill } from "../../model/workload.js";
 import { bar, indent, table } from "./table.js";
 
 const MAX_SAMPLE_ROWS = 8;

@@ -1,42 +1,48 @@
 // The WebSocket that an agent opens to the root service. Each message is one JSON object.
-import type { Orders } from "../../model/orders.js";
-import type { RefusalCode } from "../../model/refused.js";
-import type { AgentStatus } from "../../model/reports.js";
-import type { LogStream } from "../../model/workload.js";
+import { z } from "zod";
+import { LOG_STREAMS } from "../../model/workload.js";
+import { count, list } from "../model-schemas.js";
+import { ordersSchema } from "./orders.js";
+import { senderSchema, statusSchema } from "./reports.js";
 
-export const AGENT_LINK_PATH = "/v1/agent";
+/** Each end gives its version in the handshake. It rises with any change to these messages. */
+export const LINK_HEADER = "ballast-link";
+export const LINK_VERSION = "2";
 export const MAX_LINK_MESSAGE_BYTES = 64 * 1024 * 1024;
 export const MAX_LOG_CHUNK_BYTES = 1024 * 1024;
 
-interface LogRequest {
-  readonly log: string;
-  readonly stream: LogStream;
+const readLog = z.object({
+  type: z.literal("readLog"),
+  log: z.string(),
+  stream: z.enum(LOG_STREAMS),
   /** True for a reader that must get every byte. */
-  readonly hold: boolean;
-  readonly offset: number;
-}
+  hold: z.boolean(),
+  offset: z.int(),
+});
 
-export interface InputChunk {
-  readonly taskId: number;
-  readonly offset: number;
-  readonly base64: string;
-  readonly last: boolean;
-}
+const inputChunk = z.object({ taskId: count, offset: count, base64: z.string(), last: z.boolean() });
+export type InputChunk = z.infer<typeof inputChunk>;
+const writeInput = inputChunk.extend({ type: z.literal("writeInput") });
 
 /** What the root service passes on from a client. The agent's answer has the same `id`. */
-export type Errand = ({ readonly type: "readLog" } & LogRequest) | ({ readonly type: "writeInput" } & InputChunk);
+export type Errand = z.infer<typeof readLog | typeof writeInput>;
 
-export type RootMessage =
-  | { readonly type: "orders"; readonly orders: Orders }
-  | { readonly type: "refused"; readonly code: RefusalCode | "bad_request"; readonly message: string }
-  | (Errand & { readonly id: number });
+export const rootMessageSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("orders"), orders: ordersSchema }),
+  z.object({ type: z.literal("refused"), code: z.string(), message: z.string() }),
+  z.object({ type: z.literal("roots"), urls: list(z.string()) }),
+  readLog.extend({ id: count }),
+  writeInput.extend({ id: count }),
+]);
+export type RootMessage = z.infer<typeof rootMessageSchema>;
 
-export type AgentMessage =
-  | { readonly type: "status"; readonly status: AgentStatus }
-  | {
-      readonly type: "answer";
-      readonly id: number;
-      readonly offset: number;
-      readonly base64: string;
-      readonly error?: string | undefined;
-    };
+export const agentMessageSchema = z.compile(
+  z.discriminatedUnion("type", [
+    z.object({ type: z.literal("status"), status: statusSchema }),
+    z.object({ type: z.literal("answer"), id: count, offset: count, base64: z.string(), error: z.string().optional() }),
+  ]),
+);
+export type AgentMessage = z.infer<typeof agentMessageSchema>;
+
+/** All that is read of an agent of another version. */
+export const heartbeatSchema = z.object({ status: senderSchema });

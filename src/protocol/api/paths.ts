@@ -55,3 +55,4 @@ export const SQL_PATH = "/v1/sql";
 
 /** The longest that a read may wait for something to happen. */
 export const MAX_WAIT_MS = 30_000;
+export const AGENT_LINK_PATH = "/v1/agent";

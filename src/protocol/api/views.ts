@@ -1,20 +1,14 @@
 // What the API shows. Times are milliseconds since 1970, CPU is in cores, and loads are fractions of 1.
 import { z } from "zod";
+import { budgetSchema, systemServiceSchema } from "../../model/budget.js";
 import { SERVER_STATUSES } from "../../model/cluster.js";
+import { endingSchema, memoryKillSchema } from "../../model/ending.js";
+import { enforcementSchema } from "../../model/enforcement.js";
 import { MIGRATION_CAUSES, MIGRATION_PHASES } from "../../model/migration.js";
 import { REFUSAL_CODES } from "../../model/refused.js";
 import { SCOPES } from "../../model/scopes.js";
-import {
-  budgetSchema,
-  copyProgressSchema,
-  endingSchema,
-  enforcementSchema,
-  list,
-  memoryKillSchema,
-  refusalSchema,
-  systemServiceSchema,
-  trashEntrySchema,
-} from "../model-schemas.js";
+import { copyProgressSchema, trashEntrySchema } from "../agent/reports.js";
+import { list, refusalSchema } from "../model-schemas.js";
 
 export const planView = z.object({
   id: z.number(),

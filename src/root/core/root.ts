@@ -1,12 +1,12 @@
 import type { Change } from "../../model/change.js";
 import { InputError } from "../../model/errors.js";
-import type { Orders } from "../../model/orders.js";
 import type { Plan } from "../../model/plan.js";
 import { Refused } from "../../model/refused.js";
-import type { AgentStatus } from "../../model/reports.js";
+import type { Orders } from "../../protocol/agent/orders.js";
+import type { AgentStatus, Sender } from "../../protocol/agent/reports.js";
 import { ordersFor } from "./agents/assignment.js";
 import { hearStatus } from "./agents/intake.js";
-import { checkLiveness, renewLeases } from "./agents/liveness.js";
+import { checkLiveness, markUpgrading, renewLeases } from "./agents/liveness.js";
 import { OrderQueue } from "./agents/order-queue.js";
 import { isEmpty, removeServer } from "./commands/servers.js";
 import { advanceMigrations } from "./moves/progress.js";
@@ -98,6 +98,11 @@ export class Root {
   hear(now: number, status: AgentStatus): void {
     this.noticeOwnPause(now);
     this.handle(now, () => hearIfRecovering(this.state, status) || hearStatus(this.state, status));
+  }
+
+  hearOtherVersion(now: number, sender: Sender): void {
+    this.noticeOwnPause(now);
+    this.handle(now, () => markUpgrading(this.state, sender));
   }
 
   disconnected(address: string): void {

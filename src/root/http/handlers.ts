@@ -1,8 +1,8 @@
 // What each route does: a command of src/root/core, or a view.
 import { InputError } from "../../model/errors.js";
 import { isOver } from "../../model/migration.js";
-import { logName } from "../../model/orders.js";
 import { Refused } from "../../model/refused.js";
+import { logName } from "../../protocol/agent/orders.js";
 import type { RouteInput, RouteOutput } from "../../protocol/api/routes.js";
 import { toTenantsEntries } from "../../protocol/files/tenants-file.js";
 import { tokenHandlers } from "../access/token-handlers.js";

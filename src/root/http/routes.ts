@@ -1,7 +1,8 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { AGENT_LINK_PATH } from "../../protocol/agent/link.js";
-import { BACKUP_PATH, PATHS, type RouteName } from "../../protocol/api/paths.js";
+import { FORMAT_VERSION } from "../../model/format.js";
+import { LINK_HEADER, LINK_VERSION } from "../../protocol/agent/link.js";
+import { AGENT_LINK_PATH, BACKUP_PATH, PATHS, type RouteName } from "../../protocol/api/paths.js";
 import { ROUTES, type Route } from "../../protocol/api/routes.js";
 import { errorView } from "../../protocol/api/views.js";
 import { parseRequest } from "../../protocol/files/document.js";
@@ -66,6 +67,7 @@ function addBackupRoute(app: FastifyInstance, service: RootService): void {
   };
   app.get(BACKUP_PATH, { schema, config: { needs: "admin" } }, async (_, reply) => {
     const backup = await service.read((state) => ({
+      format: FORMAT_VERSION,
       clusterId: state.cluster.get("cluster").id,
       takenAt: Date.now(),
       records: state.dump(),
@@ -81,7 +83,8 @@ export function addApiRoutes(app: FastifyInstance, service: RootService, links: 
   for (const name of Object.keys(PATHS) as RouteName[])
     addJsonRoute(app, name, (request) => (hasTenantToken(request) ? forTenants : handlers));
   addBackupRoute(app, service);
+  app.websocketServer.on("headers", (lines) => lines.push(`${LINK_HEADER}: ${LINK_VERSION}`));
   app.get(AGENT_LINK_PATH, { websocket: true, schema: { hide: true }, config: { needs: "agent" } }, (socket, request) =>
-    links.accept(socket, callerOf(request)),
+    links.accept(socket, callerOf(request), request.headers[LINK_HEADER] === LINK_VERSION),
   );
 }

@@ -4,8 +4,9 @@ import { request as httpsRequest } from "node:https";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { pick } from "remeda";
 import { Unreachable } from "../../client/client.js";
-import { LEADER_HEADER, ROOTS_HEADER, type RootsNotice } from "../../client/root-finder.js";
+import { LEADER_HEADER, ROOTS_HEADER } from "../../client/root-finder.js";
 import { connectionCause } from "../../platform/tls.js";
+import type { RootMessage } from "../../protocol/agent/link.js";
 import { OPENAPI_PATH, PATHS, SQL_PATH } from "../../protocol/api/paths.js";
 import { ROUTES } from "../../protocol/api/routes.js";
 import type { RootService } from "../root-service.js";
@@ -63,7 +64,7 @@ function keepAgentsInformed({ websocketServer }: FastifyInstance, service: RootS
     lines.push(...Object.entries(standingHeaders(service)).map((header) => header.join(": "))),
   );
   service.events.on("rootsChanged", () => {
-    const notice = JSON.stringify({ type: "roots", urls: service.roots.map(({ url }) => url) } satisfies RootsNotice);
+    const notice = JSON.stringify({ type: "roots", urls: service.roots.map(({ url }) => url) } satisfies RootMessage);
     for (const socket of websocketServer.clients) socket.send(notice);
   });
 }

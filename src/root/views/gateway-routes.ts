@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isDeepEqual } from "remeda";
 import type { GatewayRouteView } from "../../protocol/api/views.js";
-import { currentHealth, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
+import { currentHealth, isHeard, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
 import type { UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
 import { endpointOf } from "./units.js";
@@ -15,11 +15,12 @@ interface VersionedRoutes {
 /** A silent server's endpoint stays on the list while it is the only one: its service may well be running. */
 function readyEndpoints(state: RootState, units: readonly UnitRecord[]): string[] {
   const ready = units.filter((unit) => {
-    const phase = state.activeMigrationOfUnit.first(unit.id)?.phase;
+    const { phase, history = [] } = state.activeMigrationOfUnit.first(unit.id) ?? {};
+    const isComingBack = phase === "undoing" && history.some((step) => step.phase === "pausing");
     const paused = phase === "pausing" || phase === "turning" || unit.stopped || unit.readyRevision !== unit.revision;
-    return !paused && (phase === "undoing" ? currentHealth(unit) : unit.health)?.state === "running";
+    return !paused && (isComingBack ? currentHealth(unit) : unit.health)?.state === "running";
   });
-  const reachable = ready.filter((unit) => state.servers.get(unit.server).liveness === "alive");
+  const reachable = ready.filter((unit) => isHeard(state.servers.get(unit.server)));
   return (reachable.length > 0 ? reachable : ready).flatMap((unit) => endpointOf(unit) ?? []);
 }
 

@@ -1,5 +1,5 @@
 import { joinAddress, splitAddress } from "../../model/address.js";
-import type { AgentUsage } from "../../model/reports.js";
+import type { AgentUsage } from "../../protocol/agent/reports.js";
 import type { TrashView, UnitView } from "../../protocol/api/views.js";
 import { isDoomed } from "../core/moves/trash.js";
 import { clusterUnitOf } from "../core/state/ledger.js";

@@ -169,7 +169,7 @@ class EtcdStore implements Store {
     const watch = setInterval(() => this.look().catch(() => undefined), LEADER_POLL_MS).unref();
     lease.ended.addEventListener("abort", () => clearInterval(watch));
     if (lease.ended.aborted) clearInterval(watch);
-    return { epoch: head.epoch, records: replica.records(), lost: lease.ended };
+    return { epoch: head.epoch, records: replica.records(), format: head.format, lost: lease.ended };
   }
 }
 

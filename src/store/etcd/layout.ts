@@ -1,6 +1,6 @@
 // The keys of one cluster. docs/high-availability.md describes them; a prefix has no "@", so no two clusters overlap.
 import type { IKeyValue } from "etcd3";
-import { checkFormat, FORMAT_VERSION } from "../store.js";
+import { checkFormat, FORMAT_VERSION } from "../../model/format.js";
 
 /** Says which pieces count. Replacing it is the one commit point. */
 export interface Head {
@@ -29,8 +29,8 @@ export function headOf(stored: IKeyValue | undefined): Head {
   return head;
 }
 
-export function headValue({ epoch, batch, snapshot }: Head): Buffer {
-  return Buffer.from(JSON.stringify({ format: FORMAT_VERSION, epoch, batch, snapshot }));
+export function headValue({ format, epoch, batch, snapshot }: Head): Buffer {
+  return Buffer.from(JSON.stringify({ format, epoch, batch, snapshot }));
 }
 
 export class Keys {

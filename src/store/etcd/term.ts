@@ -2,6 +2,7 @@ import type { ICompare, IRequestOp } from "etcd3";
 import pLimit from "p-limit";
 import type { Change } from "../../model/change.js";
 import { OperationError } from "../../model/errors.js";
+import { FORMAT_VERSION } from "../../model/format.js";
 import { type Head, headValue, type Keys, type Series } from "./layout.js";
 import type { Lease } from "./lease.js";
 import type { Members } from "./members.js";
@@ -51,7 +52,7 @@ export class Term {
       try {
         const batch = this.head.batch + 1;
         const { last, textBytes } = await this.stage("log", batch, changes);
-        await this.moveHead({ ...this.head, batch }, [last]);
+        await this.moveHead({ ...this.head, format: FORMAT_VERSION, batch }, [last]);
         replica.append(changes, textBytes);
       } catch (error) {
         lease.end(error);

@@ -1,6 +1,6 @@
 import Database from "libsql";
 import { codeOf, messageOf } from "../../model/errors.js";
-import { checkFormat, FORMAT_VERSION } from "../store.js";
+import { checkFormat, FORMAT_VERSION } from "../../model/format.js";
 
 /** A call into SQLite costs more than a row does. */
 const ROWS_A_STATEMENT = 50;
@@ -69,6 +69,10 @@ export class SqliteFile {
     return !firstValue(this.database, "SELECT EXISTS (SELECT 1 FROM records)");
   }
 
+  format(): number {
+    return (this.prepared("PRAGMA user_version").raw().get() as [number])[0];
+  }
+
   raiseEpoch(): number {
     return inTransaction(this.database, () => {
       this.database.exec("UPDATE leader SET epoch = epoch + 1");
@@ -85,6 +89,7 @@ export class SqliteFile {
   commit(epoch: number, rows: readonly Row[]): void {
     inTransaction(this.database, () => {
       if (this.epoch() !== epoch) throw new Error(`epoch ${epoch} has been overtaken`);
+      if (this.format() !== FORMAT_VERSION) this.database.exec(`PRAGMA user_version = ${FORMAT_VERSION}`);
       const puts: Row[] = [];
       // Only the last change to a record counts, so the order of the rest does not matter.
       for (const row of new Map(rows.map((row) => [`${row[0]}/${row[1]}`, row])).values()) {

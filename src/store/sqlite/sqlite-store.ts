@@ -63,7 +63,7 @@ export function openSqliteStore(path: string): Store {
       held?.over.abort(new Error(`epoch ${held.epoch} has been overtaken`));
       const [epoch, over] = [await file.call("raiseEpoch"), new AbortController()];
       held = { epoch, over };
-      return { epoch, records: await readRecords(file), lost: over.signal };
+      return { epoch, records: await readRecords(file), format: await file.call("format"), lost: over.signal };
     },
     async commit(epoch: number, changes: readonly Change[]): Promise<void> {
       await file.call(

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import type { MemoryKill, ProcessRow } from "../../../src/model/ending.js";
 import { formatSize } from "../../../src/model/quantities.js";
-import type { MemoryKill, ProcessRow } from "../../../src/model/workload.js";
 import { roughSize } from "../ui/format.js";
 import { Card, Figure, Figures } from "../ui/layout.js";
 import { type Column, Table } from "../ui/table.js";

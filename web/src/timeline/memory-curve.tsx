@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
+import type { MemoryKill } from "../../../src/model/ending.js";
 import { formatElapsed, formatSize } from "../../../src/model/quantities.js";
-import type { MemoryKill } from "../../../src/model/workload.js";
 import { roughSize, share } from "../ui/format.js";
 
 const HEADROOM = 1.12;

@@ -1,6 +1,7 @@
 // A server's orders are derived from the records, never stored, so they cannot disagree with them.
+import { pick } from "remeda";
 import { isCommitted } from "../../../model/migration.js";
-import type { Assignment, HostOrder, MoveOrder, Orders, TaskOrder, UnitOrder } from "../../../model/orders.js";
+import type { Assignment, HostOrder, MoveOrder, Orders, TaskOrder, UnitOrder } from "../../../protocol/agent/orders.js";
 import { memoFor } from "../recovery/memo.js";
 import { currentReign } from "../recovery/reigns.js";
 import { declaredBookAt, measuredDataMb, unitsTouching } from "../state/ledger.js";
@@ -85,7 +86,9 @@ function taskOrder(state: RootState, task: TaskRecord): TaskOrder[] {
   if (!task.placement) return [];
   const { id: taskId, tenant, command, env, envReferences, grantedMb: memoryMb, heapMb, hasInput } = task;
   const { unitId, unitIndex, cpu, user } = task.placement;
-  const stop = task.unconfirmed ? { signal: "SIGKILL", timeoutMs: 0 } : task.stop;
+  const stop = task.unconfirmed
+    ? { signal: "SIGKILL", timeoutMs: 0 }
+    : task.stop && pick(task.stop, ["signal", "timeoutMs"]);
   const besideService = task.besideUnit !== undefined;
   const invocation = {
     command,

@@ -1,7 +1,7 @@
 // Takes in an agent's status. Messages may be lost, late or repeated, so each report is whole and names its generations.
 import { isDeepEqual } from "remeda";
-import { isLater } from "../../../model/orders.js";
-import type { AgentReport, AgentStatus, AgentUsage, TaskReport, UnitReport } from "../../../model/reports.js";
+import { isLater } from "../../../protocol/agent/orders.js";
+import type { AgentReport, AgentStatus, AgentUsage, TaskReport, UnitReport } from "../../../protocol/agent/reports.js";
 import { noteFailing, noteReady } from "../moves/blame.js";
 import { hearMoveReport } from "../moves/progress.js";
 import { hearTrash, reviewTrash } from "../moves/trash.js";

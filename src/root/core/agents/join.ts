@@ -1,10 +1,11 @@
 // Who may speak for an address, and what its agent says of the machine.
 import { isDeepEqual } from "remeda";
 import { Refused } from "../../../model/refused.js";
-import type { AgentStatus, NodeReport } from "../../../model/reports.js";
 import { formatResources } from "../../../model/resources.js";
+import type { AgentStatus, NodeReport } from "../../../protocol/agent/reports.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { bookAt, unitsTouching } from "../state/ledger.js";
+import { isHeard } from "../state/look-up.js";
 import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { loseTask } from "../tasks/lifecycle.js";
@@ -23,7 +24,7 @@ export function checkIdentity(state: RootState, { address, folderId, clusterId }
     throw new Refused("server_closed", `${address} was removed; \`ballast undrain ${address}\` lets it join again`);
   }
   const server = state.servers.find(address);
-  if (server?.liveness === "alive" && server.folderId !== folderId) throw servedByAnother(address);
+  if (server && isHeard(server) && server.folderId !== folderId) throw servedByAnother(address);
 }
 
 function ensureZone(state: RootState, name: string): void {

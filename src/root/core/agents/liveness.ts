@@ -1,8 +1,9 @@
-import { heartbeatMs } from "../../../model/orders.js";
 import { formatElapsed } from "../../../model/quantities.js";
+import { heartbeatMs } from "../../../protocol/agent/orders.js";
+import type { Sender } from "../../../protocol/agent/reports.js";
 import { fallBackToSource } from "../moves/replace.js";
 import { markZoneChanged } from "../state/consequences.js";
-import { aboutUnit, holdsData, keepsData, unitLabel } from "../state/look-up.js";
+import { aboutUnit, holdsData, isHeard, keepsData, unitLabel } from "../state/look-up.js";
 import type { ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { loseTask } from "../tasks/lifecycle.js";
@@ -12,8 +13,20 @@ export function markAlive(state: RootState, address: string): void {
   if (server.liveness === "alive") return;
   state.servers.update(address, { liveness: "alive", silentSince: undefined, modifiedAt: state.now });
   state.watchOf(server.node.zone).failedPlans = 0;
-  const message = `${address} is back after ${formatElapsed(state.now - (server.silentSince ?? state.now))}`;
+  const after = formatElapsed(state.now - (server.silentSince ?? state.now));
+  const message = `${address} ${server.liveness === "upgrading" ? "takes orders again" : "is back"} after ${after}`;
   state.record({ kind: "server_online", message, server: address });
+}
+
+/** An agent of another version takes no orders, as if it were silent, but is never called lost while it is heard. */
+export function markUpgrading(state: RootState, { address, folderId }: Sender): void {
+  const server = state.servers.find(address);
+  if (server?.folderId !== folderId) return;
+  state.presenceOf(address).lastHeardAt = state.now;
+  if (server.liveness === "upgrading") return;
+  state.servers.update(address, { liveness: "upgrading", silentSince: state.now, modifiedAt: state.now });
+  const message = `${address} is waiting for its upgrade: its agent is of another version, and holds on to its workloads`;
+  state.record({ kind: "server_upgrading", severity: "warning", message, server: address });
 }
 
 function markInactive(state: RootState, { address, maintenance }: ServerRecord, silentSince: number): void {
@@ -71,7 +84,7 @@ export function checkLiveness(state: RootState): void {
   const quiet: ServerRecord[] = [];
   // Half a lease, so that servers which fell silent together are seen together before the first of them is lost.
   for (const server of state.serversUnheardFor(leaseMs / 2)) {
-    if (server.liveness !== "alive") continue;
+    if (!isHeard(server)) continue;
     const { lastHeardAt, status } = state.presenceOf(server.address);
     if (state.now - lastHeardAt > leaseMs && (status || !areReturning)) markInactive(state, server, lastHeardAt);
     else quiet.push(server);

@@ -1,5 +1,5 @@
 // What an agent has for the event history. Every notice is stored, but an agent speaks only for its own server.
-import type { Notice } from "../../../model/reports.js";
+import type { Notice } from "../../../protocol/agent/reports.js";
 import { tenantOf } from "../state/look-up.js";
 import type { RootState } from "../state/state.js";
 import { leftoverKey } from "../state/tables.js";

@@ -1,6 +1,6 @@
 // When a migration goes on: on what its two agents report, and on the state of its servers and tasks.
 import { formatDuration } from "../../../model/quantities.js";
-import type { ServiceHealth, UnitReport } from "../../../model/reports.js";
+import type { ServiceHealth, UnitReport } from "../../../protocol/agent/reports.js";
 import { statusOf } from "../state/ledger.js";
 import { currentHealth, holdsData, isAlive } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
@@ -124,7 +124,8 @@ function isBackUp(state: RootState, unit: UnitRecord): boolean {
 
 function troubleBeforeCommit(state: RootState, move: MigrationRecord, unit: UnitRecord): string | undefined {
   const silent = [move.from, move.to].find((address) => !isAlive(state, address));
-  if (silent !== undefined) return `${silent} went silent`;
+  if (silent !== undefined)
+    return `${silent} ${state.servers.find(silent)?.liveness === "upgrading" ? "is waiting for its upgrade" : "went silent"}`;
   // Only a recovery puts data on record under a move that has settled on copying none.
   if (move.phase !== "queued" && !move.copiesData && holdsData(state, unit))
     return `it copies no data, and there may now be some on ${move.from}`;

@@ -3,7 +3,7 @@ import { isDeepEqual } from "remeda";
 import { isCommitted } from "../../../model/migration.js";
 import { BYTES_PER_MB, formatBytes } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
-import type { TrashEntry } from "../../../model/reports.js";
+import type { TrashEntry } from "../../../protocol/agent/reports.js";
 import { aboutUnit, isAlive, keepsData, tenantOf, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -142,8 +142,6 @@ export function deleteFromTrash(state: RootState, entryId: string): { server: st
   const { server, entry } = trashedAs(state, entryId);
   const { address, trashOrders = { spare: [], doomed: [], spareMb: 0 } } = server;
   if (!isAlive(state, address)) throw new Refused("server_unreachable", `${entryId} is on ${address}, which is silent`);
-  if (entry.deleting === undefined)
-    throw new Refused("not_allowed", `the agent on ${address} is too old to delete an entry; upgrade it`);
   const restorer = restorerOf(state, server, entryId);
   if (restorer) throw new Refused("in_use", `${unitLabel(state, restorer)} is restoring ${entryId}`);
   if (trashOrders.doomed.includes(entryId)) return { server: address };

@@ -1,7 +1,7 @@
 // Which of the copies of a unit that agents tell of is the true one.
-import type { UnitMemo } from "../../../model/memo.js";
-import type { HostOrder } from "../../../model/orders.js";
-import type { UnitReport } from "../../../model/reports.js";
+import type { UnitMemo } from "../../../protocol/agent/memo.js";
+import type { HostOrder } from "../../../protocol/agent/orders.js";
+import type { UnitReport } from "../../../protocol/agent/reports.js";
 import type { UnitRecord } from "../state/records.js";
 import type { Witness } from "./hearing.js";
 

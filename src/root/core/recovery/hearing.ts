@@ -1,9 +1,10 @@
 // While its records may be out of date, the root service gives no order and changes no record. It only asks each agent
 // what it was last told.
-import type { Assignment, Orders } from "../../../model/orders.js";
+
 import { Refused } from "../../../model/refused.js";
-import type { AgentReport, AgentStatus } from "../../../model/reports.js";
 import { counted } from "../../../model/text.js";
+import type { Assignment, Orders } from "../../../protocol/agent/orders.js";
+import type { AgentReport, AgentStatus } from "../../../protocol/agent/reports.js";
 import type { Recovery } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { currentReign, isAhead, provenanceOf } from "./reigns.js";

@@ -1,4 +1,4 @@
-import type { Memo, TenantMemo, UnitMemo } from "../../../model/memo.js";
+import type { Memo, TenantMemo, UnitMemo } from "../../../protocol/agent/memo.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { currentReign } from "./reigns.js";

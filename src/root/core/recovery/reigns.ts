@@ -1,5 +1,5 @@
 // The store's own history, as far as it takes to tell that an agent has been given orders which are not part of it.
-import type { AgentStatus } from "../../../model/reports.js";
+import type { AgentStatus } from "../../../protocol/agent/reports.js";
 import type { ReignRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 

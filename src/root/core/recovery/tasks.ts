@@ -1,5 +1,5 @@
 // A task runs once, so one that may have run since the store's time is never started.
-import type { TaskOrder } from "../../../model/orders.js";
+import type { TaskOrder } from "../../../protocol/agent/orders.js";
 import { tenantOf } from "../state/look-up.js";
 import type { TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";

@@ -22,7 +22,7 @@ const SERVERS_PER_STEP = 20;
 const UNDECLARED = Number.POSITIVE_INFINITY;
 
 export function statusOf(server: ServerRecord): ServerStatus {
-  if (server.maintenance) return "inactive";
+  if (server.maintenance || server.liveness === "upgrading") return "inactive";
   if (server.liveness !== "alive") return server.liveness;
   if (server.drained) return "draining";
   return server.setAside === undefined ? "active" : "blocked";

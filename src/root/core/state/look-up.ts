@@ -3,6 +3,7 @@ import { Refused } from "../../../model/refused.js";
 import type { ServiceSpec } from "../../../model/tenant.js";
 import { didYouMean } from "../../../model/text.js";
 import type * as Stored from "./records.js";
+import type { ServerRecord } from "./records.js";
 import type { RootState } from "./state.js";
 
 function hint(name: string, known: readonly { readonly name: string }[]): string {
@@ -101,4 +102,9 @@ export function aboutUnit(
   unit: Stored.UnitRecord,
 ): Pick<Stored.EventRecord, "tenant" | "unit" | "server"> {
   return { tenant: tenantOf(state, unit)?.name, unit: unit.id, server: unit.server };
+}
+
+/** Its agent is there, though it may take no orders until it is upgraded. */
+export function isHeard({ liveness }: ServerRecord): boolean {
+  return liveness === "alive" || liveness === "upgrading";
 }

@@ -1,14 +1,15 @@
 // These records are the stored format. Adding an optional field is free; any other change needs a migration in store/.
+
+import type { Ending, MemoryKill } from "../../../model/ending.js";
 import type { StoredEnv } from "../../../model/env.js";
 import type { MigrationCause, MigrationPhase } from "../../../model/migration.js";
-import type { CpuShare, TrashOrders } from "../../../model/orders.js";
 import type { ParameterName } from "../../../model/parameters.js";
 import type { Move } from "../../../model/plan.js";
 import type { Refusal } from "../../../model/refusal.js";
-import type { NodeReport, ServiceHealth, TrashEntry } from "../../../model/reports.js";
 import type { Resources } from "../../../model/resources.js";
 import type { ServiceSpec, StopRule, TenantSpec } from "../../../model/tenant.js";
-import type { Ending, MemoryKill } from "../../../model/workload.js";
+import type { CpuShare, TrashOrders } from "../../../protocol/agent/orders.js";
+import type { NodeReport, ServiceHealth, TrashEntry } from "../../../protocol/agent/reports.js";
 
 interface Dated {
   readonly createdAt: number;
@@ -63,7 +64,8 @@ export interface ServerRecord extends Dated {
   readonly id: number;
   readonly folderId: string;
   readonly node: NodeReport;
-  readonly liveness: "alive" | "inactive" | "lost";
+  readonly liveness: "alive" | "upgrading" | "inactive" | "lost";
+  /** Since when it has taken no orders. */
   readonly silentSince?: number | undefined;
   readonly drained: boolean;
   /** It is forgotten as soon as it is empty. */

@@ -1,6 +1,6 @@
-import type { Assignment, StatusId } from "../../../model/orders.js";
 import { type ParameterValues, parameterValues } from "../../../model/parameters.js";
-import type { AgentReport, AgentStatus, AgentUsage } from "../../../model/reports.js";
+import type { Assignment, StatusId } from "../../../protocol/agent/orders.js";
+import type { AgentReport, AgentStatus, AgentUsage } from "../../../protocol/agent/reports.js";
 import { BookCache } from "./book-cache.js";
 import type { EventRecord, ServerRecord, TenantRecord } from "./records.js";
 import { Tables } from "./tables.js";

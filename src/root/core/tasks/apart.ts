@@ -1,4 +1,4 @@
-import { keepsApart } from "../../../model/workload.js";
+import { keepsApart } from "../../../model/enforcement.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 

@@ -1,7 +1,8 @@
-import type { TaskReport } from "../../../model/reports.js";
+import type { Ending } from "../../../model/ending.js";
 import { describeForcedKill, statusOfSignal } from "../../../model/stopping.js";
 import type { StopRule } from "../../../model/tenant.js";
-import { type Ending, INTERRUPTED } from "../../../model/workload.js";
+import { INTERRUPTED } from "../../../model/workload.js";
+import type { TaskReport } from "../../../protocol/agent/reports.js";
 import { taskNumbered } from "../state/look-up.js";
 import type { EventRecord, TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";

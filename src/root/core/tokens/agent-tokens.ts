@@ -1,6 +1,7 @@
 import { Refused } from "../../../model/refused.js";
 import { servedByAnother } from "../agents/join.js";
 import { recoveryOf } from "../recovery/hearing.js";
+import { isHeard } from "../state/look-up.js";
 import type { RootState } from "../state/state.js";
 import type { TokenRecord, Verifiers } from "./token-record.js";
 import { putToken } from "./tokens.js";
@@ -21,7 +22,7 @@ function checkAdmission(state: RootState, inviter: TokenRecord, { address, folde
     throw new Refused("not_allowed", `${address} has joined already, with another data folder; ${cure}`);
   }
   // During a recovery, the store's word that a server is alive may be years old.
-  if (server.liveness === "alive" && !recoveryOf(state)) throw servedByAnother(address);
+  if (isHeard(server) && !recoveryOf(state)) throw servedByAnother(address);
 }
 
 /** Gives an agent its own token, in place of any that its address had. */

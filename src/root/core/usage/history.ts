@@ -1,6 +1,7 @@
 // Summaries of measured memory, for `advise`. Each is bounded, and a steady service writes one every few minutes.
-import type { AgentUsage } from "../../../model/reports.js";
-import type { Ending } from "../../../model/workload.js";
+
+import type { Ending } from "../../../model/ending.js";
+import type { AgentUsage } from "../../../protocol/agent/reports.js";
 import type { DayRecord, ServiceHistoryRecord, TaskRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { wasLastServing } from "../units/rollout.js";

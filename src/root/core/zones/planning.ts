@@ -1,11 +1,11 @@
 // When a zone needs a plan. Replacing a lost server's units comes before draining, and draining before balancing.
 import type { Cluster } from "../../../model/cluster.js";
-import { heartbeatMs } from "../../../model/orders.js";
 import type { Plan, PlanRequest } from "../../../model/plan.js";
 import { formatElapsed } from "../../../model/quantities.js";
 import type { Steps } from "../../../model/steps.js";
 import { counted } from "../../../model/text.js";
 import { needsBalancing } from "../../../planner/rules/load.js";
+import { heartbeatMs } from "../../../protocol/agent/orders.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { declaredBooksIn, snapshotInSteps, statusOf } from "../state/ledger.js";
 import { keepsData } from "../state/look-up.js";

@@ -1,0 +1,56 @@
+// What the root service leaves with each agent. The agent only keeps it, and hands it back to a root service whose
+// store has gone back in time, which then makes its records true again.
+import { z } from "zod";
+import { NAME_PATTERN } from "../../model/tenant.js";
+import { count, list, resourcesSchema, texts } from "../model-schemas.js";
+
+/** The point in the store's history at which orders were made. */
+export const provenanceSchema = z.object({
+  /** Random for each epoch, because a restored store may count the same epochs again. */
+  reign: z.string(),
+  saves: count,
+});
+export type Provenance = z.infer<typeof provenanceSchema>;
+
+const named = z.object({ id: count, name: z.string(), modifiedAt: z.number() });
+
+const tenantMemo = named.extend({
+  name: z.string().regex(NAME_PATTERN),
+  serviceId: count.optional(),
+  user: z.string().optional(),
+  parameters: texts,
+  pinned: z.boolean(),
+  runsOn: list(z.string()).optional(),
+  restarts: count,
+});
+export type TenantMemo = z.infer<typeof tenantMemo>;
+
+/** What a unit's order does not say of it. A unit without a service has no order, and only this. */
+const unitMemo = z.object({
+  id: count,
+  createdAt: z.number(),
+  generation: count,
+  home: z.string(),
+  index: count,
+  created: z.boolean(),
+  stopped: z.boolean(),
+  pinned: z.boolean(),
+  gatewayPort: count.optional(),
+  serviceId: count.optional(),
+  restarts: count.optional(),
+  pool: named,
+  config: named.extend({ size: resourcesSchema, implicit: z.boolean() }),
+  tenant: tenantMemo.optional(),
+});
+export type UnitMemo = z.infer<typeof unitMemo>;
+
+export const memoSchema = provenanceSchema.extend({
+  /** The last id that was given, by kind. */
+  counters: z.record(z.string(), count),
+  parameters: texts,
+  server: z.object({ id: count, drained: z.boolean(), maintenance: z.boolean() }),
+  units: list(unitMemo),
+  /** The room that each copy which is to be discarded still takes. */
+  leftovers: list(z.object({ unitId: count, tenant: z.string(), size: resourcesSchema })),
+});
+export type Memo = z.infer<typeof memoSchema>;

@@ -1,0 +1,170 @@
+// What an agent tells the root service: on every change, and as a heartbeat.
+import { z } from "zod";
+import { parseAddress } from "../../model/address.js";
+import { budgetSchema, systemServiceSchema } from "../../model/budget.js";
+import { endingSchema } from "../../model/ending.js";
+import { enforcementSchema } from "../../model/enforcement.js";
+import { NAME_PATTERN, NAME_RULE } from "../../model/tenant.js";
+import { parsedWith } from "../files/file-schema.js";
+import { count, list } from "../model-schemas.js";
+import { provenanceSchema } from "./memo.js";
+import { assignmentSchema, statusIdSchema } from "./orders.js";
+
+const nodeReport = z.object({
+  zone: z.string().regex(NAME_PATTERN, NAME_RULE),
+  labels: list(z.string()),
+  milliCpu: z.int().positive(),
+  memoryMb: count,
+  /** Absent when the capacity was given by hand. */
+  budget: budgetSchema.optional(),
+  systemServices: list(systemServiceSchema),
+  enforcement: enforcementSchema,
+  version: z.string(),
+});
+export type NodeReport = z.infer<typeof nodeReport>;
+
+const serviceHealth = z.object({
+  /**
+   * `failing`: waiting to try again. `unreachable`: it runs, and listens, but not on HOST:PORT.
+   * `gone`: discarded, with nothing left running.
+   */
+  state: z.enum([
+    "creating",
+    "starting",
+    "running",
+    "failing",
+    "unreachable",
+    "stopping",
+    "stopped",
+    "dataMissing",
+    "gone",
+  ]),
+  detail: z.string().optional(),
+  pid: count.optional(),
+  /** By name; the main one is `main`. */
+  ports: z.record(z.string(), count).optional(),
+  /** Starts in a row that never became ready. */
+  failedStarts: count,
+  restarts: count,
+});
+export type ServiceHealth = z.infer<typeof serviceHealth>;
+export type ServiceState = ServiceHealth["state"];
+
+/** `handedOver`: the tree is dead and all is sent. `sealed`: the copy is verified and synced. */
+const moveStep = z.enum(["working", "prepared", "caughtUp", "handedOver", "sealed", "failed"]);
+export type MoveStep = z.infer<typeof moveStep>;
+
+const unitReport = z.object({
+  unitId: count,
+  generation: count,
+  health: serviceHealth,
+  /** True when the folder with the ordered stamp is whole. */
+  hasData: z.boolean(),
+  /** The trash entry whose restoring was last dealt with. */
+  restored: z.string().optional(),
+  move: z.object({ step: moveStep, error: z.string().optional() }).optional(),
+});
+export type UnitReport = z.infer<typeof unitReport>;
+
+const taskReport = z.object({
+  taskId: count,
+  pid: count.optional(),
+  ending: endingSchema.optional(),
+  /** True when it ended before any order to stop it had arrived. */
+  beforeStop: z.boolean().optional(),
+  /** True when it outlasted its stop's timeout. */
+  overdue: z.boolean().optional(),
+});
+export type TaskReport = z.infer<typeof taskReport>;
+
+/** Something for the event history. The key lets the root service record it once. */
+const notice = z.object({
+  key: z.string(),
+  kind: z.enum([
+    "service_failed",
+    "service_unreachable",
+    "forced_kill",
+    "memory_kill",
+    "memory_warning",
+    "restore_failed",
+    "stamp_rebuilt",
+  ]),
+  unitId: count,
+  taskId: count.optional(),
+  message: z.string(),
+  ending: endingSchema.optional(),
+});
+export type Notice = z.infer<typeof notice>;
+
+export const trashEntrySchema = z.object({
+  id: z.string(),
+  unitId: z.number(),
+  tenant: z.string(),
+  reason: z.string(),
+  trashedAt: z.number(),
+  /** Absent until it has been measured. */
+  sizeBytes: z.number().nonnegative().optional(),
+  dataId: z.string().optional(),
+  migrationId: z.number().optional().describe("The move whose source copy it is."),
+  deleting: z.boolean().optional(),
+  failure: z.string().optional().describe("Why deleting it has not worked."),
+});
+export type TrashEntry = z.infer<typeof trashEntrySchema>;
+
+const agentReport = z.object({
+  node: nodeReport,
+  units: list(unitReport),
+  tasks: list(taskReport),
+  notices: list(notice),
+  trash: list(trashEntrySchema),
+});
+export type AgentReport = z.infer<typeof agentReport>;
+
+export const copyProgressSchema = z.object({
+  round: z.number(),
+  doneBytes: z.number(),
+  totalBytes: z.number(),
+  sentBytes: z.number(),
+  bytesPerSecond: z.number(),
+});
+export type CopyProgress = z.infer<typeof copyProgressSchema>;
+
+const memoryUse = z.object({ usedMb: z.number(), peakMb: z.number() });
+export type MemoryUse = z.infer<typeof memoryUse>;
+
+const unitUsage = z.object({
+  memory: memoryUse.optional(),
+  dataMb: count.optional(),
+  copy: copyProgressSchema.optional(),
+});
+export type UnitUsage = z.infer<typeof unitUsage>;
+
+/** Measurements. The root service keeps only the latest, in memory. */
+const agentUsage = z.object({
+  freeDiskMb: count,
+  units: z.record(z.string(), unitUsage),
+  tasks: z.record(z.string(), memoryUse),
+  systemMb: z.record(z.string(), z.number()),
+});
+export type AgentUsage = z.infer<typeof agentUsage>;
+
+/** Every release says this much in the same way, so that a root service can tell who waits for an upgrade. */
+export const senderSchema = z.object({
+  address: parsedWith(parseAddress),
+  /** The random stamp of the agent's data folder. */
+  folderId: z.string(),
+  clusterId: z.string().optional(),
+});
+export type Sender = z.infer<typeof senderSchema>;
+
+export const statusSchema = senderSchema.extend({
+  ...statusIdSchema.shape,
+  /** The newest orders that it has. */
+  seen: provenanceSchema.partial().extend({ epoch: count, version: count }).optional(),
+  /** Those orders themselves, when a recovering root service has asked for them. */
+  held: assignmentSchema.optional(),
+  /** Repeated in each status until one is answered. */
+  report: agentReport.optional(),
+  usage: agentUsage.optional(),
+});
+export type AgentStatus = z.infer<typeof statusSchema>;
