@@ -6,7 +6,6 @@ import type { LiveServer, Servers } from "./servers.js";
 import { defaultsBeside } from "./settings.js";
 import type { Sheet } from "./sheet.js";
 import { type SkippedTable, skippedOf } from "./skipped.js";
-import type { Survey } from "./survey.js";
 import { SYS_TENANT, type Tenants } from "./tenants.js";
 import { FIRST_MADE_UP_ID } from "./unit-ids.js";
 import type { Holding } from "./units.js";
@@ -14,6 +13,9 @@ import type { Views } from "./views.js";
 
 /** Under half of the smallest META share, and above what rounding to hundredths of a GB leaves. */
 const ROUNDING_BYTES = 64 * BYTES_PER_MB;
+
+/** How many of the units an export lists. `some`: whole tenants count only as reserved room. `none`: no move can be checked. */
+export type Coverage = "all" | "some" | "none";
 
 export interface CountedTable {
   readonly view: string;
@@ -90,7 +92,7 @@ export function noteTables(views: Views, assumptions: Assumptions): void {
 
 export function noteUnits(
   holdings: readonly Holding[],
-  listed: Survey["unitsListed"],
+  listed: Coverage,
   tenants: Tenants,
   assumptions: Assumptions,
 ): void {

@@ -2,7 +2,7 @@ import type { Row } from "./sheet.js";
 import type { Tenants } from "./tenants.js";
 import type { Views } from "./views.js";
 
-/** What a unit config holds besides its sizes, which a copy of it must keep. */
+/** What a unit config holds besides its sizes, which one that replaces it must keep. */
 const OPTIONS = ["MAX_IOPS", "MIN_IOPS", "IOPS_WEIGHT", "MAX_NET_BANDWIDTH", "NET_BANDWIDTH_WEIGHT"] as const;
 
 /** What the export shows of a unit's pool, and of that pool's unit config. */

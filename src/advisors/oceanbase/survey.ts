@@ -1,7 +1,16 @@
 import { compareAddresses } from "../../model/address.js";
 import type { Cluster, ClusterServer, ClusterUnit } from "../../model/cluster.js";
 import { type Account, accountOf, roomOf, roundedUp } from "./accounts.js";
-import { type CountedTable, countedIn, noteServers, noteTables, noteUnits, skippedIn, unexplained } from "./notes.js";
+import {
+  type CountedTable,
+  type Coverage,
+  countedIn,
+  noteServers,
+  noteTables,
+  noteUnits,
+  skippedIn,
+  unexplained,
+} from "./notes.js";
 import { type Assumption, Assumptions, DEFAULT_SETTINGS, lacking, type Settings, someOf } from "./queries.js";
 import { Replicas } from "./replicas.js";
 import { Servers } from "./servers.js";
@@ -23,8 +32,7 @@ export interface Survey {
   readonly settings: Settings;
   /** The parameters that the export shows, by tenant. Those of sys are the cluster's. */
   readonly given: ReadonlyMap<string, Partial<Settings>>;
-  /** `some`: whole tenants are left out, and count only as reserved room. `none`: no move can be checked. */
-  readonly unitsListed: "all" | "some" | "none";
+  readonly unitsListed: Coverage;
   /** By tenant id. */
   readonly tenantNames: ReadonlyMap<number, string>;
   /** Why each pinned unit is. */
@@ -160,7 +168,7 @@ function coverageOf(
   accounts: ReadonlyMap<string, Account>,
   servers: Servers,
   lostRows: boolean,
-): Survey["unitsListed"] {
+): Coverage {
   const sheets = [...views.booked, ...views.reported];
   const addsUp = [...servers.live].every(
     ([address, { assigned }]) => assigned.memory !== undefined && !unexplained(accounts.get(address)),

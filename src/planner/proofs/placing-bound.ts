@@ -92,11 +92,11 @@ export class PlacingBound {
     return costs.length < count ? Number.POSITIVE_INFINITY : costs.subarray(0, count).reduce((a, b) => a + b, 0);
   }
 
-  private evictions(server: number, size: readonly number[], copies: number): number {
+  private evictions(server: number, size: readonly number[], slots: number): number {
     const { layout } = this;
     let most = 0;
     for (let dimension = 0; dimension < size.length; dimension++) {
-      const missing = copies * size[dimension]! - layout.free[server * size.length + dimension]!;
+      const missing = slots * size[dimension]! - layout.free[server * size.length + dimension]!;
       if (size[dimension] === 0 || missing <= 0) continue;
       this.freed[server] ??= this.dimensions.map((each) => largestSums(sizesOf(layout, layout.unitsOn[server]!, each)));
       most = Math.max(most, fewestFor(this.freed[server][dimension]!, missing));
@@ -134,10 +134,8 @@ export class PlacingBound {
     return fewest[missing]!;
   }
 
-  private slotIsFree(server: number, size: readonly number[], copies: number): boolean {
+  private slotIsFree(server: number, size: readonly number[], slots: number): boolean {
     const { free } = this.layout;
-    return size.every(
-      (amount, dimension) => amount === 0 || copies * amount <= free[server * size.length + dimension]!,
-    );
+    return size.every((amount, dimension) => amount === 0 || slots * amount <= free[server * size.length + dimension]!);
   }
 }

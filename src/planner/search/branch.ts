@@ -194,7 +194,7 @@ export class Brancher {
     const { incumbent, work } = this.search;
     this.found = true;
     work.spend(100 * layout.displaced.size);
-    incumbent.offer(layout.snapshot());
+    incumbent.offer(layout.displacements());
     if (Number.isFinite(this.dataLimitMb)) this.dataLimitMb = incumbent.best.dataMb;
     else this.halted ||= incumbent.reached && incumbent.best.steps.length <= layout.displaced.size;
     return true;

@@ -18,7 +18,7 @@ export interface Candidate extends Standing {
   readonly steps: readonly Step[];
   readonly moves: number;
   readonly dataMb: number;
-  /** A snapshot of the layout that the steps lead to. */
+  /** The displacements that the steps lead to. */
   readonly end: Int32Array;
 }
 
@@ -100,7 +100,7 @@ export class Incumbent {
       steps,
       moves: steps.filter((step) => role[step.unit] !== ROLE.wanted).length,
       dataMb: steps.reduce((sum, step) => sum + dataMb[step.unit]!, 0),
-      end: this.layout.snapshot(),
+      end: this.layout.displacements(),
     };
   }
 }

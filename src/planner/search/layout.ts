@@ -151,7 +151,7 @@ export class Layout {
   }
 
   /** The displaced units and their servers, in pairs. */
-  snapshot(): Int32Array {
+  displacements(): Int32Array {
     const pairs = new Int32Array(2 * this.displaced.size);
     for (let index = 0; index < this.displaced.size; index++) {
       const unit = this.displaced.members[index]!;
@@ -161,7 +161,7 @@ export class Layout {
     return pairs;
   }
 
-  /** Goes back to a snapshot, or with none, sends every unit home. */
+  /** Goes back to these displacements, or with none, sends every unit home. */
   restore(pairs: Int32Array = new Int32Array(0)): void {
     while (this.displaced.size > 0) {
       const unit = this.displaced.members[this.displaced.size - 1]!;

@@ -53,7 +53,7 @@ export class Search {
     if (!incumbent.isBetter({ ...incumbent.standing(layout, this.penalty), moves, dataMb: layout.dataMb }))
       return false;
     work.spend(STEPS_PER_ORDERED_MOVE * moves);
-    const kept = incumbent.offer(layout.snapshot());
+    const kept = incumbent.offer(layout.displacements());
     work.best = { moves: incumbent.best.moves, reached: incumbent.reached };
     return kept;
   }

@@ -108,7 +108,7 @@ class Sequencer {
 }
 
 /**
- * Plays the moves to `target`, a layout's snapshot, on `layout`, which starts at home. Moves that no order lets
+ * Plays the moves to `target`, a layout's displacements, on `layout`, which starts at home. Moves that no order lets
  * through are left out, so the layout may end short of the target, but every step is safe.
  */
 export function sequence(layout: Layout, target: Int32Array): Step[] {

@@ -24,7 +24,7 @@ export interface PlannersOptions extends PlanLimits {
   readonly progress?: (progress: PlanProgress) => void;
 }
 
-interface Job {
+interface Errand {
   readonly assignment: Assignment;
   readonly units: readonly ClusterUnit[];
   readonly stop: Int32Array;
@@ -33,8 +33,8 @@ interface Job {
   reject(error: Error): void;
 }
 
-/** Copying a large cluster to a thread takes long, so other work may run between the parts. */
-async function handOver(worker: Worker, { assignment, units, stop }: Job): Promise<void> {
+/** Posting a large cluster to a thread takes long, so other work may run between the parts. */
+async function handOver(worker: Worker, { assignment, units, stop }: Errand): Promise<void> {
   const send = (order: WorkerOrder): void => worker.postMessage(order);
   for (const part of chunk(units, UNITS_PER_MESSAGE)) {
     send({ units: part });
@@ -47,8 +47,8 @@ async function handOver(worker: Worker, { assignment, units, stop }: Job): Promi
 export class Planners {
   /** At least two, so that one long search does not keep a lost server's units waiting. */
   readonly threads = Math.max(2, Math.min(MAX_THREADS, availableParallelism()));
-  private readonly workers = new Map<Worker, Job | undefined>();
-  private readonly waiting: Job[] = [];
+  private readonly workers = new Map<Worker, Errand | undefined>();
+  private readonly waiting: Errand[] = [];
   private readonly idleTimers = new WeakMap<Worker, NodeJS.Timeout>();
   private closed = false;
 
@@ -81,13 +81,13 @@ export class Planners {
   async close(): Promise<void> {
     this.closed = true;
     const workers = [...this.workers.keys()];
-    const jobs = [...this.waiting.splice(0), ...this.workers.values()];
+    const errands = [...this.waiting.splice(0), ...this.workers.values()];
     this.workers.clear();
-    for (const job of jobs) job?.reject(new OperationError("planning was shut down"));
+    for (const errand of errands) errand?.reject(new OperationError("planning was shut down"));
     await Promise.all(workers.map((worker) => worker.terminate()));
   }
 
-  private run<Result extends ZoneResult | Plan>(work: Omit<Job, "resolve" | "reject">): Promise<Result> {
+  private run<Result extends ZoneResult | Plan>(work: Omit<Errand, "resolve" | "reject">): Promise<Result> {
     if (this.closed) return Promise.reject(new OperationError("planning was shut down"));
     return new Promise((resolve, reject) => {
       this.waiting.push({ ...work, resolve: (result) => resolve(result as Result), reject });
@@ -96,16 +96,16 @@ export class Planners {
   }
 
   private dispatch(): void {
-    const [job] = this.waiting;
-    if (!job) return;
+    const [errand] = this.waiting;
+    if (!errand) return;
     const idle = [...this.workers].find(([, busyWith]) => !busyWith)?.[0];
     const worker = idle ?? (this.workers.size < this.threads ? this.startWorker() : undefined);
     if (!worker) return;
     this.waiting.shift();
-    this.workers.set(worker, job);
+    this.workers.set(worker, errand);
     worker.ref();
     clearTimeout(this.idleTimers.get(worker));
-    handOver(worker, job).catch(job.reject);
+    handOver(worker, errand).catch(errand.reject);
   }
 
   private rest(worker: Worker): void {
@@ -121,11 +121,11 @@ export class Planners {
   private startWorker(): Worker {
     const worker = new Worker(WORKER_FILE, { execArgv: [] });
     worker.on("message", (report: WorkerReport) => {
-      const job = this.workers.get(worker);
-      if (!job) return;
-      if ("progress" in report) return job.progress?.(report.progress);
+      const errand = this.workers.get(worker);
+      if (!errand) return;
+      if ("progress" in report) return errand.progress?.(report.progress);
       this.rest(worker);
-      job.resolve(report.result);
+      errand.resolve(report.result);
       this.dispatch();
     });
     worker.on("error", (error) => {

@@ -14,7 +14,7 @@ export interface Variable extends Pick<Column, "type"> {
   readonly text: string | null;
 }
 
-export interface Job {
+export interface Selection {
   readonly query: Query;
   /** By name in lower case, with its `@` or `@@`. A function such as `DATABASE` is here as `database()`. */
   readonly variables: ReadonlyMap<string, Variable>;
@@ -25,7 +25,7 @@ export interface Job {
 export type Order =
   | { readonly kind: "define"; readonly view: string; readonly columns: readonly Column[]; readonly rowCount: number }
   | { readonly kind: "load"; readonly view: string; readonly batch: number; readonly json: string }
-  | { readonly kind: "run"; readonly job: Job; readonly limitMs: number; readonly limitBytes: number };
+  | { readonly kind: "run"; readonly selection: Selection; readonly limitMs: number; readonly limitBytes: number };
 
 export type Report =
   | { readonly kind: "rows"; readonly json: string }

@@ -15,7 +15,7 @@ function storedValue(cell: ViewCell, { type }: Column): Value | null {
   return type.kind === "datetime" ? timeAtMs(Number(cell)) : type.kind === "text" ? String(cell) : cell;
 }
 
-/** Copies of the views, and the running of queries over them. Columns are named by position: c0, c1, ... */
+/** The cached views, and the running of queries over them. Columns are named by position: c0, c1, ... */
 export class ViewDatabase {
   private readonly views = new Map<string, readonly Column[]>();
   private readonly changed = new Set<string>();
@@ -47,9 +47,9 @@ export class ViewDatabase {
     this.changed.add(view);
   }
 
-  run({ job, limitMs, limitBytes }: OrderOf<"run">, onBatch: (json: string) => void): readonly Column[] {
-    const { sql, columns, values } = compileQuery(job.query, this.views, job.variables);
-    if (job.describe) return columns;
+  run({ selection, limitMs, limitBytes }: OrderOf<"run">, onBatch: (json: string) => void): readonly Column[] {
+    const { sql, columns, values } = compileQuery(selection.query, this.views, selection.variables);
+    if (selection.describe) return columns;
     for (const view of this.changed) this.sqlite.write(`ANALYZE "${view}"`);
     this.changed.clear();
     let batch: Row[] = [];

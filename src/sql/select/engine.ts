@@ -6,19 +6,19 @@ import { SqlError } from "../errors.js";
 import type { Limits } from "../limits.js";
 import type { Row, Rows } from "../results.js";
 import type { Contents } from "../views/view.js";
-import { BATCH_ROWS, type Job, type Order, type Report, tooLarge, tooSlow } from "./contract.js";
+import { BATCH_ROWS, type Order, type Report, type Selection, tooLarge, tooSlow } from "./contract.js";
 
 /** A process needs compiled code, so this path leads to dist/ from there and from src/ alike. */
 const PROCESS_FILE = new URL("../../../dist/sql/select/process.js", import.meta.url);
 /** An engine stops a query by itself. This much later it is killed, time to start and to load included. */
 const GRACE_MS = 10_000;
 
-/** One process that runs one query at a time, on its own copy of the views. */
+/** One process that runs one query at a time, on its own cache of the views. */
 export class Engine {
   private readonly child: ChildProcess;
   private readonly reports: AsyncIterator<[Report]>;
   private readonly ending = new AbortController();
-  private readonly copies = new Map<string, { version: string; batchDigests: string[] }>();
+  private readonly cached = new Map<string, { version: string; batchDigests: string[] }>();
   readonly ended: Promise<unknown>;
 
   constructor(private readonly limits: Limits) {
@@ -44,7 +44,7 @@ export class Engine {
   }
 
   versionOf(view: string): string | undefined {
-    return this.copies.get(view)?.version;
+    return this.cached.get(view)?.version;
   }
 
   stop(reason?: unknown): void {
@@ -52,15 +52,15 @@ export class Engine {
     this.child.kill("SIGKILL");
   }
 
-  /** `fresh` holds the views whose copies here are out of date. */
-  async run(job: Job, fresh: readonly Contents[], limitMs: number, signal: AbortSignal): Promise<Rows> {
+  /** `fresh` holds the views that are out of date here. */
+  async run(selection: Selection, fresh: readonly Contents[], limitMs: number, signal: AbortSignal): Promise<Rows> {
     const cancel = (): void => this.stop(signal.reason);
     const timer = setTimeout(() => this.stop(tooSlow(limitMs)), limitMs + GRACE_MS);
     signal.addEventListener("abort", cancel);
     try {
       signal.throwIfAborted();
       for (const contents of fresh) await this.load(contents);
-      await this.send({ kind: "run", job, limitMs, limitBytes: this.limits.resultBytes });
+      await this.send({ kind: "run", selection, limitMs, limitBytes: this.limits.resultBytes });
       return await this.collect();
     } catch (error) {
       throw this.ending.signal.reason ?? error;
@@ -77,7 +77,7 @@ export class Engine {
 
   /** Sends only the batches that differ from what the engine has. */
   private async load({ view, version, columns, rowCount, rows }: Contents): Promise<void> {
-    const known = this.copies.get(view)?.batchDigests ?? [];
+    const known = this.cached.get(view)?.batchDigests ?? [];
     const batchDigests: string[] = [];
     await this.send({ kind: "define", view, columns, rowCount });
     for (let batch = 0; batch * BATCH_ROWS < rowCount && this.isAlive; batch += 1) {
@@ -86,7 +86,7 @@ export class Engine {
       if (batchDigests[batch] !== known[batch]) await this.send({ kind: "load", view, batch, json });
       await nextTurn();
     }
-    this.copies.set(view, { version, batchDigests });
+    this.cached.set(view, { version, batchDigests });
   }
 
   private async collect(): Promise<Rows> {
@@ -97,7 +97,7 @@ export class Engine {
       if (report.kind === "rows") rows.push(...JSON.parse(report.json));
       else {
         const error = new SqlError(report.number, report.message);
-        // WebAssembly never gives memory back, and a failed load leaves a copy in doubt.
+        // WebAssembly never gives memory back, and a failed load leaves a view in doubt.
         if (error.number === tooLarge(0).number) this.stop(error);
         throw error;
       }

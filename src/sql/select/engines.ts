@@ -6,7 +6,7 @@ import type { Rows } from "../results.js";
 import { viewsIn } from "../syntax/query-tree.js";
 import { viewFor } from "../views/catalogue.js";
 import type { Contents, RootIdentity } from "../views/view.js";
-import type { Job } from "./contract.js";
+import type { Selection } from "./contract.js";
 import { Engine } from "./engine.js";
 
 /** Two, so that one slow query does not keep every other waiting. */
@@ -35,8 +35,8 @@ export class Engines {
     private readonly limits: Limits,
   ) {}
 
-  async run(job: Job, { limitMs, signal, listing, tenantId }: RunOptions): Promise<Rows> {
-    const names = viewsIn(job.query).filter(({ name }) => name !== listing?.view);
+  async run(selection: Selection, { limitMs, signal, listing, tenantId }: RunOptions): Promise<Rows> {
+    const names = viewsIn(selection.query).filter(({ name }) => name !== listing?.view);
     const views = [...new Set(names.map(viewFor))];
     return this.turn(async () => {
       signal.throwIfAborted();
@@ -47,7 +47,7 @@ export class Engines {
             (view) => view.contentsSince(engine.versionOf(view.name), state, this.identity, tenantId) ?? [],
           ),
         );
-        return await engine.run(job, listing ? [...fresh, listing] : fresh, limitMs, signal);
+        return await engine.run(selection, listing ? [...fresh, listing] : fresh, limitMs, signal);
       } finally {
         if (engine.isAlive) this.idle.push({ engine, timer: setTimeout(() => engine.stop(), IDLE_MS).unref() });
       }
@@ -60,7 +60,7 @@ export class Engines {
     await Promise.all([...this.all].map((engine) => engine.ended));
   }
 
-  /** The one used last has the freshest copies. */
+  /** The one used last has the freshest cache. */
   private take(): Engine {
     if (this.closed) throw new Unreachable("the root service is stopping");
     for (let rested = this.idle.pop(); rested; rested = this.idle.pop()) {

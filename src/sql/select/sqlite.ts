@@ -13,7 +13,7 @@ import type { Value } from "./values/value.js";
 
 type Cell = Value | null;
 
-/** Tells SQLite to take its own copy of some text. */
+/** Tells SQLite to duplicate some text, and not to keep the pointer. */
 const TRANSIENT = -1;
 const POINTER_BYTES = 4;
 const STEPS_BETWEEN_CLOCK_READS = 20_000;
