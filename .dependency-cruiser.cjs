@@ -1,4 +1,4 @@
-/** What each folder of src/ may import besides itself. docs/architecture.md draws the same table. */
+/** What each folder of src/ may import besides itself. docs/internals/architecture.md draws the same table. */
 const layers = {
   model: [],
   memory: ["model"],

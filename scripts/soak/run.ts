@@ -1,4 +1,4 @@
-// The soak: real databases under writes, moved while things break. docs/databases.md describes the scenarios.
+// The soak: real databases under writes, moved while things break. docs/internals/promises.md describes the scenarios.
 import { rmSync } from "node:fs";
 import { Argument, Option, program } from "commander";
 import { wholeNumber } from "../../src/cli/options.js";

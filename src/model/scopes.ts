@@ -1,4 +1,4 @@
-/** What a token is for. docs/security.md says what each may do and see. */
+/** What a token is for. docs/guides/security.md says what each may do and see. */
 export const SCOPES = ["admin", "read", "tenant", "agent", "join"] as const;
 export type Scope = (typeof SCOPES)[number];
 

@@ -77,10 +77,9 @@ describe("the checks notice", () => {
   test("a wrong mention, link or mark", () => {
     expect(mentionProblems(program, "ballast plan rooms")).toHaveLength(1);
     expect(mentionProblems(program, "ballast plan room [--zones Z]")).toHaveLength(1);
-    expect(brokenLinks("README.md", "[a](docs/none.md) [b](docs/moves.md#none) [c](docs/moves.md#phases)")).toEqual([
-      "docs/none.md",
-      "docs/moves.md#none",
-    ]);
+    expect(
+      brokenLinks("README.md", "[a](docs/none.md) [b](docs/guides/servers.md#none) [c](README.md#ballast)"),
+    ).toEqual(["docs/none.md", "docs/guides/servers.md#none"]);
     expect(() => stepsOf("<!-- not-run -->\n```sh\nls\n```")).toThrow("is no mark");
   });
 });

@@ -6,7 +6,7 @@ import { marked, type Token } from "marked";
 
 export const CHECKOUT = fileURLToPath(new URL("../../", import.meta.url));
 
-export const PAGES = ["", "docs"].flatMap((folder) =>
+export const PAGES = ["", "docs/start", "docs/guides", "docs/reference", "docs/internals"].flatMap((folder) =>
   readdirSync(join(CHECKOUT, folder))
     .filter((name) => name.endsWith(".md"))
     .map((name) => join(folder, name)),

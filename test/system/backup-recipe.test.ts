@@ -9,7 +9,7 @@ import { applyExample, succeed } from "../support/examples.js";
 
 test("the docs' pg_dump recipe loads into an empty unit, and again over what it loaded", async () => {
   requirePostgresql("initdb");
-  const page = readFileSync(new URL("../../docs/databases.md", import.meta.url), "utf8");
+  const page = readFileSync(new URL("../../docs/guides/databases.md", import.meta.url), "utf8");
   const [dump, load] = page.split("\n").filter((line) => /^ballast run .* backup\.sql$/.test(line));
   const cluster = await TestCluster.forTest({ servers: 1 });
   const options = { cwd: scratchFolder(), env: cleanEnvironment(cluster.env) };

@@ -83,7 +83,7 @@ test("a real cluster serves what happened in it, and every series that a rule or
       if (label) for (const value of values.split("|")) expect(own.join()).toContain(`${label}="${value}"`);
     }
   }
-  const documented = readFileSync(project("docs/monitoring.md"), "utf8").matchAll(/`(ballast_\w+)`/g);
+  const documented = readFileSync(project("docs/guides/monitoring.md"), "utf8").matchAll(/`(ballast_\w+)`/g);
   const families = [...text.matchAll(/^# TYPE (ballast_\w+)/gm)].map(([, name]) => name);
   expect(new Set([...documented].map(([, name]) => name))).toEqual(new Set([...families, served.at(-1)]));
 });

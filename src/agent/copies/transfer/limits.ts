@@ -1,4 +1,4 @@
-// docs/transfer.md states each of these.
+// docs/internals/copying.md states each of these.
 
 export const PROTOCOL_VERSION = 3;
 

@@ -1,5 +1,5 @@
 // When may a file be skipped because its stamp is the same as when it was read? Only if every write that the reading
-// could have missed has moved its ctime. docs/transfer.md gives the argument.
+// could have missed has moved its ctime. docs/internals/copying.md gives the argument.
 import { type BigIntStats, constants } from "node:fs";
 import { type FileHandle, open, statfs } from "node:fs/promises";
 import { placeOf } from "./beneath.js";
