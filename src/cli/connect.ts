@@ -1,15 +1,15 @@
-import { readFileSync } from "node:fs";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { type Client, createClient, type RootAccess, Unreachable } from "../client/client.js";
 import { codeOf, InputError, OperationError } from "../model/errors.js";
+import { readRegularFile } from "../platform/read-text.js";
 import { dataFolder, tokenFile, urlFile } from "./data-folder.js";
 import { trustedCa, warnOfPlainHttp } from "./tls/read.js";
 
 function readLine(path: string): string | undefined {
   try {
-    return legacyHookDecode(readFileSync(path), "utf-8").trim();
+    return readRegularFile(path, 1).trim();
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+    const code = codeOf((error as Error).cause);
+    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
     throw new OperationError(`cannot read ${path}; run as its owner, or set BALLAST_URL and BALLAST_TOKEN`);
   }
 }

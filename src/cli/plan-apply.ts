@@ -8,7 +8,7 @@ const PLAN_LIMIT_MB = 64;
 async function applyPlan(path: string, options: { detach?: boolean; json?: boolean }): Promise<void> {
   const [{ readText }, { parsePlanFile }, { connect }, { followPlans }, { describePlan }, { conclude, History }] =
     await Promise.all([
-      import("./read-text.js"),
+      import("../platform/read-text.js"),
       import("../protocol/files/plan-file.js"),
       import("./connect.js"),
       import("./live/watching.js"),

@@ -1,8 +1,10 @@
 // Which store a command uses: the SQLite file in the data folder, or etcd.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { InputError } from "../model/errors.js";
+import { READABLE_BY_ALL, writeDurablySync } from "../platform/durable.js";
 import type { TlsFiles } from "../platform/tls.js";
 import type { StorePlace } from "../store/open.js";
 import { parsed } from "./options.js";
@@ -63,7 +65,7 @@ export function etcdNoteFile(folder: string): string {
 }
 
 export function noteEtcd(folder: string, { urls, prefix }: NonNullable<StorePlace["etcd"]>): void {
-  writeFileSync(etcdNoteFile(folder), `--etcd ${urls.join(",")} --etcd-prefix ${prefix}\n`);
+  writeDurablySync(etcdNoteFile(folder), `--etcd ${urls.join(",")} --etcd-prefix ${prefix}\n`, READABLE_BY_ALL);
 }
 
 /** Refuses flags that would pass over the folder's cluster. The caller holds the root's lock on the folder. */

@@ -1,9 +1,10 @@
-import { readFile, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { z } from "zod";
 import { splitAddress } from "../model/address.js";
 import { codeOf, messageOf } from "../model/errors.js";
+import { writeDurably } from "../platform/durable.js";
 import { type GatewayRouteView, gatewayRouteView } from "../protocol/api/views.js";
 
 const fileSchema = z.object({ routes: z.array(gatewayRouteView.extend({ port: z.int().min(1).max(65_535) })) });
@@ -34,8 +35,7 @@ export class SavedRoutes {
     this.latest = routes;
     this.oneAtATime(async () => {
       if (routes !== this.latest) return;
-      await writeFile(`${this.path}.new`, JSON.stringify({ routes }), { flush: true, mode: 0o600 });
-      await rename(`${this.path}.new`, this.path);
+      await writeDurably(this.path, JSON.stringify({ routes }));
     }).catch((error) => this.log.warn(`cannot save the routes in ${this.path}: ${messageOf(error)}`));
   }
 

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { readAdminToken } from "../../src/cli/connect.js";
-import { readText } from "../../src/cli/read-text.js";
 import { describeProgress } from "../../src/cli/render/moves.js";
+import { readText } from "../../src/platform/read-text.js";
 import { ballast, scratchFile, scratchFolder } from "../support/cli.js";
 
 const KILL =

@@ -1,12 +1,14 @@
 // A unit's folder, in units/ or in the trash, holds its data/ and the stamp.json that says whose data it is.
+
 import { existsSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { codeOf } from "../../model/errors.js";
+import { renameDurably } from "../../platform/durable.js";
 import type { Stamp } from "../core/vocabulary.js";
 import { SPARE_SUFFIX } from "../disk/checked-files.js";
-import { readJson, removeTree, syncToDisk, writeJsonDurably } from "../disk/files.js";
+import { readJson, removeTree, writeJsonDurably } from "../disk/files.js";
 
 export const DATA = "data";
 export const STAMP = "stamp.json";
@@ -35,7 +37,7 @@ export async function readStampIn(folder: string, name: string = STAMP): Promise
 export async function writeStampIn(folder: string, stamp: Stamp): Promise<void> {
   await writeJsonDurably(join(folder, STAMP), stamp);
   if (!stamp.formerPaths?.length) return;
-  await writeFile(join(folder, STAMP + SPARE_SUFFIX), JSON.stringify(stamp), { mode: 0o600 }).catch(() => {});
+  await writeJsonDurably(join(folder, STAMP + SPARE_SUFFIX), stamp).catch(() => {});
 }
 
 export async function readPathsIn(folder: string): Promise<Pick<Stamp, "formerPaths" | "linksLeadTo">> {
@@ -50,8 +52,7 @@ export async function readPathsIn(folder: string): Promise<Pick<Stamp, "formerPa
 export async function destroy(folder: string): Promise<void> {
   await rm(join(folder, PORTS), { recursive: true, force: true });
   try {
-    await rename(join(folder, DATA), join(folder, "gone"));
-    await syncToDisk(folder);
+    await renameDurably(join(folder, DATA), join(folder, "gone"));
   } catch (error) {
     // Where even a rename needs room, the removal has to do without.
     if (!["ENOENT", "ENOSPC", "EDQUOT", "ENOTEMPTY"].includes(codeOf(error) ?? "")) throw error;

@@ -1,13 +1,15 @@
 // trash/ID/ is a unit's whole folder, with a note in trashed.json. The folders are the truth: a note that is damaged,
 // or that a full disk had no room for, is made again from the folder's name, its stamp and its time.
+
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../model/errors.js";
+import { renameDurably } from "../../platform/durable.js";
 import type { TrashEntry } from "../../protocol/agent/reports.js";
 import { trashEntrySchema } from "../../protocol/agent/reports.js";
-import { readJson, renameDurably, runProgram, writeJsonDurably } from "../disk/files.js";
+import { readJson, runProgram, writeJsonDurably } from "../disk/files.js";
 import { Reserve } from "../disk/reserve.js";
 import { DATA, destroy, hasData, PORTS, readStampIn } from "./stamps.js";
 

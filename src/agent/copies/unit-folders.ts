@@ -1,9 +1,10 @@
 // units/ID/ holds a unit's stamp.json and its data/. A whole such folder goes to trash/ and back in one rename.
+
 import { mkdir, opendir, readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { renameDurably, syncToDisk } from "../../platform/durable.js";
 import type { HostOrder } from "../../protocol/agent/orders.js";
 import type { FolderState, Stamp } from "../core/vocabulary.js";
-import { renameDurably, syncToDisk } from "../disk/files.js";
 import { DATA, destroy, hasData, readPathsIn, readStampIn, STAMP, writeStampIn } from "./stamps.js";
 import { formerPathsAt, relinkInPlace, retargeting } from "./transfer/former-paths.js";
 import { Trash, type TrashFacts } from "./trash.js";

@@ -1,26 +1,13 @@
 import { execFile } from "node:child_process";
-import { open, readFile, rename, rmdir, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { readFile, rmdir } from "node:fs/promises";
 import { promisify } from "node:util";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
+import { writeDurably } from "../../platform/durable.js";
 
 export const runProgram = promisify(execFile);
 
-/** For a file or a folder. */
-export async function syncToDisk(path: string): Promise<void> {
-  const handle = await open(path, "r");
-  await handle.sync().finally(() => handle.close());
-}
-
-export async function renameDurably(from: string, to: string): Promise<void> {
-  await rename(from, to);
-  for (const folder of new Set([dirname(to), dirname(from)])) await syncToDisk(folder);
-}
-
-/** After a power cut, the file is either as it was or whole. Only its owner may read it: orders hold secrets. */
-export async function writeJsonDurably(path: string, value: unknown): Promise<void> {
-  await writeFile(`${path}.new`, JSON.stringify(value), { flush: true, mode: 0o600 });
-  await renameDurably(`${path}.new`, path);
+export function writeJsonDurably(path: string, value: unknown): Promise<void> {
+  return writeDurably(path, JSON.stringify(value));
 }
 
 /** For files that Ballast wrote itself. Gives nothing if there is none. */

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { appendFile, stat, truncate } from "node:fs/promises";
 import { codeOf } from "../../model/errors.js";
-import { syncToDisk } from "./files.js";
+import { syncToDisk } from "../../platform/durable.js";
 
 const RESERVE_BYTES = 256 * 1024;
 /** Whatever filled the disk takes what is left over, so the reserve is spent a little at a time. */

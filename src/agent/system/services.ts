@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { SystemService, SystemServiceStatus } from "../../model/budget.js";
 import type { Ending } from "../../model/ending.js";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
+import { writeDurablySync } from "../../platform/durable.js";
 import {
   DEFAULT_TIMING,
   type ServiceRun,
@@ -159,11 +160,7 @@ class SystemDriver implements SystemServices {
     const text = JSON.stringify(runs);
     if (text === this.saved) return;
     try {
-      writeFileSync(`${this.path}.new`, JSON.stringify({ version: FORMAT_VERSION, runs }), {
-        mode: 0o600,
-        flush: true,
-      });
-      renameSync(`${this.path}.new`, this.path);
+      writeDurablySync(this.path, JSON.stringify({ version: FORMAT_VERSION, runs }));
       [this.saved, this.saveFault] = [text, ""];
     } catch (error) {
       if (messageOf(error) !== this.saveFault)

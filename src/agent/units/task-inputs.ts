@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { constants, mkdir, open, rename, rm } from "node:fs/promises";
+import { constants, mkdir, open, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { renameDurably } from "../../platform/durable.js";
 import type { InputChunk } from "../../protocol/agent/link.js";
 
 /** Tasks' standard input. It is stored whole before the task starts, so that no task ever reads half of it. */
@@ -33,7 +34,7 @@ export class TaskInputs {
     } finally {
       await file.close();
     }
-    if (last) await rename(partial, this.fileOf(taskId));
+    if (last) await renameDurably(partial, this.fileOf(taskId));
   }
 
   async remove(taskId: number): Promise<void> {

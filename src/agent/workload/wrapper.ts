@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, openSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
+import { writeDurablySync } from "../../platform/durable.js";
 import type { WorkloadSpec } from "./contract.js";
 import { COPIER } from "./copier.js";
 import { asUser, type Host, TOOLS_PATH } from "./host.js";
@@ -99,8 +100,7 @@ export interface WrapperPlan {
 
 /** Replaced by renaming, because running wrappers still read the old file. */
 export function installWrapper(path: string): void {
-  writeFileSync(`${path}.new`, SCRIPT, { mode: 0o600 });
-  renameSync(`${path}.new`, path);
+  writeDurablySync(path, SCRIPT);
 }
 
 /**

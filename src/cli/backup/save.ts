@@ -2,16 +2,16 @@ import { createWriteStream, existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { renameDurably } from "../../agent/disk/files.js";
 import { download } from "../../client/client.js";
 import { InputError, OperationError } from "../../model/errors.js";
 import { counted } from "../../model/text.js";
+import { renameDurably } from "../../platform/durable.js";
+import { systemCause } from "../../platform/system-cause.js";
 import { BACKUP_PATH } from "../../protocol/api/paths.js";
 import type { ClusterRecord } from "../../root/core/state/records.js";
 import { type Backup, readBackup } from "../../store/backup-file.js";
 import { findRoot } from "../connect.js";
 import { conclude } from "../live/outcome.js";
-import { systemCause } from "../read-text.js";
 
 interface Summary {
   readonly clusterId: string;

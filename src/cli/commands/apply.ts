@@ -19,7 +19,7 @@ type Flags = Omit<RouteRequest<"apply">, "tenants"> & { json?: boolean; wait?: b
 
 async function readTenants(path: string): Promise<RouteRequest<"apply">["tenants"]> {
   const [{ readText }, { parseDocument }, file] = await Promise.all([
-    import("../read-text.js"),
+    import("../../platform/read-text.js"),
     import("../../protocol/files/document.js"),
     import("../../protocol/files/tenants-file.js"),
   ]);

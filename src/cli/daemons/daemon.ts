@@ -1,4 +1,5 @@
 // What the long-running commands share: a locked folder, a log, and a way to be told to stop.
+
 import { spawnSync } from "node:child_process";
 import {
   chmodSync,
@@ -15,8 +16,8 @@ import { join } from "node:path";
 import { type Logger, pino, stdTimeFunctions } from "pino";
 import { codeOf, InputError, messageOf, OperationError } from "../../model/errors.js";
 import { printable } from "../../model/text.js";
+import { systemCause } from "../../platform/system-cause.js";
 import { divertMessages, MESSAGE_PREFIXES } from "../output.js";
-import { systemCause } from "../read-text.js";
 
 const SYSLOG_PRIORITIES = { info: 6, warn: 4, error: 3 } as const;
 

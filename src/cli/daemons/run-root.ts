@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createSecureContext } from "node:tls";
 import { isLoopback } from "../../model/address.js";
 import { InputError } from "../../model/errors.js";
+import { READABLE_BY_ALL, writeDurablySync } from "../../platform/durable.js";
 import type { RootService } from "../../root/root-service.js";
 import { startRoot } from "../../root/start.js";
 import { type SqlPort, startSqlPort } from "../../sql/port.js";
@@ -25,17 +26,12 @@ export interface RootFlags extends SqlFlags, TlsFlags, StoreFlags {
   readonly port: number;
 }
 
-function replaceFile(path: string, line: string, mode: number): void {
-  writeFileSync(`${path}.new`, `${line}\n`, { mode, flush: true });
-  renameSync(`${path}.new`, path);
-}
-
 function adminToken(folder: string): string {
   const kept = readAdminToken(folder);
   if (kept) return kept;
   const given = process.env.BALLAST_TOKEN?.trim();
   const token = given ? checkedToken(given, "BALLAST_TOKEN") : randomBytes(24).toString("hex");
-  replaceFile(tokenFile(folder), token, 0o600);
+  writeDurablySync(tokenFile(folder), `${token}\n`);
   return token;
 }
 
@@ -99,11 +95,11 @@ export async function runRoot(flags: RootFlags): Promise<void> {
     openSqlPort: async (service, apiUrl) => {
       const sqlPort = flags.sqlPort ?? (port === 0 ? 0 : DEFAULT_SQL_PORT);
       sql = await startSqlPort({ ...common, service, apiUrl, port: sqlPort, tls: tls && createSecureContext(tls) });
-      replaceFile(join(folder, "sql.address"), sql.address, 0o644);
+      writeDurablySync(join(folder, "sql.address"), `${sql.address}\n`, READABLE_BY_ALL);
       return sql;
     },
   });
-  replaceFile(urlFile(folder), root.url, 0o644);
+  writeDurablySync(urlFile(folder), `${root.url}\n`, READABLE_BY_ALL);
   const { etcd } = place;
   const data = etcd ? `under ${etcd.prefix} in etcd` : `in ${folder}`;
   log.info(`the root service is at ${root.url}, with SQL at ${sql?.address} and its data ${data}`);

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
-import { systemCause } from "../read-text.js";
+import { systemCause } from "../../platform/system-cause.js";
 import { error, ok, type Verdict, warning } from "./check.js";
 
 const LOW_DISK_MB = 2048;

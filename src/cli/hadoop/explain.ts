@@ -2,14 +2,14 @@ import { createReadStream, existsSync } from "node:fs";
 import { pipeline } from "node:stream";
 import { setFlagsFromString } from "node:v8";
 import { createGunzip } from "node:zlib";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { unique } from "remeda";
 import { explainIncidents, type LogFinding } from "../../advisors/hadoop/logs/advice.js";
 import { scanLog } from "../../advisors/hadoop/logs/scan.js";
 import { codeOf, InputError, messageOf } from "../../model/errors.js";
 import { counted } from "../../model/text.js";
+import { decodeInPieces, isBinary } from "../../platform/read-text.js";
+import { systemCause } from "../../platform/system-cause.js";
 import { EXIT, printResult, printWarning } from "../output.js";
-import { isBinary, systemCause } from "../read-text.js";
 import { exitByFindings, renderFindings } from "./findings.js";
 
 /** Small enough that its text is never a "large object", which V8 is slow to free. */
@@ -18,11 +18,9 @@ const MAX_NAMED = 8;
 
 async function* textOf(path: string, name: string, seen: { start: string }): AsyncGenerator<string> {
   const file = path === "-" ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  const chunks = path.endsWith(".gz") ? pipeline(file, createGunzip(), () => {}) : file;
   try {
-    for await (const chunk of path.endsWith(".gz") ? pipeline(file, createGunzip(), () => {}) : file) {
-      decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? "utf-8");
-      const text = decoder.decode(chunk, { stream: true });
+    for await (const text of decodeInPieces(chunks)) {
       seen.start ||= text;
       yield text;
     }

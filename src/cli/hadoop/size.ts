@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { mapValues, pickBy } from "remeda";
 import { type Hardware, type Proposal, proposeSettings } from "../../advisors/hadoop/yarn/size.js";
 import { InputError } from "../../model/errors.js";
+import { systemCause } from "../../platform/system-cause.js";
 import { print, printJson, printProgress } from "../output.js";
-import { systemCause } from "../read-text.js";
 import { table } from "../render/table.js";
 
 export interface SizeOptions {

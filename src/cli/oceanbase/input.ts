@@ -5,8 +5,8 @@ import { holdsTable, looksLikeExport } from "../../advisors/oceanbase/text/recog
 import { tablesIn } from "../../advisors/oceanbase/text/tables.js";
 import type { Cluster } from "../../model/cluster.js";
 import { InputError, OperationError } from "../../model/errors.js";
+import { readText, type TextFile } from "../../platform/read-text.js";
 import { parseDocument } from "../../protocol/files/document.js";
-import { readText, type TextFile } from "../read-text.js";
 import type { Target } from "./url.js";
 
 const FILE_LIMIT_MB = 256;

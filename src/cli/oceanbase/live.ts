@@ -4,7 +4,7 @@ import { type Survey, surveyOf } from "../../advisors/oceanbase/survey.js";
 import { MAX_ROWS, type Table } from "../../advisors/oceanbase/table.js";
 import { joinAddress } from "../../model/address.js";
 import { codeOf, messageOf, OperationError } from "../../model/errors.js";
-import { readText } from "../read-text.js";
+import { readText } from "../../platform/read-text.js";
 import type { Target } from "./url.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;

@@ -1,9 +1,10 @@
 // The files that --out and --html name.
+
 import { constants } from "node:fs";
 import { access, stat, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { InputError } from "../../model/errors.js";
-import { systemCause } from "../read-text.js";
+import { systemCause } from "../../platform/system-cause.js";
 
 type OutFlag = "--out" | "--html";
 

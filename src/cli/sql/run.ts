@@ -1,10 +1,10 @@
 import { post } from "../../client/client.js";
 import { InputError } from "../../model/errors.js";
+import { readText } from "../../platform/read-text.js";
 import { SQL_PATH } from "../../protocol/api/paths.js";
 import type { SqlAnswer } from "../../sql/route.js";
 import { findRoot } from "../connect.js";
 import { EXIT, print, printError, printJson, printWarning } from "../output.js";
-import { readText } from "../read-text.js";
 import { table } from "../render/table.js";
 
 const MAX_SCRIPT_MB = 1;

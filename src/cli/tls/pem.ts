@@ -1,9 +1,6 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
-import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../../model/errors.js";
-import { BYTES_PER_MB } from "../../model/quantities.js";
-import { systemCause } from "../read-text.js";
+import { readRegularFile } from "../../platform/read-text.js";
 
 export const DAY_MS = 86_400_000;
 
@@ -11,15 +8,7 @@ export type Certificates = [X509Certificate, ...X509Certificate[]];
 
 /** The PEM blocks whose label ends in `kind`, whatever stands between them and however their lines were saved. */
 function readBlocks(path: string, kind: "CERTIFICATE" | "PRIVATE KEY"): [string, ...string[]] {
-  let text: string;
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new Error("it is not a file");
-    if (stats.size > BYTES_PER_MB) throw new Error("larger than the limit of 1M");
-    text = legacyHookDecode(readFileSync(path), "utf-8");
-  } catch (error) {
-    throw new InputError(`${path}: ${systemCause(error)}`);
-  }
+  const text = readRegularFile(path, 1);
   const tidy = text.split(/[\r\n]/).map((line) => line.trim());
   const [first, ...rest] = tidy
     .filter(Boolean)
@@ -60,11 +49,4 @@ export function expiryOf(certificate: X509Certificate): number {
 
 export function dayOf(timeMs: number): string {
   return new Date(timeMs).toISOString().slice(0, 10);
-}
-
-/** A reader sees the old text or the new, never a part. */
-export function replacePublicFile(path: string, text: string): void {
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, text, { mode: 0o644, flush: true });
-  renameSync(draft, path);
 }

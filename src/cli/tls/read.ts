@@ -5,10 +5,11 @@ import { join } from "node:path";
 import { createSecureContext } from "node:tls";
 import { isLoopback } from "../../model/address.js";
 import { InputError, inputAt, messageOf } from "../../model/errors.js";
+import { READABLE_BY_ALL, writeDurablySync } from "../../platform/durable.js";
 import type { TlsFiles } from "../../platform/tls.js";
 import { printWarning } from "../output.js";
 import type { TlsFlags } from "./flags.js";
-import { DAY_MS, dayOf, expiryOf, pemOfKey, readCertificates, readKey, replacePublicFile } from "./pem.js";
+import { DAY_MS, dayOf, expiryOf, pemOfKey, readCertificates, readKey } from "./pem.js";
 
 const NEAR_EXPIRY_MS = 30 * DAY_MS;
 const RENEW = "run `ballast tls` where the authority is, copy this root's folder here again, and restart it";
@@ -78,7 +79,7 @@ export function rootTls(
   };
   warnOfExpiry();
   setInterval(warnOfExpiry, DAY_MS).unref();
-  if (files.ca) replacePublicFile(join(dataFolder, LOCAL_CA), files.ca);
+  if (files.ca) writeDurablySync(join(dataFolder, LOCAL_CA), files.ca, READABLE_BY_ALL);
   else rmSync(join(dataFolder, LOCAL_CA), { force: true });
   return files;
 }

@@ -2,10 +2,12 @@ import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compareAddresses } from "../../model/address.js";
 import { codeOf, InputError, inputAt } from "../../model/errors.js";
-import { readText, systemCause } from "../read-text.js";
+import { READABLE_BY_ALL, writeDurablySync } from "../../platform/durable.js";
+import { readText } from "../../platform/read-text.js";
+import { systemCause } from "../../platform/system-cause.js";
 import { type Authority, issue, newAuthority, newKey } from "./certificates.js";
 import { parseHosts } from "./hosts.js";
-import { DAY_MS, dayOf, expiryOf, pemOfKey, readCertificates, readKey, replacePublicFile } from "./pem.js";
+import { DAY_MS, dayOf, expiryOf, pemOfKey, readCertificates, readKey } from "./pem.js";
 
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 const MAX_NAMES = 100;
@@ -78,16 +80,20 @@ async function issueAll({ folder, days, ...wanted }: Wanted): Promise<TlsSetUp> 
   }
   const authority = readAuthority(authorityPath);
   const expiresAt = Math.min(authority.expiresAt, Math.floor(Date.now() / 1000) * 1000 + days * DAY_MS);
-  replacePublicFile(ca, authority.cert);
-  if (aliases.length > 0) replacePublicFile(join(folder, "aliases.txt"), `${aliases.join("\n")}\n`);
+  writeDurablySync(ca, authority.cert, READABLE_BY_ALL);
+  if (aliases.length > 0) writeDurablySync(join(folder, "aliases.txt"), `${aliases.join("\n")}\n`, READABLE_BY_ALL);
   const roots = hosts.map((host) => ({ host, folder: join(folder, host) }));
   for (const root of roots) {
     const keyPath = join(root.folder, "key.pem");
     mkdirSync(root.folder, { recursive: true, mode: 0o700 });
     // The key stays, because etcd reads these files for each connection, and must never find half a pair.
     if (!existsSync(keyPath)) writeSecret(keyPath, pemOfKey(newKey()));
-    replacePublicFile(join(root.folder, "cert.pem"), await issue(authority, readKey(keyPath), names, expiresAt));
-    replacePublicFile(join(root.folder, "ca.pem"), authority.cert);
+    writeDurablySync(
+      join(root.folder, "cert.pem"),
+      await issue(authority, readKey(keyPath), names, expiresAt),
+      READABLE_BY_ALL,
+    );
+    writeDurablySync(join(root.folder, "ca.pem"), authority.cert, READABLE_BY_ALL);
   }
   return { authority: authorityPath, isNewAuthority, ca, roots, names, expiresAt };
 }

@@ -1,16 +1,10 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { getSystemErrorMap } from "node:util";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { codeOf, InputError, messageOf } from "../../model/errors.js";
-import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
+import { readdirSync, statSync } from "node:fs";
+import { codeOf } from "../../model/errors.js";
+import { readRegularFile } from "../../platform/read-text.js";
+import { unreadable } from "../../platform/system-cause.js";
 
 /** Hadoop's own hdfs-default.xml, the largest such file, has about 200K. */
 const MAX_FILE_MB = 4;
-
-export function unreadable(path: string, error: unknown): InputError {
-  const cause = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
-  return new InputError(`${path}: ${cause}`);
-}
 
 /** Follows links. A device or a pipe is `other`, and is never opened. */
 export function kindOf(path: string): "file" | "folder" | "other" | "missing" {
@@ -37,14 +31,7 @@ export function namesIn(folder: string): string[] {
 
 /** A configuration file's text, with every line ending as `\n`. */
 export function readConfigurationFile(path: string): string {
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new Error("not a regular file");
-    if (stats.size > MAX_FILE_MB * BYTES_PER_MB) throw new Error(`larger than the limit of ${formatSize(MAX_FILE_MB)}`);
-    return legacyHookDecode(readFileSync(path), "utf-8").replace(/\r\n?/g, "\n");
-  } catch (error) {
-    throw unreadable(path, error);
-  }
+  return readRegularFile(path, MAX_FILE_MB).replace(/\r\n?/g, "\n");
 }
 
 /** Turns offsets in `text` into line numbers, which count from 1. */
