@@ -1,5 +1,5 @@
 import { Refused } from "../model/refused.js";
-import type { Search } from "../planner/questions/room/answer.js";
+import { type Search, searchWith } from "../planner/questions/room/answer.js";
 import { wayToGrow } from "../planner/questions/room/way-to-grow.js";
 import { MAX_WAIT_MS } from "../protocol/api/paths.js";
 import type { RouteInput } from "../protocol/api/routes.js";
@@ -17,7 +17,7 @@ async function searchForRoom(service: RootService, wanted: RoomWanted): Promise<
   const cluster = await service.read((state) => snapshot(state, zone));
   const search: Search = (each, request, maxMoves) => service.planners.plan(each, request, { maxMoves });
   const growing = cluster.units.find((unit) => unit.id === growingUnit);
-  if (growing) return wayToGrow({ ...cluster, name: zone }, growing, size, search);
+  if (growing) return searchWith(search, wayToGrow({ ...cluster, name: zone }, growing, size));
   const {
     status,
     moves,

@@ -6,6 +6,15 @@ import { worstStatus } from "../plan.js";
 /** Runs one search, with the command's effort, and within `maxMoves`. */
 export type Search = (cluster: Cluster, request: PlanRequest, maxMoves?: number) => Promise<Plan>;
 
+/** Work that yields each search that it needs, and is given the plan. So it runs with threads or without. */
+export type Searching<Result> = Generator<Parameters<Search>, Result, Plan>;
+
+export async function searchWith<Result>(search: Search, work: Searching<Result>): Promise<Result> {
+  let step = work.next();
+  while (!step.done) step = work.next(await search(...step.value));
+  return step.value;
+}
+
 export interface Answer {
   readonly report: PlanReport;
   /** The cluster once the moves have ended and units have grown, but without the new units. */

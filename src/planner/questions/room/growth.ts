@@ -9,7 +9,7 @@ import { bookOf } from "../../rules/books.js";
 import { failedRules, shortages } from "../../rules/fit.js";
 import { afterMoves, Replay } from "../../rules/replay.js";
 import { isReachable, type Zone } from "../../search/encode.js";
-import type { Search } from "./answer.js";
+import { type Search, searchWith } from "./answer.js";
 import { wayToGrow } from "./way-to-grow.js";
 
 type RoomRequest = PlanRequest & { goal: "room" };
@@ -52,7 +52,7 @@ class Grower {
     const stops = stopsInPlace(this.zone, unit, growth);
     if (stops[0]?.rule === "status") return false;
     if (stops.length > 0) {
-      const way = await wayToGrow(this.zone, unit, growth, this.search, this.maxMoves - this.moves.length);
+      const way = await searchWith(this.search, wayToGrow(this.zone, unit, growth, this.maxMoves - this.moves.length));
       if ("reason" in way) return false;
       this.play(way.moves);
     }

@@ -2,7 +2,7 @@ import type { ClusterUnit } from "../../../model/cluster.js";
 import type { Move } from "../../../model/plan.js";
 import { addResources, type Resources } from "../../../model/resources.js";
 import type { Zone } from "../../search/encode.js";
-import type { Search } from "./answer.js";
+import type { Searching } from "./answer.js";
 
 /** After the moves, the one server in `servers` has room of this `size` for the unit. */
 interface Way {
@@ -12,18 +12,17 @@ interface Way {
 }
 
 /** A unit can grow where it is if others leave, or move to where it fits whole. The way with fewer moves wins. */
-export async function wayToGrow(
+export function* wayToGrow(
   zone: Zone,
   unit: ClusterUnit,
   growth: Resources,
-  search: Search,
   maxMoves: number = Number.POSITIVE_INFINITY,
-): Promise<Way | { readonly reason: string }> {
+): Searching<Way | { readonly reason: string }> {
   const { id, server: from, tenant, runsOn } = unit;
   const staying = { ...zone, units: zone.units.map((each) => (each.id === id ? { ...each, pinned: true } : each)) };
   const reworded = (moves: readonly Move[]): Move[] =>
     moves.map((move) => ({ ...move, reason: move.reason.replace("the new unit", `unit ${id} to grow`) }));
-  const clearing = await search(staying, { goal: "room", zone: zone.name, size: growth, runsOn: [from] }, maxMoves);
+  const clearing = yield [staying, { goal: "room", zone: zone.name, size: growth, runsOn: [from] }, maxMoves];
   const inPlace =
     clearing.status === "done"
       ? { moves: reworded(clearing.moves), servers: [from], size: growth }
@@ -32,7 +31,7 @@ export async function wayToGrow(
   const allowed = Math.min(maxMoves, (inPlace.moves?.length ?? Number.POSITIVE_INFINITY) - 1) - 1;
   if (unit.pinned || allowed < 0) return inPlace;
   const size = addResources(unit.size, growth);
-  const { server: to, moves } = await search(staying, { goal: "room", zone: zone.name, size, tenant, runsOn }, allowed);
+  const { server: to, moves } = yield [staying, { goal: "room", zone: zone.name, size, tenant, runsOn }, allowed];
   if (to === undefined) return inPlace;
   const own = { unit: id, from, to, wave: (moves.at(-1)?.wave ?? 0) + 1, reason: `it can grow on ${to}` };
   return { moves: [...reworded(moves), own], servers: [to], size };
