@@ -2,7 +2,7 @@ import { QueryCache, QueryClient, QueryClientProvider } from "@tanstack/react-qu
 import { type ReactNode, useState } from "react";
 import { Router } from "wouter";
 import { useHashLocation } from "wouter/use-hash-location";
-import { hasCode } from "../api/call.js";
+import { Unauthorized } from "../../../src/client/errors.js";
 import { CallerContext } from "../api/caller.js";
 import { useLive } from "../api/hooks.js";
 import { storedToken, storeToken, useToken } from "../api/token.js";
@@ -14,7 +14,7 @@ import { SignIn, useSignInLink } from "./sign-in.js";
 function newClient(onRefused: () => void): QueryClient {
   // The browser's idea of being offline says nothing about a root service on this machine.
   const always = { networkMode: "always", retry: false } as const;
-  const queryCache = new QueryCache({ onError: (error) => hasCode(error, "unauthorized") && onRefused() });
+  const queryCache = new QueryCache({ onError: (error) => error instanceof Unauthorized && onRefused() });
   return new QueryClient({ queryCache, defaultOptions: { queries: always, mutations: always } });
 }
 

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
+import { Refused } from "../../../src/model/refused.js";
 import type { ApplyView } from "../../../src/protocol/api/views.js";
-import { ApiError, hasCode } from "../api/call.js";
 import { useCommand } from "../api/hooks.js";
 import { Check, Checks, CommandField, Field, Form, Submit } from "../ui/fields.js";
 import { Failure } from "../ui/loaded.js";
@@ -86,6 +86,7 @@ export function TenantForm({ tenant, zones, onSaved }: TenantFormProps): ReactNo
     save.reset();
   };
   const error = review.error ?? save.error;
+  const refused = error instanceof Refused ? error : undefined;
   const ready = Boolean(review.data?.changes.length) && !error;
   const busy = review.isPending || save.isPending;
   const submit = (): void => {
@@ -106,12 +107,12 @@ export function TenantForm({ tenant, zones, onSaved }: TenantFormProps): ReactNo
           onEdit={(edits) => update({ edits: { ...change.edits, ...edits } })}
         />
         <Failure error={error} />
-        {(change.makeRoom || (error instanceof ApiError && error.refusal?.scattered)) && (
+        {(change.makeRoom || refused?.refusal?.scattered) && (
           <Check checked={change.makeRoom} onChange={(makeRoom) => update({ makeRoom })}>
             Move other units to make room
           </Check>
         )}
-        {(change.trashData || hasCode(error, "holds_data")) && (
+        {(change.trashData || refused?.code === "holds_data") && (
           <Check checked={change.trashData} onChange={(trashData) => update({ trashData })}>
             Put the data of what is removed in the trash
           </Check>

@@ -1,6 +1,7 @@
 import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { ApiError, hasCode } from "../api/call.js";
+import { NotLeader, Unreachable } from "../../../src/client/errors.js";
+import { Refused } from "../../../src/model/refused.js";
 import { Page } from "./layout.js";
 import { Empty, Message, Notice } from "./notice.js";
 import { RefusalDetail } from "./refusal.js";
@@ -16,7 +17,7 @@ export function Loading({ children = "Loading…" }: { children?: ReactNode }): 
 
 /** A token never follows by itself: the console there asks for its own. */
 export function LeaderLink({ error }: { error: Error | null }): ReactNode {
-  const leader = error instanceof ApiError ? error.leader : undefined;
+  const leader = error instanceof NotLeader ? error.leader : undefined;
   if (leader === undefined || !/^https?:\/\//.test(leader)) return null;
   return (
     <p>
@@ -35,7 +36,7 @@ export function Failure({ error }: { error: Error | null }): ReactNode {
         </p>
         <LeaderLink error={error} />
       </Notice>
-      {error instanceof ApiError && error.refusal && <RefusalDetail refusal={error.refusal} />}
+      {error instanceof Refused && error.refusal && <RefusalDetail refusal={error.refusal} />}
     </div>
   );
 }
@@ -48,7 +49,7 @@ export function Loaded<Data>({
   query: UseQueryResult<Data>;
   children: (data: Data) => ReactNode;
 }): ReactNode {
-  if (data !== undefined && (!error || hasCode(error, "unavailable"))) return children(data);
+  if (data !== undefined && (!error || error instanceof Unreachable)) return children(data);
   return error ? <Failure error={error} /> : <Loading />;
 }
 
