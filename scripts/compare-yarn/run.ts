@@ -1,4 +1,4 @@
-// Compares `yarn check` with Hadoop's, Spark's and Flink's own classes, on generated folders. docs/guides/hadoop.md says how.
+// Compares `yarn check` with Hadoop's, Spark's and Flink's own classes, on generated folders. docs/internals/promises.md says how.
 // Usage: npx tsx scripts/compare-yarn/run.ts --spark JARS --flink JARS --work FOLDER [--from SEED] [--count N]
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";

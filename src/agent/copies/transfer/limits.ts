@@ -1,4 +1,4 @@
-// docs/internals/copying.md states each of these.
+// The sizes and timeouts of a transfer.
 
 export const PROTOCOL_VERSION = 3;
 

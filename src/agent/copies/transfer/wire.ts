@@ -1,4 +1,4 @@
-// The messages of a transfer. docs/internals/copying.md describes them.
+// The messages of a transfer. docs/internals/copying.md describes their frames.
 import { normalize } from "node:path";
 import { z } from "zod";
 import { namesOf } from "./beneath.js";
