@@ -10,7 +10,7 @@ import type { UnitView } from "../../src/protocol/api/views.js";
 import { AGENTS, type Network, type Party } from "./network.js";
 import { until } from "./waiting.js";
 
-const BALLAST = fileURLToPath(new URL("../../bin/ballast.js", import.meta.url));
+export const BALLAST = fileURLToPath(new URL("../../bin/ballast.js", import.meta.url));
 export const LEASE_MS = 3000;
 
 /** The tenant of a shipped tenants file. */
@@ -26,6 +26,8 @@ export class Rig {
     token: this.read("admin.token"),
     ca: this.read("tls/ca.pem"),
   }));
+  /** The release that parties are started from. */
+  executable = BALLAST;
   private readonly processes = new Map<Party, ChildProcess>();
 
   constructor(readonly network: Network) {
@@ -33,7 +35,13 @@ export class Rig {
   }
 
   async start(parameters: Record<string, string> = {}): Promise<void> {
-    execFileSync(process.execPath, [BALLAST, "tls", this.network.hostOf("root"), "--out", join(this.folder, "tls")]);
+    execFileSync(process.execPath, [
+      this.executable,
+      "tls",
+      this.network.hostOf("root"),
+      "--out",
+      join(this.folder, "tls"),
+    ]);
     this.run("root");
     const values = { enable_rebalance: "false", lease_time: `${LEASE_MS}ms`, trash_retention: "20s", ...parameters };
     await until("the root service answers", () => this.client.setParameters({ values }));
@@ -140,7 +148,7 @@ export class Rig {
   }
 
   private spawn(party: Party, args: string[]): ChildProcess {
-    const [program = "", ...rest] = [...this.network.enter(party), process.execPath, BALLAST, ...args];
+    const [program = "", ...rest] = [...this.network.enter(party), process.execPath, this.executable, ...args];
     const log = openSync(join(this.folder, `${this.nameOf(party)}.log`), "a");
     const child = spawn(program, rest, {
       env: { PATH: process.env.PATH, BALLAST_DATA: this.folder },

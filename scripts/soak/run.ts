@@ -1,5 +1,6 @@
 // The soak: real databases under writes, moved while things break. docs/internals/promises.md describes the scenarios.
 import { rmSync } from "node:fs";
+import { resolve } from "node:path";
 import { Argument, Option, program } from "commander";
 import { wholeNumber } from "../../src/cli/options.js";
 import { printError, printJson } from "../../src/cli/output.js";
@@ -12,9 +13,10 @@ import { POSTGRESQL } from "./postgresql.js";
 import { REDIS } from "./redis.js";
 import { Rig } from "./rig.js";
 import { IN_SANDBOX, rerunInSandbox } from "./sandbox.js";
+import { soakUpgrade } from "./upgrade.js";
 import { interrupt } from "./waiting.js";
 
-type Flags = SoakOptions & { agent?: AgentState };
+type Flags = SoakOptions & { agent?: AgentState; from?: string };
 
 const SCENARIOS: Record<string, { sandboxed: boolean; run(rig: Rig, flags: Flags): Promise<object> }> = {
   redis: { sandboxed: false, run: (rig, flags) => soakMoves(rig, REDIS, flags) },
@@ -22,6 +24,10 @@ const SCENARIOS: Record<string, { sandboxed: boolean; run(rig: Rig, flags: Flags
   partition: { sandboxed: true, run: (rig, flags) => soakMoves(rig, REDIS, flags) },
   "cut-off": { sandboxed: true, run: (rig, flags) => soakCutOff(rig, flags.agent) },
   "full-disk": { sandboxed: true, run: soakFullDisk },
+  upgrade: {
+    sandboxed: false,
+    run: (rig, { from }) => soakUpgrade(rig, REDIS, resolve(from ?? program.error("give --from"))),
+  },
 };
 
 async function soak(name: string, flags: Flags): Promise<number> {
@@ -46,6 +52,7 @@ await program
   .option("--seed <n>", "chooses the destinations and the faults", wholeNumber("--seed", 0, 2 ** 32), 1)
   .option("--migrations <n>", "how many moves to begin", wholeNumber("--migrations", 1, 500), 50)
   .addOption(new Option("--agent <state>", "for cut-off: only this case").choices(AGENT_STATES))
+  .option("--from <file>", "for upgrade: the earlier release's bin/ballast.js")
   .action(async (name, flags) => process.exit(await soak(name, flags)))
   .parseAsync()
   .catch((error) => {

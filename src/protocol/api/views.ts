@@ -49,6 +49,10 @@ const serverView = z.object({
   freeDiskMb: z.number().optional(),
   units: z.number(),
   clearing: list(z.number()).describe("Units whose old copy here has yet to be confirmed as stopped and discarded."),
+  awaitsUpgrade: z
+    .boolean()
+    .optional()
+    .describe("Its agent is of another version: it keeps its workloads, and takes no orders."),
   heardAt: z.number().optional(),
   silentSince: z.number().optional(),
   version: z.string(),

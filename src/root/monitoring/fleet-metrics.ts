@@ -93,7 +93,7 @@ function putStatus(put: Put, { zones, servers, tenants, unitCounts }: StatusView
   for (const zone of zones) putZone(put, zone, serversByZone[zone.zone] ?? []);
   put(
     "servers_on_other_version",
-    servers.filter((one) => one.silentSince === undefined && one.version !== version).length,
+    servers.filter((one) => one.awaitsUpgrade ?? (one.silentSince === undefined && one.version !== version)).length,
   );
   put("tenants", tenants.length);
   put("rollouts_halted", tenants.filter(({ rollout }) => rollout?.halted).length);

@@ -67,12 +67,14 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
   const usage = freshUsage(state, address);
   const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
   const { drain, detail } = drainOf(state, server);
+  const why = server.liveness === "upgrading" ? "waiting for its upgrade" : "silent";
   return {
     address,
     zone: node.zone,
     status: server.maintenance ? "maintenance" : statusOf(server),
     detail:
-      silentSince === undefined ? (detail ?? server.setAside) : `silent for ${formatElapsed(state.now - silentSince)}`,
+      silentSince === undefined ? (detail ?? server.setAside) : `${why} for ${formatElapsed(state.now - silentSince)}`,
+    awaitsUpgrade: server.liveness === "upgrading" || undefined,
     drain,
     labels: node.labels,
     load: loadOf(book, weights),

@@ -14,6 +14,11 @@ export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, 
   const health = currentHealth(unit);
   const held = unit.stopped || server.maintenance;
   const hasStopped = held && health?.state === "stopped";
+  if (server.liveness === "upgrading") {
+    const last = unit.health?.state === "gone" ? undefined : unit.health?.state;
+    const detail = "as last reported; its server is waiting for its upgrade";
+    return unit.deployment ? { state: last ?? "creating", detail } : { state: "reserved" };
+  }
   if (server.liveness !== "alive" && !(hasStopped && (server.maintenance || server.liveness === "inactive"))) {
     const waiting = server.liveness === "lost" && holdsData(state, unit) ? "; it waits there for its data" : "";
     const stopping = held && unit.deployment && !hasStopped ? "; it is to stop, and may still be running" : "";
