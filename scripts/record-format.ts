@@ -14,10 +14,8 @@ rig.executable = resolve(executable);
 
 /** Each start adds a line to its data. It holds up a phase only while the release that is recorded runs it. */
 const tenant = (init: string, script: string, ready: string): object => ({
-  unit: { cpu: 0.1, memory: "192M" },
-  parameters: { task_minimum_memory: "64M", task_increment_memory: "64M" },
+  unit: { cpu: 0.1, memory: "64M" },
   service: {
-    memory: "64M",
     env: { TEXT: "${PATH} $${TENANT}" },
     init: ["sh", "-c", `echo "made for $TENANT" >lines; ${init}`],
     command: ["sh", "-c", `echo "started with $TEXT" >>lines; ${script}; while :; do sleep 1; done`],
@@ -25,9 +23,10 @@ const tenant = (init: string, script: string, ready: string): object => ({
     stop: { timeout: "10m" },
   },
 });
+const SMALL_TASKS = { task_minimum_memory: "64M", task_increment_memory: "64M" };
 const WHILE_RECORDING = `test -e ${join(rig.folder, "tls")}`;
 const PHASES = {
-  copying: tenant("yes | head -c 50M >large", "true", "true"),
+  copying: tenant("yes | head -c 20M >large", "true", "true"),
   pausing: tenant("true", `trap '${WHILE_RECORDING} || exit' TERM`, "true"),
   starting: tenant("true", "true", `test $(wc -l <lines) = 2 || ! ${WHILE_RECORDING}`),
 };
@@ -41,7 +40,8 @@ try {
   });
   const units = [];
   for (const [name, settings] of Object.entries(PHASES)) units.push(await rig.apply(name, settings));
-  await client.submitTask({ tenant: "copying", command: ["sleep", "3600"] });
+  await client.apply({ tenants: { batch: { unit: { cpu: 0.1, memory: "64M" }, parameters: SMALL_TASKS } } });
+  await client.submitTask({ tenant: "batch", command: ["sleep", "3600"] });
   for (const unit of units.reverse()) {
     await client.migrate({ unit: unit.id, to: rig.addressOf((rig.agentOf(unit) % AGENTS.length) + 1) });
     await until(`a move is ${unit.tenant}`, async () =>
