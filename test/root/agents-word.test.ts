@@ -75,7 +75,7 @@ test.each([
   scene.wait(5);
   expect(lastKill(scene)).toBeUndefined();
   server.isAway = false;
-  scene.until(() => scene.state.leftovers.size === 0);
+  scene.until(() => scene.state.copiesBesidesHome.groupCount === 0);
   expect(lastKill(scene)).toMatchObject({ unit: UNIT, server: server.address, ...fields });
 });
 

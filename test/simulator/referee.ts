@@ -3,7 +3,8 @@ import type { AgentAction } from "../../src/agent/core/vocabulary.js";
 import type { Change } from "../../src/model/change.js";
 import type { Ending } from "../../src/model/ending.js";
 import { Refused } from "../../src/model/refused.js";
-import type { EventRecord, UnitRecord } from "../../src/root/core/state/records.js";
+import { allLeftovers, homeOf } from "../../src/root/core/copies/look-up.js";
+import type { CopyRecord, EventRecord } from "../../src/root/core/state/records.js";
 import type { RootState } from "../../src/root/core/state/state.js";
 import { CAPACITY, type Machine, type Process } from "./machine.js";
 import type { World } from "./world.js";
@@ -35,12 +36,12 @@ export class Referee {
     const places = new Map<string, Map<number, { tenant: string; milliCpu: number; memoryMb: number }>>();
     const add = (server: string, unitId: number, tenant: string, { milliCpu, memoryMb }: typeof CAPACITY) =>
       places.set(server, (places.get(server) ?? new Map()).set(unitId, { tenant, milliCpu, memoryMb }));
-    for (const { server, unitId, tenant, size } of state.leftovers.values()) add(server, unitId, tenant, size);
+    for (const { server, unitId, tenant, size } of allLeftovers(state)) add(server, unitId, tenant, size);
     for (const unit of state.units.values()) {
       const pool = state.pools.get(unit.poolId);
       const move = state.activeMigrationOfUnit.first(unit.id);
       const tenant = state.tenants.find(pool.tenantId)?.name ?? pool.name;
-      for (const server of move ? [move.from, move.to] : [unit.server])
+      for (const server of move ? [move.from, move.to] : [homeOf(state, unit)])
         add(server, unit.id, tenant, state.configs.get(pool.configId).size);
     }
     for (const [server, units] of places) {
@@ -72,8 +73,9 @@ export class Referee {
       if (event.kind !== "request") this.world.say(() => `root: ${event.message}`);
       if (event.kind === "give_up_unit" || event.kind === "restore_unit") this.forgiven.add(event.unit!);
     }
-    if (table !== "units") return;
-    const home = (value as UnitRecord | undefined)?.server ?? "nowhere";
+    // A home's key is its unit's id.
+    if (table !== "copies" || Number.isNaN(Number(key))) return;
+    const home = (value as CopyRecord | undefined)?.server ?? "nowhere";
     this.homes.set(Number(key), home);
     if (value) this.movedAway.get(this.world.machineAt(home))?.delete(Number(key));
   }
@@ -178,7 +180,8 @@ export class Referee {
     const waitsForOperator = (unitId: number) => state.units.get(unitId).health?.state === "dataMissing";
     const moving = state.migrationsByProgress.get("active").filter((move) => !waitsForOperator(move.unitId));
     must(moving.length === 0, 5, () => `move ${moving[0]?.id} is stuck in ${moving[0]?.phase}`);
-    must(state.leftovers.size === 0, 5, () => `a copy of unit ${state.leftovers.all()[0]?.unitId} is never discarded`);
+    const [leftover] = allLeftovers(state);
+    must(!leftover, 5, () => `a copy of unit ${leftover.unitId} is never discarded`);
     must(
       state.tasksByState.count("running") === 0,
       5,
@@ -188,7 +191,7 @@ export class Referee {
       machine.running.map(({ order }) => `${order.unitId} on ${machine.address}`),
     );
     const wanted = state.units.all().filter((unit) => unit.deployment && !unit.stopped && !waitsForOperator(unit.id));
-    const expected = wanted.map((unit) => `${unit.id} on ${unit.server}`);
+    const expected = wanted.map((unit) => `${unit.id} on ${homeOf(state, unit)}`);
     must(
       running.sort().join() === expected.sort().join(),
       5,

@@ -12,9 +12,10 @@ function facts({ machines, root: { state } }: World) {
   const real = machines.flatMap(({ address, running, folders, trash }) =>
     [...running.map(({ id }) => id), ...folders, ...trash.keys()].map((thing) => [address, thing]),
   );
-  const booked = state.units.all().map(({ id, server, poolId, stopped, deployment, gatewayPort }) => {
+  const booked = state.units.all().map(({ id, poolId, stopped, deployment, gatewayPort }) => {
     const { configId, tenantId } = state.pools.get(poolId);
     const { name } = state.tenants.get(tenantId!);
+    const { server } = state.copies.get(id);
     return [id, name, server, stopped, gatewayPort, deployment?.serviceId, state.configs.get(configId).size];
   });
   return [...real, ...booked].map((fact) => JSON.stringify(fact));

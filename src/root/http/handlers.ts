@@ -12,6 +12,7 @@ import { setParameters } from "../core/commands/parameters.js";
 import { maintain, removeServer, undrain } from "../core/commands/servers.js";
 import { dropTenant } from "../core/commands/tenants.js";
 import { restart, setPinned, setStopped, type Target } from "../core/commands/units.js";
+import { homeOf } from "../core/copies/look-up.js";
 import { giveUp } from "../core/moves/give-up.js";
 import { cancelMigration, migrate } from "../core/moves/manual.js";
 import { deleteFromTrash, restoreFromTrash } from "../core/moves/trash.js";
@@ -44,7 +45,7 @@ function control(
 ): RouteOutput<"controlUnit"> {
   if (action === "pin" || action === "unpin") return setPinned(state, target, action === "pin");
   const { units } = action === "restart" ? restart(state, target) : setStopped(state, target, action === "stop");
-  const servers = units.map((id) => state.units.get(id).server);
+  const servers = units.map((id) => homeOf(state, { id }));
   return { units, warnings: silenceWarnings(state, servers) };
 }
 
@@ -55,7 +56,7 @@ function logPlace(
 ): { server: string | undefined; log: string } {
   if ([unit, task, server].filter((given) => given !== undefined).length !== 1)
     throw new InputError("give one of unit, task and server");
-  if (unit !== undefined) return { server: unitNumbered(state, unit).server, log: logName({ unitId: unit }) };
+  if (unit !== undefined) return { server: homeOf(state, unitNumbered(state, unit)), log: logName({ unitId: unit }) };
   if (task !== undefined)
     return { server: taskNumbered(state, task).placement?.server, log: logName({ taskId: task }) };
   const names = serverAt(state, server ?? "")

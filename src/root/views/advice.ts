@@ -2,6 +2,7 @@ import { adviseSize } from "../../memory/advice.js";
 import { grantMb } from "../../memory/normalise.js";
 import type { RouteInput } from "../../protocol/api/routes.js";
 import type { AdviceView } from "../../protocol/api/views.js";
+import { homeOf } from "../core/copies/look-up.js";
 import { isAlive, tenantNamed, unitsOfTenant } from "../core/state/look-up.js";
 import type { TaskHistoryRecord, TenantRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
@@ -22,7 +23,7 @@ function serviceAdvice(state: RootState, tenant: TenantRecord, query: Query): Ad
   const stored = state.serviceHistories.find(tenant.id);
   const history = stored?.command === JSON.stringify(command) ? stored : undefined;
   const days = recentDays(state, history);
-  const running = history && units.some((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
+  const running = history && units.some((unit) => wasLastServing(state, unit) && isAlive(state, homeOf(state, unit)));
   const unsavedMs = running ? Math.min(SUMMARY_EVERY_MS, state.now - history.notedAt) : 0;
   const historyMs = days.reduce((total, day) => total + day.watchedMs, unsavedMs);
   const sizes = units.map((unit) => unit.deployment?.memoryMb ?? 0);

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { isDeepEqual } from "remeda";
 import type { GatewayRouteView } from "../../protocol/api/views.js";
+import { homeServerOf, unitsAtHome } from "../core/copies/look-up.js";
 import { currentHealth, isHeard, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
 import type { UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
@@ -20,8 +21,8 @@ function readyEndpoints(state: RootState, units: readonly UnitRecord[]): string[
     const paused = phase === "pausing" || phase === "turning" || unit.stopped || unit.readyRevision !== unit.revision;
     return !paused && (isComingBack ? currentHealth(unit) : unit.health)?.state === "running";
   });
-  const reachable = ready.filter((unit) => isHeard(state.servers.get(unit.server)));
-  return (reachable.length > 0 ? reachable : ready).flatMap((unit) => endpointOf(unit) ?? []);
+  const reachable = ready.filter((unit) => isHeard(homeServerOf(state, unit)));
+  return (reachable.length > 0 ? reachable : ready).flatMap((unit) => endpointOf(state, unit) ?? []);
 }
 
 function routeAt(state: RootState, port: number): GatewayRouteView | undefined {
@@ -55,7 +56,7 @@ class RouteTable {
     state.units.onEdit((before, after) => [before, after].forEach(touch));
     state.migrations.onEdit((before, after) => touch(state.units.find((after ?? before)?.unitId)));
     state.servers.onEdit((before, after) => {
-      if (after && before?.liveness !== after.liveness) state.unitsOnServer.get(after.address).forEach(touch);
+      if (after && before?.liveness !== after.liveness) unitsAtHome(state, after.address).forEach(touch);
     });
     state.tenants.onEdit((before, after) => {
       if (after && before?.name !== after.name) unitsOfTenant(state, after.id).forEach(touch);

@@ -8,6 +8,7 @@ import { loadOf, type Weights, zoneLoad } from "../../planner/rules/load.js";
 import type { RouteInput } from "../../protocol/api/routes.js";
 import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/api/views.js";
 import { isEmpty } from "../core/commands/servers.js";
+import { homeOf, homeServerOf, leftoversOn, unitsAtHome } from "../core/copies/look-up.js";
 import { describeRecovery } from "../core/recovery/hearing.js";
 import { declaredBookAt, declaredBooksIn, statusOf } from "../core/state/ledger.js";
 import { keepsData, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
@@ -46,8 +47,8 @@ function drainOf(state: RootState, server: ServerRecord): Pick<ServerView, "drai
   if (statusOf(server) !== "draining")
     return { drain: "stuck", detail: "its units cannot leave while it is out of service" };
   const { zone } = server.node;
-  if (isDrainAlive(state, zone) || state.unitsOnServer.count(server.address) === 0) return { drain: "moving" };
-  const rested = state.unitsOnServer.get(server.address).find((unit) => unit.rest);
+  if (isDrainAlive(state, zone) || unitsAtHome(state, server.address).length === 0) return { drain: "moving" };
+  const rested = unitsAtHome(state, server.address).find((unit) => unit.rest);
   const why = rested
     ? `unit ${rested.id} stays because ${rested.rest?.reason}`
     : state.watchOf(zone).shortfall.get("drain");
@@ -84,8 +85,8 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
     reservedMb: book.used.memoryMb,
     usedMb: usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0)),
     freeDiskMb: lastUsage?.freeDiskMb,
-    units: state.unitsOnServer.count(address),
-    clearing: state.leftoversOnServer.get(address).map((leftover) => leftover.unitId),
+    units: unitsAtHome(state, address).length,
+    clearing: leftoversOn(state, address).map((leftover) => leftover.unitId),
     heardAt: heard && lastHeardAt,
     silentSince,
     version: node.version,
@@ -136,11 +137,11 @@ function unitAlert(state: RootState, unit: UnitRecord, condition: Condition): st
   if (!["failing", "dataMissing", "unreachable"].includes(condition.state)) return undefined;
   const label = `unit ${unit.id} of ${tenantOf(state, unit)?.name}`;
   const cure = `\`ballast give-up ${unit.id}\` shows what else it could start from`;
-  const listensElsewhere = unit.health?.state === "unreachable" && state.servers.get(unit.server).liveness === "alive";
+  const listensElsewhere = unit.health?.state === "unreachable" && homeServerOf(state, unit).liveness === "alive";
   if (condition.state === "failing" || listensElsewhere) return `${label} is ${condition.state}: ${condition.detail}`;
-  if (condition.state === "dataMissing") return `the data of ${label} is missing on ${unit.server}; ${cure}`;
-  const waiting = keepsData(state, unit) && state.servers.get(unit.server).liveness === "lost";
-  return waiting ? `${label} is down, waiting for its data on ${unit.server}; ${cure}` : undefined;
+  if (condition.state === "dataMissing") return `the data of ${label} is missing on ${homeOf(state, unit)}; ${cure}`;
+  const waiting = keepsData(state, unit) && homeServerOf(state, unit).liveness === "lost";
+  return waiting ? `${label} is down, waiting for its data on ${homeOf(state, unit)}; ${cure}` : undefined;
 }
 
 function* surveyUnits(state: RootState, query: Query): Steps<Pick<StatusView, "units" | "unitCounts" | "alerts">> {

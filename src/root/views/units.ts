@@ -1,6 +1,7 @@
 import { joinAddress, splitAddress } from "../../model/address.js";
 import type { AgentUsage } from "../../protocol/agent/reports.js";
 import type { TrashView, UnitView } from "../../protocol/api/views.js";
+import { homeOf, homeServerOf } from "../core/copies/look-up.js";
 import { isDoomed } from "../core/moves/trash.js";
 import { clusterUnitOf } from "../core/state/ledger.js";
 import { currentHealth, holdsData, isAlive } from "../core/state/look-up.js";
@@ -9,7 +10,7 @@ import type { RootState } from "../core/state/state.js";
 import { grantedMbIn } from "../core/tasks/room.js";
 
 export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, "state" | "detail"> {
-  const server = state.servers.get(unit.server);
+  const server = homeServerOf(state, unit);
   const move = state.activeMigrationOfUnit.first(unit.id);
   const health = currentHealth(unit);
   const held = unit.stopped || server.maintenance;
@@ -22,7 +23,7 @@ export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, 
   if (server.liveness !== "alive" && !(hasStopped && (server.maintenance || server.liveness === "inactive"))) {
     const waiting = server.liveness === "lost" && holdsData(state, unit) ? "; it waits there for its data" : "";
     const stopping = held && unit.deployment && !hasStopped ? "; it is to stop, and may still be running" : "";
-    return { state: "unreachable", detail: `${unit.server} is ${server.liveness}${waiting}${stopping}` };
+    return { state: "unreachable", detail: `${homeOf(state, unit)} is ${server.liveness}${waiting}${stopping}` };
   }
   if (move && health?.state !== "dataMissing") return { state: "migrating", detail: `${move.phase}, to ${move.to}` };
   if (!unit.deployment) return { state: "reserved" };
@@ -40,9 +41,9 @@ export function conditionOf(state: RootState, unit: UnitRecord): Pick<UnitView, 
   return { state: unit.created ? "starting" : "creating" };
 }
 
-export function endpointOf(unit: UnitRecord): string | undefined {
+export function endpointOf(state: RootState, unit: UnitRecord): string | undefined {
   const port = unit.health?.ports?.main;
-  return port === undefined ? undefined : joinAddress(splitAddress(unit.server).host, port);
+  return port === undefined ? undefined : joinAddress(splitAddress(homeOf(state, unit)).host, port);
 }
 
 /** What a silent server last measured says nothing of what runs there now. */
@@ -53,11 +54,11 @@ export function freshUsage(state: RootState, address: string): AgentUsage | unde
 function holderOf(state: RootState, unit: UnitRecord): UnitView["heldBy"] {
   if (!unit.deployment) return undefined;
   if (unit.stopped) return "stop";
-  return state.servers.get(unit.server).maintenance ? "maintenance" : undefined;
+  return homeServerOf(state, unit).maintenance ? "maintenance" : undefined;
 }
 
 function usedMbOf(state: RootState, unit: UnitRecord): number | undefined {
-  const usage = freshUsage(state, unit.server);
+  const usage = freshUsage(state, homeOf(state, unit));
   const tasks = state.runningTasksOfUnit.get(unit.id).map((task) => usage?.tasks[task.id]);
   const uses = [usage?.units[unit.id]?.memory, ...tasks];
   return usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0));
@@ -65,7 +66,8 @@ function usedMbOf(state: RootState, unit: UnitRecord): number | undefined {
 
 export function unitView(state: RootState, unit: UnitRecord): UnitView {
   const { tenant, pool = "", size, keepData, pinned } = clusterUnitOf(state, unit);
-  const { id, index, zone, server, gatewayPort, health } = unit;
+  const { id, index, zone, gatewayPort, health } = unit;
+  const server = homeOf(state, unit);
   return {
     id,
     tenant: tenant ?? null,
@@ -77,7 +79,7 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
     ...conditionOf(state, unit),
     heldBy: holderOf(state, unit),
     silentSince: state.servers.get(server).silentSince,
-    endpoint: endpointOf(unit) ?? null,
+    endpoint: endpointOf(state, unit) ?? null,
     ports: health?.ports,
     gatewayPort,
     pid: health?.pid,

@@ -1,6 +1,7 @@
 import { parseAddress } from "../../model/address.js";
 import { Refused } from "../../model/refused.js";
 import { silenceWarnings } from "../../root/core/agents/silence.js";
+import { allLeftovers } from "../../root/core/copies/look-up.js";
 import type { CommandOptions } from "../../root/core/root.js";
 import type { RootState } from "../../root/core/state/state.js";
 import { checkedDrain } from "../../root/drain.js";
@@ -29,11 +30,11 @@ function isForgiven(statement: AdminStatement, error: unknown): boolean {
 }
 
 function carryOut(state: RootState, statement: AdminStatement): Warning[] {
-  const copiesBefore = new Set(state.leftovers.values());
+  const before = new Set(allLeftovers(state));
   try {
     const warnings = handle(state, statement.kind, statement);
     const isMove = statement.kind === "migrate" || statement.kind === "cancelMigration";
-    const discarded = state.leftovers.all().filter((copy) => !isMove && !copiesBefore.has(copy));
+    const discarded = allLeftovers(state).filter((copy) => !isMove && !before.has(copy));
     const fates = discarded.map(({ unitId, server, toTrash }) =>
       toTrash
         ? `the data of unit ${unitId} goes to the trash of ${server}`

@@ -1,7 +1,8 @@
 import { splitAddress } from "../../model/address.js";
 import { addResources, type Resources } from "../../model/resources.js";
-import { bookAt, measuredDataMb, sizeOf, statusOf, unitsTouching } from "../../root/core/state/ledger.js";
-import { tenantOf } from "../../root/core/state/look-up.js";
+import { unitsAtHome } from "../../root/core/copies/look-up.js";
+import { bookAt, sizeOf, statusOf, unitsTouching } from "../../root/core/state/ledger.js";
+import { measuredDataMb, tenantOf } from "../../root/core/state/look-up.js";
 import type { ServerRecord, ZoneRecord } from "../../root/core/state/records.js";
 import type { RootState } from "../../root/core/state/state.js";
 import { DOUBLE, INTEGER, TEXT, TIMESTAMP } from "../results.js";
@@ -36,7 +37,7 @@ function live(state: RootState, server: ServerRecord, sqlPort: number): Live {
   // OceanBase's servers know nothing of ungranted pools, although their room is reserved.
   const ungranted = unitsTouching(state, server.address).filter((unit) => !tenantOf(state, unit));
   const assigned = ungranted.reduce((sum, unit) => addResources(sum, sizeOf(state, unit), -1), book.used);
-  const dataMb = state.unitsOnServer.get(server.address).reduce((sum, unit) => sum + measuredDataMb(state, unit), 0);
+  const dataMb = unitsAtHome(state, server.address).reduce((sum, unit) => sum + measuredDataMb(state, unit), 0);
   const diskMb = dataMb + (state.presenceOf(server.address).usage?.freeDiskMb ?? Number.POSITIVE_INFINITY);
   return { server, sqlPort, capacity: book.server.capacity, assigned, dataMb, diskMb };
 }

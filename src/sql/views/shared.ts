@@ -67,8 +67,8 @@ export const SIZE_COLUMNS: Columns<Sized> = {
 };
 
 export const readsLayout: Definition<unknown>["reads"] = (state) => {
-  const { units, pools, configs, tenants, services, migrations, leftovers, holds, servers, zones, parameters } = state;
-  return [units, pools, configs, tenants, services, migrations, leftovers, holds, servers, zones, parameters];
+  const { units, pools, configs, tenants, services, migrations, copies, holds, servers, zones, parameters } = state;
+  return [units, pools, configs, tenants, services, migrations, copies, holds, servers, zones, parameters];
 };
 
 export function measuredData(state: RootState): string {

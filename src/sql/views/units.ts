@@ -1,7 +1,8 @@
 import { BYTES_PER_MB } from "../../model/quantities.js";
+import { homeOf, leftoversOn } from "../../root/core/copies/look-up.js";
 import { unitGroupsOf } from "../../root/core/oceanbase/unit-groups.js";
-import { measuredDataMb, sizeOf, unitsTouching } from "../../root/core/state/ledger.js";
-import { isAlive } from "../../root/core/state/look-up.js";
+import { sizeOf, unitsTouching } from "../../root/core/state/ledger.js";
+import { isAlive, measuredDataMb } from "../../root/core/state/look-up.js";
 import type { UnitRecord } from "../../root/core/state/records.js";
 import type { RootState } from "../../root/core/state/state.js";
 import { INTEGER, TEXT, TIMESTAMP } from "../results.js";
@@ -26,7 +27,7 @@ const GIB = 1024 * BYTES_PER_MB;
 /** As OceanBase shows a move: the unit is at its destination from the start, and a cancel swaps the two ends. */
 function endsOf(state: RootState, unit: UnitRecord): { at: string; from?: string; manual?: boolean } {
   const move = state.activeMigrationOfUnit.first(unit.id);
-  if (!move) return { at: unit.server };
+  if (!move) return { at: homeOf(state, unit) };
   if (move.abort) return { at: move.from, from: move.to, manual: false };
   return { at: move.to, from: move.from, manual: move.cause === "manual" };
 }
@@ -106,10 +107,10 @@ function sharesOn(state: RootState, server: string): Share[] {
   for (const unit of units) {
     const { tenantId, ends, size, options } = placed(state, unit);
     const status = !ends.from ? "NORMAL" : ends.at === server ? "MIGRATE IN" : "MIGRATE OUT";
-    const dataMb = unit.server === server ? measuredDataMb(state, unit) : 0;
+    const dataMb = homeOf(state, unit) === server ? measuredDataMb(state, unit) : 0;
     if (tenantId) add({ unitId: unit.id, tenantId, size, options, status, dataMb, createdAt: unit.createdAt });
   }
-  for (const { unitId, tenant, size } of state.leftoversOnServer.get(server)) {
+  for (const { unitId, tenant, size } of leftoversOn(state, server)) {
     const tenantId = state.tenantsNamed.first(tenant)?.id;
     if (tenantId && !units.some((unit) => unit.id === unitId))
       add({ unitId, tenantId, size, options: {}, status: "WAIT GC", dataMb: 0 });

@@ -4,11 +4,12 @@ import { FORMAT_VERSION } from "../../model/format.js";
 import type { RootIdentity } from "../../model/roots.js";
 import type { Claim, Store } from "../store.js";
 import { sayWhoIsApart } from "./format-2/apartness.js";
+import { recordCopies } from "./format-2/copies.js";
 import { StoredTables } from "./tables.js";
 
 /** By the format that they lead to. */
 const STEPS: Record<number, readonly ((tables: StoredTables) => void)[]> = {
-  2: [sayWhoIsApart],
+  2: [sayWhoIsApart, recordCopies],
 };
 
 export function upgradeRecords(records: readonly Change[], format: number): StoredTables {

@@ -2,6 +2,8 @@
 import { isDeepEqual } from "remeda";
 import { isLater } from "../../../protocol/agent/orders.js";
 import type { AgentReport, AgentStatus, AgentUsage, TaskReport, UnitReport } from "../../../protocol/agent/reports.js";
+import { forgetCopy } from "../copies/changes.js";
+import { copyAt, homeOf, isLeftover } from "../copies/look-up.js";
 import { noteFailing, noteReady } from "../moves/blame.js";
 import { hearMoveReport } from "../moves/progress.js";
 import { hearTrash, reviewTrash } from "../moves/trash.js";
@@ -9,9 +11,8 @@ import { currentReign } from "../recovery/reigns.js";
 import { aboutUnit, unitLabel } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { leftoverKey } from "../state/tables.js";
 import { endTask } from "../tasks/lifecycle.js";
-import { reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 import { noteMeasuredPeak, noteServicePeaks } from "../usage/history.js";
 import { addServer, checkIdentity, replaceFolder, updateNode } from "./join.js";
 import { markAlive } from "./liveness.js";
@@ -27,12 +28,12 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
   });
   if (ready) {
     noteReady(state, unit);
-    noteMeasuredPeak(state, unit, state.presenceOf(unit.server).usage);
+    noteMeasuredPeak(state, unit, state.presenceOf(homeOf(state, unit)).usage);
   }
   if (health.state === "failing") noteFailing(state, unit);
   if (health.state === "dataMissing" && before.health?.state !== "dataMissing") {
     const cure = `put the folder back, or see with \`ballast give-up ${unit.id}\` what else it could start from`;
-    const message = `the data of ${unitLabel(state, unit)} is missing on ${unit.server}, so it will not start; ${cure}`;
+    const message = `the data of ${unitLabel(state, unit)} is missing on ${homeOf(state, unit)}, so it will not start; ${cure}`;
     state.record({ kind: "data_missing", severity: "alert", message, ...aboutUnit(state, unit) });
   }
 }
@@ -44,21 +45,21 @@ function hearHome(state: RootState, unit: UnitRecord, report: UnitReport): void 
   // A move that began before the folder was on record copies nothing, so the folder must stay off the record.
   const phase = state.activeMigrationOfUnit.first(unit.id)?.phase ?? "starting";
   const staying = ["queued", "starting", "releasing", "undoing"].includes(phase);
-  if (report.hasData && !unit.created && staying) reorder(state, unit.id, { created: true });
-  if (unit.restore !== undefined && report.restored === unit.restore) reorder(state, unit.id, { restore: undefined });
+  if (report.hasData && !unit.created && staying) reissue(state, unit.id, { created: true });
+  if (unit.restore !== undefined && report.restored === unit.restore) reissue(state, unit.id, { restore: undefined });
 }
 
 function hearUnit(state: RootState, address: string, report: UnitReport): void {
   const unit = state.units.find(report.unitId);
-  const leftover = state.leftovers.find(leftoverKey(report.unitId, address));
-  if (leftover) {
-    if (report.generation !== leftover.generation || report.health.state !== "gone") return;
-    state.leftovers.delete(leftoverKey(report.unitId, address));
-    if (unit?.server === address) reorder(state, unit.id);
+  const copy = copyAt(state, report.unitId, address);
+  if (isLeftover(copy)) {
+    if (report.generation !== copy.generation || report.health.state !== "gone") return;
+    forgetCopy(state, copy);
+    if (unit && homeOf(state, unit) === address) reissue(state, unit.id);
     return;
   }
-  if (!unit?.deployment || report.generation !== unit.generation || report.health.state === "gone") return;
-  if (address === unit.server) hearHome(state, unit, report);
+  if (!copy || !unit?.deployment || report.generation !== unit.generation || report.health.state === "gone") return;
+  if (copy.role === "home") hearHome(state, unit, report);
   const move = state.activeMigrationOfUnit.first(unit.id);
   if (move) hearMoveReport(state, move, address, report);
 }

@@ -1,6 +1,7 @@
 import { formatElapsed } from "../../../model/quantities.js";
 import { heartbeatMs } from "../../../protocol/agent/orders.js";
 import type { Sender } from "../../../protocol/agent/reports.js";
+import { unitsAtHome } from "../copies/look-up.js";
 import { fallBackToSource } from "../moves/replace.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { aboutUnit, holdsData, isHeard, keepsData, unitLabel } from "../state/look-up.js";
@@ -42,7 +43,7 @@ function markLost(state: RootState, { address, node }: ServerRecord): void {
   state.record({ kind: "server_lost", severity: "alert", message, server: address });
   for (const task of state.orderedTasksOnServer.get(address))
     if (task.state === "running") loseTask(state, task, `${address} is lost`);
-  for (const unit of state.unitsOnServer.get(address)) {
+  for (const unit of unitsAtHome(state, address)) {
     if (!keepsData(state, unit)) fallBackToSource(state, unit, `${address} was lost`);
     if (!holdsData(state, unit)) continue;
     const waits = `${unitLabel(state, unit)} keeps its data on ${address}, and is down until that server returns`;

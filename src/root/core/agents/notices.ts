@@ -1,8 +1,8 @@
 // What an agent has for the event history. Every notice is stored, but an agent speaks only for its own server.
 import type { Notice } from "../../../protocol/agent/reports.js";
+import { copyAt, homeOf, leftoverAt } from "../copies/look-up.js";
 import { tenantOf } from "../state/look-up.js";
 import type { RootState } from "../state/state.js";
-import { leftoverKey } from "../state/tables.js";
 import { noteServicePeak } from "../usage/history.js";
 
 /** A copy that has left is a leftover until its agent reports it gone, and no new notice about it follows that report. */
@@ -11,9 +11,7 @@ function isOnServer(state: RootState, address: string, { unitId, taskId }: Notic
     const placement = state.tasks.find(taskId)?.placement;
     return placement?.server === address && placement.unitId === unitId;
   }
-  const move = state.activeMigrationOfUnit.first(unitId);
-  const hosts = [state.units.find(unitId)?.server, move?.from, move?.to];
-  return hosts.includes(address) || state.leftovers.find(leftoverKey(unitId, address)) !== undefined;
+  return copyAt(state, unitId, address) !== undefined;
 }
 
 export function recordNotice(state: RootState, address: string, notice: Notice): void {
@@ -28,10 +26,10 @@ export function recordNotice(state: RootState, address: string, notice: Notice):
   const unit = state.units.find(unitId);
   const isService = unit !== undefined && taskId === undefined;
   if (isService && ending?.kill) noteServicePeak(state, unit, ending.kill.peakMb, ending.kill.limitMb);
-  if (isService && kind === "forced_kill" && unit.server === address)
+  if (isService && kind === "forced_kill" && homeOf(state, unit) === address)
     state.units.update(unitId, { forcedKill: message });
   // Only a forced kill goes by a removed unit's old name: other notices quote output, and the name may be another's by now.
-  const formerTenant = kind === "forced_kill" ? state.leftovers.find(leftoverKey(unitId, address))?.tenant : undefined;
+  const formerTenant = kind === "forced_kill" ? leftoverAt(state, unitId, address)?.tenant : undefined;
   const tenant = (unit && tenantOf(state, unit)?.name) ?? formerTenant;
   const subject = taskId === undefined && tenant ? `${named} of ${tenant}` : named;
   state.record({ message: `${subject}: ${message}`, tenant, unit: unitId, task: taskId, ...event });

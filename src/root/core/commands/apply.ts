@@ -5,6 +5,7 @@ import { Refused } from "../../../model/refused.js";
 import { formatResources } from "../../../model/resources.js";
 import { previewServiceEnv, type ServiceSpec, type TenantSpec, writtenServiceEnv } from "../../../model/tenant.js";
 import { mayRunOn } from "../../../planner/rules/fit.js";
+import { homeOf } from "../copies/look-up.js";
 import { declaredBookAt } from "../state/ledger.js";
 import { holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
@@ -106,7 +107,7 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
   const smallestMb = smallestGrantMb(requestRulesOf(settings));
   for (const unit of unitsOfTenant(state, tenant.id)) {
     requireRoomInside(state, unit, state.configs.get(state.pools.get(unit.poolId).configId).size.memoryMb);
-    const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? unit.server;
+    const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? homeOf(state, unit);
     if (!mayRunOn(declaredBookAt(state, server).server, tenant.runsOn)) {
       const where = `${unitLabel(state, unit)} is on ${server}, which is not among its servers`;
       throw new Refused("not_allowed", `${where}; migrate it first, or list that server too`);
@@ -124,32 +125,30 @@ function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: stri
   }
 }
 
-function unitChanges(
-  state: RootState,
-  tenant: TenantRecord,
-  before: ReadonlyMap<UnitRecord, boolean>,
-): AppliedChange[] {
-  const change = (action: AppliedChange["action"], unit: UnitRecord, message: string): AppliedChange => {
-    return { tenant: tenant.name, action, unit: unit.id, server: unit.server, message };
+interface FormerUnit {
+  readonly id: number;
+  readonly server: string;
+  readonly hadData: boolean;
+}
+
+function unitChanges(state: RootState, tenant: TenantRecord, before: readonly FormerUnit[]): AppliedChange[] {
+  const change = (action: "place" | "restart", { id }: UnitRecord): AppliedChange => {
+    const server = homeOf(state, { id });
+    return { tenant: tenant.name, action, unit: id, server, message: `${action} unit ${id} on ${server}` };
   };
-  const known = new Set([...before.keys()].map((unit) => unit.id));
+  const known = new Set(before.map(({ id }) => id));
   const units = unitsOfTenant(state, tenant.id);
   return [
-    ...[...before]
-      .filter(([unit]) => !state.units.find(unit.id))
-      .map(([unit, hadData]) => {
-        return change(
-          "remove",
-          unit,
-          `remove unit ${unit.id} from ${unit.server}${hadData ? ", its data to the trash" : ""}`,
-        );
+    ...before
+      .filter(({ id }) => !state.units.find(id))
+      .map(({ id, server, hadData }): AppliedChange => {
+        const message = `remove unit ${id} from ${server}${hadData ? ", its data to the trash" : ""}`;
+        return { tenant: tenant.name, action: "remove", unit: id, server, message };
       }),
-    ...units
-      .filter((unit) => !known.has(unit.id))
-      .map((unit) => change("place", unit, `place unit ${unit.id} on ${unit.server}`)),
+    ...units.filter((unit) => !known.has(unit.id)).map((unit) => change("place", unit)),
     ...units
       .filter((unit) => unit.deployment && !unit.stopped && isOutdated(state, tenant, unit))
-      .map((unit) => change("restart", unit, `restart unit ${unit.id} on ${unit.server}`)),
+      .map((unit) => change("restart", unit)),
   ];
 }
 
@@ -167,7 +166,11 @@ function applyTenant(
   const existing = state.tenantsNamed.first(name);
   const asked = askedShape(state, spec, existing);
   const { id } = existing ?? createTenant(state, name, {});
-  const before = new Map(unitsOfTenant(state, id).map((unit) => [unit, holdsData(state, unit)]));
+  const before = unitsOfTenant(state, id).map((unit) => ({
+    id: unit.id,
+    server: homeOf(state, unit),
+    hadData: holdsData(state, unit),
+  }));
   const changedKeys = updateSettings(state, state.tenants.get(id), spec, input.trashData);
   const tenant = state.tenants.get(id);
   if (existing) {

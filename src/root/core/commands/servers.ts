@@ -1,5 +1,6 @@
 import { Refused } from "../../../model/refused.js";
 import { counted } from "../../../model/text.js";
+import { homeOf, homeServerOf, leftoversOn, unitsAtHome } from "../copies/look-up.js";
 import { abort } from "../moves/migration.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { unitsTouching } from "../state/ledger.js";
@@ -7,7 +8,7 @@ import { isAlive, serverAt, tenantOf, unitLabel, unitsOfTenant } from "../state/
 import type { ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
-import { reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 import { wasLastServing } from "../units/rollout.js";
 
 function change(state: RootState, address: string, patch: Partial<ServerRecord>, kind: string, message: string): void {
@@ -19,9 +20,8 @@ function change(state: RootState, address: string, patch: Partial<ServerRecord>,
 export function drain(state: RootState, addresses: readonly string[], options: { remove: boolean }): void {
   for (const address of addresses) {
     const server = serverAt(state, address);
-    for (const unit of state.unitsOnServer.get(address))
-      if (unit.rest) state.units.update(unit.id, { rest: undefined });
-    const message = `closed ${address}, to move ${counted(state.unitsOnServer.count(address), "unit")} away`;
+    for (const unit of unitsAtHome(state, address)) if (unit.rest) state.units.update(unit.id, { rest: undefined });
+    const message = `closed ${address}, to move ${counted(unitsAtHome(state, address).length, "unit")} away`;
     const removing = server.removing || options.remove;
     change(state, address, { drained: true, removing }, options.remove ? "delete_server" : "drain_server", message);
     markZoneChanged(state, server.node.zone);
@@ -47,12 +47,12 @@ export function undrain(state: RootState, addresses: readonly string[]): void {
     }
     if (!server.maintenance) continue;
     state.presenceOf(address).lastHeardAt = state.now;
-    for (const unit of state.unitsOnServer.get(address)) reorder(state, unit.id);
+    for (const unit of unitsAtHome(state, address)) reissue(state, unit.id);
   }
 }
 
 function isDown(state: RootState, unit: UnitRecord): boolean {
-  if (!isAlive(state, unit.server) || state.servers.get(unit.server).maintenance) return true;
+  if (!isAlive(state, homeOf(state, unit)) || homeServerOf(state, unit).maintenance) return true;
   if (state.activeMigrationOfUnit.count(unit.id) > 0) return true;
   return unit.deployment !== undefined && !wasLastServing(state, unit);
 }
@@ -62,32 +62,32 @@ export function maintain(state: RootState, address: string): void {
   if (serverAt(state, address).maintenance) return;
   const move = state.activeMigrationsOnServer.first(address);
   if (move) throw new Refused("already_migrating", `unit ${move.unitId} is moving to or from ${address}; wait for it`);
-  const units = state.unitsOnServer.get(address);
+  const units = unitsAtHome(state, address);
   for (const unit of units) {
     const tenant = tenantOf(state, unit);
     const siblings = tenant && !unit.stopped ? unitsOfTenant(state, tenant.id) : [];
     const down = siblings.find((other) => other.id !== unit.id && isDown(state, other));
     if (!down) continue;
-    const already = `${unitLabel(state, down)} on ${down.server} is down or moving`;
+    const already = `${unitLabel(state, down)} on ${homeOf(state, down)} is down or moving`;
     throw new Refused("not_allowed", `${already}, so stopping unit ${unit.id} would take down a second one`);
   }
   const message = `${address} is in maintenance: its services stop in place until it is undrained`;
   change(state, address, { maintenance: true }, "maintain_server", message);
-  for (const unit of units) reorder(state, unit.id);
+  for (const unit of units) reissue(state, unit.id);
   for (const task of state.orderedTasksOnServer.get(address))
     stopTask(state, task, TASK_STOP, `${address} went into maintenance`);
 }
 
 /** True when no unit is here, and nothing is left that a reachable agent has yet to discard. */
 export function isEmpty(state: RootState, server: ServerRecord): boolean {
-  const clearing = server.liveness === "alive" && state.leftoversOnServer.count(server.address) > 0;
+  const clearing = server.liveness === "alive" && leftoversOn(state, server.address).length > 0;
   return !clearing && unitsTouching(state, server.address).length === 0;
 }
 
 /** What the machine still holds, and nobody will look after. */
 function removalWarnings(state: RootState, { address, trash }: ServerRecord): string[] {
   const running = [
-    ...state.leftoversOnServer.get(address).map(({ unitId }) => `unit ${unitId}`),
+    ...leftoversOn(state, address).map(({ unitId }) => `unit ${unitId}`),
     ...state.orderedTasksOnServer.get(address).map(({ id }) => `task ${id}`),
   ];
   const cure = "unless that machine is off, run its agent's command there with --stop-all";

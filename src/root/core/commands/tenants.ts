@@ -1,5 +1,6 @@
 import { Refused } from "../../../model/refused.js";
 import { silenceWarnings } from "../agents/silence.js";
+import { homeOf } from "../copies/look-up.js";
 import { holdsData, keepsData, unitsOfTenant } from "../state/look-up.js";
 import type { InertOptions, PoolRecord, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -45,7 +46,7 @@ export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep"
     deleted: idsOf(deployed.filter((unit) => !keepsData(state, unit))),
     warnings: silenceWarnings(
       state,
-      deployed.map((unit) => unit.server),
+      deployed.map((unit) => homeOf(state, unit)),
     ),
   };
   for (const pool of state.poolsOfTenant.get(tenant.id))

@@ -3,7 +3,7 @@ import { aboutUnit, tenantNamed, tenantOf, unitLabel, unitNumbered, unitsOfTenan
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { grantedMbIn, taskRoomMb } from "../tasks/room.js";
-import { reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 
 export type Target = { readonly unit: number } | { readonly tenant: string };
 
@@ -38,7 +38,7 @@ export function setStopped(state: RootState, target: Target, stopped: boolean): 
         `a task is using the memory of the service in ${unitLabel(state, unit)}; wait for it`,
       );
     }
-    reorder(state, unit.id, { stopped });
+    reissue(state, unit.id, { stopped });
     note(state, unit, stopped ? "stop_unit" : "start_unit", stopped ? "stopping" : "starting");
   }
   return { units: units.map((unit) => unit.id) };
@@ -55,7 +55,7 @@ export function restart(state: RootState, target: Target): { units: number[] } {
     state.record({ kind: "restart_tenant", message, tenant: tenant.name });
   } else {
     for (const unit of units)
-      note(state, reorder(state, unit.id, { revision: unit.revision + 1 }), "restart_unit", "restarting");
+      note(state, reissue(state, unit.id, { revision: unit.revision + 1 }), "restart_unit", "restarting");
   }
   return { units: units.map((unit) => unit.id) };
 }

@@ -1,5 +1,6 @@
 // Tells a broken server from a broken command: a server is blamed only for a service that runs somewhere else.
 import { place } from "../../../planner/rules/place.js";
+import { homeOf, homeServerOf, unitsAtHome } from "../copies/look-up.js";
 import { booksIn, clusterUnitOf, demandOf } from "../state/ledger.js";
 import { unitLabel } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
@@ -11,7 +12,7 @@ const FAILURES_BEFORE_BLAME = 3;
 const MAX_TRIAL_SERVERS = 2;
 
 function runsAnyService(state: RootState, address: string): boolean {
-  return state.unitsOnServer.get(address).some((unit) => unit.health?.state === "running");
+  return unitsAtHome(state, address).some((unit) => unit.health?.state === "running");
 }
 
 function setAside(state: RootState, address: string, reason: string): void {
@@ -32,11 +33,11 @@ export function noteFailedArrival(state: RootState, move: MigrationRecord, cause
 
 export function noteReady(state: RootState, unit: UnitRecord): void {
   noteMovesProven(state, unit);
-  if (state.servers.get(unit.server).failedArrivals > 0) state.servers.update(unit.server, { failedArrivals: 0 });
+  if (homeServerOf(state, unit).failedArrivals > 0) state.servers.update(homeOf(state, unit), { failedArrivals: 0 });
   if (!unit.trial) return;
   state.units.update(unit.id, { trial: undefined });
-  const reason = `${unitLabel(state, unit)} failed every start on it, and runs on ${unit.server}`;
-  for (const suspect of unit.trial.suspects) if (suspect !== unit.server) setAside(state, suspect, reason);
+  const reason = `${unitLabel(state, unit)} failed every start on it, and runs on ${homeOf(state, unit)}`;
+  for (const suspect of unit.trial.suspects) if (suspect !== homeOf(state, unit)) setAside(state, suspect, reason);
 }
 
 /** Tries a service that has never been ready on another server, if nothing at all runs where it is. */
@@ -45,11 +46,11 @@ export function noteFailing(state: RootState, unit: UnitRecord): void {
   const failures = unit.health?.failedStarts ?? 0;
   if (failures < FAILURES_BEFORE_BLAME || unit.readyRevision !== undefined || tried.length >= MAX_TRIAL_SERVERS) return;
   if (state.activeMigrationOfUnit.count(unit.id) > 0 || unit.restore !== undefined) return;
-  if (clusterUnitOf(state, unit).pinned || runsAnyService(state, unit.server)) return;
+  if (clusterUnitOf(state, unit).pinned || runsAnyService(state, homeOf(state, unit))) return;
   const untried = booksIn(state, unit.zone).filter(({ server }) => ![...tried, ...suspects].includes(server.address));
   const to = place(untried, demandOf(state, unit))?.server.address;
   if (to === undefined) return;
-  const trial = { tried: [...tried, to], suspects: [...new Set([...suspects, unit.server])] };
-  const reason = `it failed to start ${failures} times, and no other service runs on ${unit.server}`;
+  const trial = { tried: [...tried, to], suspects: [...new Set([...suspects, homeOf(state, unit)])] };
+  const reason = `it failed to start ${failures} times, and no other service runs on ${homeOf(state, unit)}`;
   beginMigration(state, state.units.update(unit.id, { trial }), to, { cause: "trial", reason });
 }

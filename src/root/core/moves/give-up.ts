@@ -4,11 +4,12 @@ import { formatBytes, formatElapsed } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import { failedRules } from "../../../planner/rules/fit.js";
 import { place, refusalFor } from "../../../planner/rules/place.js";
+import { copiesOf, homeOf, isLeftover } from "../copies/look-up.js";
 import { bookAt, booksIn, demandOf } from "../state/ledger.js";
 import { aboutUnit, currentHealth, holdsData, isAlive, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 import { refusalCodeFor, requireIdle } from "../units/placement.js";
 import { fallBackToSource, replaceUnit } from "./replace.js";
 import {
@@ -58,9 +59,8 @@ function describeCopy(state: RootState, { server: { address }, entry }: Trashed)
 function describeCopies(state: RootState, unit: UnitRecord, except?: string): string[] {
   const trashed = copiesInTrash(state, unit).filter(({ entry }) => entry.id !== except);
   const older = trashed.length > COPIES_NAMED ? [`${trashed.length - COPIES_NAMED} older, in \`ballast trash\``] : [];
-  const untrashed = state.leftovers
-    .all()
-    .filter(({ unitId, toTrash, migrationId }) => unitId === unit.id && toTrash && migrationId !== undefined)
+  const untrashed = copiesOf(state, unit.id)
+    .filter((copy) => isLeftover(copy) && copy.toTrash && copy.migrationId !== undefined)
     .map(({ server }) => `the one that a move left on ${server}, once that agent has put it in the trash`);
   return [...untrashed, ...trashed.slice(0, COPIES_NAMED).map((copy) => describeCopy(state, copy)), ...older];
 }
@@ -92,8 +92,8 @@ function startFrom(state: RootState, unit: UnitRecord, trashed: Trashed, reason:
     throw new Refused("not_allowed", `${entry.id} holds the data of ${ownerOfEntry(entry)}, not that of ${label}`);
   if (server.node.zone !== unit.zone)
     throw new Refused("other_zone", `${entry.id} is in zone ${server.node.zone}, and ${label} is in ${unit.zone}`);
-  if (isAlive(state, unit.server)) requireIdle(state, unit);
-  if (server.address !== unit.server) {
+  if (isAlive(state, homeOf(state, unit))) requireIdle(state, unit);
+  if (server.address !== homeOf(state, unit)) {
     // The copy has its disk already.
     const { size, ...rest } = demandOf(state, unit);
     const failed = failedRules(bookAt(state, server.address), { ...rest, size: { ...size, dataDiskMb: 0 } });
@@ -117,13 +117,13 @@ function startFrom(state: RootState, unit: UnitRecord, trashed: Trashed, reason:
     replaceUnit(state, unit, server.address, { cause: "replace", reason });
   }
   // With its data on record, a restore that fails leaves it waiting, and never empty.
-  reorder(state, unit.id, { restore: entry.id, created: true });
+  reissue(state, unit.id, { restore: entry.id, created: true });
   reviewTrash(state, server.address);
 }
 
 function startEmpty(state: RootState, unit: UnitRecord, reason: string): void {
-  if (isAlive(state, unit.server)) {
-    reorder(state, unit.id, { dataId: state.randomId(), created: false, revision: unit.revision + 1 });
+  if (isAlive(state, homeOf(state, unit))) {
+    reissue(state, unit.id, { dataId: state.randomId(), created: false, revision: unit.revision + 1 });
     return;
   }
   const { size, ...rest } = demandOf(state, unit);
@@ -139,24 +139,25 @@ function startEmpty(state: RootState, unit: UnitRecord, reason: string): void {
 
 export function giveUp(state: RootState, unitId: number, { from, empty, stopped }: GivingUp = {}): GivenUp {
   const before = unitNumbered(state, unitId);
-  const label = unitLabel(state, before);
-  if (isAlive(state, before.server) && currentHealth(before)?.state !== "dataMissing")
-    throw new Refused("not_allowed", `${label} is not waiting for its data: ${before.server} is alive and has it`);
+  const [label, home] = [unitLabel(state, before), homeOf(state, before)];
+  if (isAlive(state, home) && currentHealth(before)?.state !== "dataMissing")
+    throw new Refused("not_allowed", `${label} is not waiting for its data: ${home} is alive and has it`);
   if (from !== undefined && empty) throw new Refused("not_allowed", "it can start from a copy or empty, not both");
-  const reason = `an operator gave up its data on ${before.server}`;
+  const reason = `an operator gave up its data on ${home}`;
   const atSource = hasCopyAtSource(state, before);
   const fellBack = fallBackToSource(state, before, reason);
   if (state.activeMigrationOfUnit.count(unitId) > 0)
     throw new Refused("already_migrating", `the last move of ${label} is still ending; try again shortly`);
   const unit = state.units.get(unitId);
-  const trashed = from === undefined ? undefined : trashedAs(state, from, unit.server);
+  const trashed = from === undefined ? undefined : trashedAs(state, from, homeOf(state, unit));
   const resumes = fellBack && atSource && !trashed && !empty;
   if (trashed) startFrom(state, unit, trashed, reason);
   else if (!resumes && !empty && holdsData(state, before)) throw refusalToStartEmpty(state, unit);
   else if (!resumes) startEmpty(state, unit, reason);
-  const after = stopped ? reorder(state, unitId, { stopped }) : state.units.get(unitId);
+  const after = stopped ? reissue(state, unitId, { stopped }) : state.units.get(unitId);
+  const server = homeOf(state, after);
   const data = trashed ? `from ${trashed.entry.id}` : resumes ? "from the copy that its move left there" : "empty";
-  const message = `${label} ${after.stopped ? "is set up, stopped," : "starts"} on ${after.server} ${data}: ${reason}`;
+  const message = `${label} ${after.stopped ? "is set up, stopped," : "starts"} on ${server} ${data}: ${reason}`;
   state.record({ kind: "give_up_unit", severity: "warning", message, ...aboutUnit(state, after) });
-  return { server: after.server, message, copies: describeCopies(state, after, from) };
+  return { server, message, copies: describeCopies(state, after, from) };
 }

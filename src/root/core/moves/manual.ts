@@ -1,6 +1,7 @@
 import type { FailedRule } from "../../../model/refusal.js";
 import { Refused } from "../../../model/refused.js";
 import { failedRules } from "../../../planner/rules/fit.js";
+import { homeOf, homeServerOf } from "../copies/look-up.js";
 import { bookAt, demandOf, statusOf } from "../state/ledger.js";
 import { aboutUnit, isAlive, serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
@@ -19,16 +20,16 @@ export function departureBlocker(state: RootState, unit: UnitRecord): Refused | 
   const move = state.activeMigrationOfUnit.first(unit.id);
   if (move) return new Refused("already_migrating", `${label} is already moving to ${move.to}`);
   if (unit.restore !== undefined) return new Refused("in_use", `${label} is restoring ${unit.restore}`);
-  if (state.servers.get(unit.server).maintenance) {
+  if (homeServerOf(state, unit).maintenance) {
     return new Refused(
       "server_unreachable",
-      `${label} is on a server in maintenance; run \`ballast undrain ${unit.server}\` first`,
+      `${label} is on a server in maintenance; run \`ballast undrain ${homeOf(state, unit)}\` first`,
     );
   }
-  const status = statusOf(state.servers.get(unit.server));
+  const status = statusOf(homeServerOf(state, unit));
   if (status !== "inactive" && status !== "lost") return undefined;
   const cure = "wait for it, or see with `ballast give-up` what the unit could start from elsewhere";
-  return new Refused("server_unreachable", `${label} is on ${unit.server}, which is ${status}; ${cure}`);
+  return new Refused("server_unreachable", `${label} is on ${homeOf(state, unit)}, which is ${status}; ${cure}`);
 }
 
 /** Gives the migration's id, or nothing when the unit is at the destination already. */
@@ -38,7 +39,7 @@ export function migrate(state: RootState, unitId: number, to: string): number | 
   const { zone } = serverAt(state, to).node;
   const running = state.activeMigrationOfUnit.first(unitId);
   if (running?.to === to && !running.abort) return running.id;
-  if (!running && unit.server === to) return undefined;
+  if (!running && homeOf(state, unit) === to) return undefined;
   if (zone !== unit.zone)
     throw new Refused(
       "other_zone",
@@ -67,7 +68,8 @@ export function migrate(state: RootState, unitId: number, to: string): number | 
 export function cancelMigration(state: RootState, unitId: number): number {
   const unit = unitNumbered(state, unitId);
   const move = state.activeMigrationOfUnit.first(unitId);
-  if (!move) throw new Refused("not_migrating", `${unitLabel(state, unit)} is not migrating; it is on ${unit.server}`);
+  if (!move)
+    throw new Refused("not_migrating", `${unitLabel(state, unit)} is not migrating; it is on ${homeOf(state, unit)}`);
   const message = `cancelling the move of ${unitLabel(state, unit)}, as asked`;
   if (!move.abort)
     state.record({ kind: "cancel_migrate_unit", message, ...aboutUnit(state, unit), migration: move.id });

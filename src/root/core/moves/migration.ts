@@ -1,11 +1,12 @@
 // The edits that take a migration from one phase to the next. progress.ts decides when.
 import { isCommitted, type MigrationCause, type MigrationPhase } from "../../../model/migration.js";
 import { formatElapsed } from "../../../model/quantities.js";
+import { discardCopy, forgetCopy, swapRoles } from "../copies/changes.js";
+import { copyIn, homeOf } from "../copies/look-up.js";
 import { aboutUnit, holdsData, keepsData, tenantOf, unitLabel } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { leftoverKey } from "../state/tables.js";
-import { discardCopy, reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 
 const ENDED_MIGRATIONS_KEPT = 2000;
 
@@ -24,7 +25,7 @@ export function beginMigration(state: RootState, unit: UnitRecord, to: string, w
     unitId: unit.id,
     tenantId: tenantOf(state, unit)?.id,
     zone: unit.zone,
-    from: unit.server,
+    from: homeOf(state, unit),
     to,
     phase: "queued",
     history: [{ phase: "queued", at: state.now }],
@@ -34,7 +35,8 @@ export function beginMigration(state: RootState, unit: UnitRecord, to: string, w
     sealed: false,
     sentBytes: 0,
   });
-  const message = `moving ${unitLabel(state, unit)} from ${unit.server} to ${to}: ${why.reason}`;
+  state.copies.put({ role: "incoming", unitId: unit.id, server: to });
+  const message = `moving ${unitLabel(state, unit)} from ${homeOf(state, unit)} to ${to}: ${why.reason}`;
   state.record({ kind: "migrate_unit", message, ...aboutUnit(state, unit), migration: move.id });
   return move;
 }
@@ -46,7 +48,7 @@ export function enter(
   patch: Partial<MigrationRecord> = {},
 ): void {
   state.migrations.update(move.id, { ...patch, phase, history: [...move.history, { phase, at: state.now }] });
-  reorder(state, move.unitId);
+  reissue(state, move.unitId);
 }
 
 export function leaveQueue(state: RootState, move: MigrationRecord): void {
@@ -56,14 +58,9 @@ export function leaveQueue(state: RootState, move: MigrationRecord): void {
   enter(state, move, unit.deployment ? "preparing" : "waiting", { copiesData: holdsData(state, unit), mustBeReady });
 }
 
-/** The commit point. It is saved before any order to start leaves. */
 export function commit(state: RootState, move: MigrationRecord): void {
-  const unit = state.units.get(move.unitId);
-  state.units.update(unit.id, {
-    server: move.to,
-    health: undefined,
-    created: move.copiesData && keepsData(state, unit),
-  });
+  swapRoles(state, move.unitId, "incoming");
+  state.units.update(move.unitId, { created: move.copiesData && keepsData(state, state.units.get(move.unitId)) });
   enter(state, move, "starting");
 }
 
@@ -88,7 +85,7 @@ export function abort(
   if (move.phase === "queued") {
     finish(state, state.migrations.update(move.id, ending));
   } else if (isCommitted(move.phase)) {
-    state.leftovers.delete(leftoverKey(move.unitId, move.from));
+    forgetCopy(state, { role: "leftover", unitId: move.unitId, server: move.from });
     enter(state, move, "turning", ending);
   } else {
     enter(state, move, "undoing", ending);
@@ -120,6 +117,7 @@ export function downSince(move: MigrationRecord): number | undefined {
 export function finish(state: RootState, move: MigrationRecord): void {
   const outcome = move.abort?.as ?? "done";
   enter(state, move, outcome, { secret: "" });
+  forgetCopy(state, copyIn(state, move.unitId, "incoming"));
   const unit = state.units.get(move.unitId);
   const route = `${unitLabel(state, unit)} from ${move.from} to ${move.to}`;
   const took = formatElapsed(state.now - (move.history[0]?.at ?? state.now));

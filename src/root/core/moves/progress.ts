@@ -1,11 +1,11 @@
 // When a migration goes on: on what its two agents report, and on the state of its servers and tasks.
 import { formatDuration } from "../../../model/quantities.js";
 import type { ServiceHealth, UnitReport } from "../../../protocol/agent/reports.js";
+import { homeOf, leftoverAt } from "../copies/look-up.js";
 import { statusOf } from "../state/ledger.js";
 import { currentHealth, holdsData, isAlive } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { leftoverKey } from "../state/tables.js";
 import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
 import { noteFailedArrival } from "./blame.js";
 import { abort, beginMigration, commit, downSince, enter, finish, leaveQueue, release } from "./migration.js";
@@ -112,12 +112,12 @@ function awaitTurn(state: RootState, move: MigrationRecord, unit: UnitRecord): v
 }
 
 function isCleared(state: RootState, move: MigrationRecord, server: string): boolean {
-  return !state.leftovers.find(leftoverKey(move.unitId, server)) || !isAlive(state, server);
+  return !leftoverAt(state, move.unitId, server) || !isAlive(state, server);
 }
 
 /** An undone move lasts until its service is back, so that the cap per tenant keeps another from stopping meanwhile. */
 function isBackUp(state: RootState, unit: UnitRecord): boolean {
-  if (!unit.deployment || !isAlive(state, unit.server)) return true;
+  if (!unit.deployment || !isAlive(state, homeOf(state, unit))) return true;
   const health = currentHealth(unit);
   return health !== undefined && (!["starting", "stopping"].includes(health.state) || health.failedStarts > 0);
 }

@@ -4,10 +4,11 @@ import { isCommitted } from "../../../model/migration.js";
 import { BYTES_PER_MB, formatBytes } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import type { TrashEntry } from "../../../protocol/agent/reports.js";
+import { homeOf, unitsAtHome } from "../copies/look-up.js";
 import { aboutUnit, isAlive, keepsData, tenantOf, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 import { requireIdle } from "../units/placement.js";
 
 /** Called when a unit's service is ready. A move that has yet to commit proves nothing about its destination. */
@@ -22,7 +23,7 @@ export function isDoomed(server: ServerRecord, entry: TrashEntry): boolean {
 }
 
 function restorerOf(state: RootState, server: ServerRecord, entryId: string): UnitRecord | undefined {
-  return state.unitsOnServer.get(server.address).find(({ restore }) => restore === entryId);
+  return unitsAtHome(state, server.address).find(({ restore }) => restore === entryId);
 }
 
 /** A move's source copy is spare once the data has served at its new home, and while nothing says that it is lost. */
@@ -30,7 +31,8 @@ function isSpare(state: RootState, entry: TrashEntry, wasSpare: boolean): boolea
   const unit = state.units.find(entry.unitId);
   if (!unit) return wasSpare;
   const isProven = entry.migrationId !== undefined && entry.migrationId <= (unit.provenMove ?? 0);
-  const isThere = isAlive(state, unit.server) && unit.health?.state !== "dataMissing" && unit.restore === undefined;
+  const isThere =
+    isAlive(state, homeOf(state, unit)) && unit.health?.state !== "dataMissing" && unit.restore === undefined;
   return isProven && isThere && entry.dataId === unit.dataId;
 }
 
@@ -40,7 +42,7 @@ export function reviewTrash(state: RootState, address: string): void {
   const { trash, trashOrders: before } = server;
   if (trash.length === 0 && !before) return;
   const wereSpare = new Set(before?.spare);
-  const restoring = new Set(state.unitsOnServer.get(address).map(({ restore }) => restore));
+  const restoring = new Set(unitsAtHome(state, address).map(({ restore }) => restore));
   const spares = trash.filter((entry) => !restoring.has(entry.id) && isSpare(state, entry, wereSpare.has(entry.id)));
   const orders = {
     spare: spares.map(({ id }) => id),
@@ -114,23 +116,26 @@ export function restoreFromTrash(
 ): { units: number[] } {
   const unit = unitNumbered(state, unitId);
   const label = unitLabel(state, unit);
-  const trashed = trashedAs(state, entryId, unit.server);
+  const trashed = trashedAs(state, entryId, homeOf(state, unit));
   const { address } = trashed.server;
   requireRestorable(state, trashed, unit);
   const isOwn = isOwnEntry(state, trashed.entry, unit);
   const whose = `the data of ${ownerOfEntry(trashed.entry)}`;
   if (!isOwn && !otherTenant)
     throw new Refused("not_allowed", `${entryId} holds ${whose}; add --other-tenant to give it to ${label}`);
-  if (address !== unit.server) {
-    const waits = !isAlive(state, unit.server) || unit.health?.state === "dataMissing";
+  if (address !== homeOf(state, unit)) {
+    const waits = !isAlive(state, homeOf(state, unit)) || unit.health?.state === "dataMissing";
     const cure = waits
       ? `\`ballast give-up ${unitId} --from ${entryId}\``
       : `\`ballast migrate ${unitId} ${address}\` first`;
-    throw new Refused("not_allowed", `${entryId} is on ${address}, and ${label} is on ${unit.server}; run ${cure}`);
+    throw new Refused(
+      "not_allowed",
+      `${entryId} is on ${address}, and ${label} is on ${homeOf(state, unit)}; run ${cure}`,
+    );
   }
   requireIdle(state, unit);
   if (unit.restore !== undefined) throw new Refused("in_use", `${label} is still restoring ${unit.restore}`);
-  reorder(state, unitId, { restore: entryId });
+  reissue(state, unitId, { restore: entryId });
   reviewTrash(state, address);
   const message = `restoring ${entryId}${isOwn ? "" : `, ${whose},`} into ${label}`;
   state.record({ kind: "restore_unit", message, ...aboutUnit(state, unit) });

@@ -2,6 +2,7 @@
 import { InputError } from "../../../model/errors.js";
 import { Refused } from "../../../model/refused.js";
 import { counted } from "../../../model/text.js";
+import { homeOf, leftoversOn } from "../copies/look-up.js";
 import { statusOf } from "../state/ledger.js";
 import { unitsOfTenant, zoneNamed } from "../state/look-up.js";
 import type { PoolRecord, TenantRecord } from "../state/records.js";
@@ -45,10 +46,10 @@ export function grantPool(state: RootState, pool: PoolRecord, tenant: TenantReco
   }
   const indexes = freeIndexes(unitsOfTenant(state, tenant.id));
   for (const unit of state.unitsOfPool.get(pool.id)) {
-    if (state.leftoversOnServer.get(unit.server).some((copy) => copy.tenant === tenant.name))
+    if (leftoversOn(state, homeOf(state, unit)).some((copy) => copy.tenant === tenant.name))
       throw new OceanBaseRefused(
         "old_copy_on_server",
-        `${unit.server} still holds an old unit of tenant ${tenant.name}`,
+        `${homeOf(state, unit)} still holds an old unit of tenant ${tenant.name}`,
       );
     state.units.update(unit.id, { index: indexes.next().value });
   }

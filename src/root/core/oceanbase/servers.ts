@@ -2,6 +2,7 @@
 import { Refused } from "../../../model/refused.js";
 import { counted } from "../../../model/text.js";
 import { undrain } from "../commands/servers.js";
+import { leftoversOn } from "../copies/look-up.js";
 import { cancelMigration, migrate } from "../moves/manual.js";
 import { serverAt, tenantOf, unitNumbered, zoneNamed } from "../state/look-up.js";
 import type { InertOptions, ServerRecord } from "../state/records.js";
@@ -97,7 +98,7 @@ export function migrateUnit(state: RootState, unitId: number, to: string): void 
   if (!state.servers.find(to))
     throw new OceanBaseRefused("unknown_destination", `there is no server ${to}; see DBA_OB_SERVERS`);
   const tenant = tenantOf(state, unit)?.name;
-  if (!running && state.leftoversOnServer.get(to).some((copy) => copy.tenant === tenant))
+  if (!running && leftoversOn(state, to).some((copy) => copy.tenant === tenant))
     throw new OceanBaseRefused(
       "old_copy_on_server",
       `${to} still holds an old unit of tenant ${tenant}; try again shortly`,

@@ -3,10 +3,11 @@ import { parseSwitch } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import { reshapePool } from "../commands/pools.js";
 import { revokePool } from "../commands/tenants.js";
+import { allLeftovers } from "../copies/look-up.js";
 import { poolNamed, unitsOfTenant } from "../state/look-up.js";
 import type { InertOptions, TenantRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 import { requireIdle } from "../units/placement.js";
 import { checkUnitCount, checkZoneList, grantPool } from "./pools.js";
 import { OceanBaseRefused } from "./refused.js";
@@ -58,10 +59,9 @@ export function renameTenant(state: RootState, tenant: TenantRecord, name: strin
   const units = unitsOfTenant(state, tenant.id);
   for (const unit of units) requireIdle(state, unit);
   state.tenants.update(tenant.id, { name, modifiedAt: state.now });
-  for (const unit of units) reorder(state, unit.id);
+  for (const unit of units) reissue(state, unit.id);
   for (const hold of state.holdsOfTenant.get(tenant.name)) state.holds.put({ ...hold, tenant: name });
-  for (const copy of state.leftovers.all())
-    if (copy.tenant === tenant.name) state.leftovers.put({ ...copy, tenant: name });
+  for (const copy of allLeftovers(state)) if (copy.tenant === tenant.name) state.copies.put({ ...copy, tenant: name });
   for (const task of state.queuedTasksOfTenant.get(tenant.id)) state.tasks.put({ ...task, tenant: name });
   state.record({ kind: "rename_tenant", message: `renamed tenant ${tenant.name} to ${name}`, tenant: name });
 }

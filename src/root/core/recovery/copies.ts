@@ -2,7 +2,6 @@
 import type { UnitMemo } from "../../../protocol/agent/memo.js";
 import type { HostOrder } from "../../../protocol/agent/orders.js";
 import type { UnitReport } from "../../../protocol/agent/reports.js";
-import type { UnitRecord } from "../state/records.js";
 import type { Witness } from "./hearing.js";
 
 export interface Copy {
@@ -13,6 +12,9 @@ export interface Copy {
   readonly order: HostOrder | undefined;
   readonly report: UnitReport | undefined;
 }
+
+/** What the store says of the unit. */
+type Stored = Pick<UnitMemo, "generation" | "home">;
 
 export type Verdict =
   | { readonly kind: "asStored" }
@@ -63,16 +65,16 @@ function mayRunElsewhere({ order }: Copy, { heard }: Surroundings): boolean {
   return !destination || (destination.isAhead && !told);
 }
 
-function isAsStored(record: UnitRecord, copies: readonly Copy[], around: Surroundings): boolean {
+function isAsStored(record: Stored, copies: readonly Copy[], around: Surroundings): boolean {
   const [latest] = copies;
-  const atHome = copies.find(({ address }) => address === record.server);
-  if (atHome ? mayRunElsewhere(atHome, around) : around.heard.get(record.server)?.isAhead) return false;
+  const atHome = copies.find(({ address }) => address === record.home);
+  if (atHome ? mayRunElsewhere(atHome, around) : around.heard.get(record.home)?.isAhead) return false;
   if (!latest?.witness.isAhead || latest.memo.generation < record.generation) return true;
-  return latest.memo.generation === record.generation && latest.memo.home === record.server;
+  return latest.memo.generation === record.generation && latest.memo.home === record.home;
 }
 
 /** In doubt, a unit that keeps data stays where its data is, and does not start. */
-export function judge(record: UnitRecord | undefined, copies: readonly Copy[], around: Surroundings): Verdict {
+export function judge(record: Stored | undefined, copies: readonly Copy[], around: Surroundings): Verdict {
   if (record && isAsStored(record, copies, around)) return { kind: "asStored" };
   const [latest] = copies;
   if (!latest) return { kind: "gone" };

@@ -1,4 +1,5 @@
 import type { Memo, TenantMemo, UnitMemo } from "../../../protocol/agent/memo.js";
+import { homeOf, leftoversOn } from "../copies/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { currentReign } from "./reigns.js";
@@ -9,7 +10,7 @@ function tenantMemo(tenant: TenantRecord): TenantMemo {
 }
 
 function unitMemo(state: RootState, unit: UnitRecord): UnitMemo {
-  const { id, createdAt, generation, server: home, index, created, stopped, pinned, gatewayPort, deployment } = unit;
+  const { id, createdAt, generation, index, created, stopped, pinned, gatewayPort, deployment } = unit;
   const pool = state.pools.get(unit.poolId);
   const { name, modifiedAt, size, implicit } = state.configs.get(pool.configId);
   const tenant = state.tenants.find(pool.tenantId);
@@ -17,7 +18,7 @@ function unitMemo(state: RootState, unit: UnitRecord): UnitMemo {
     id,
     createdAt,
     generation,
-    home,
+    home: homeOf(state, unit),
     index,
     created,
     stopped,
@@ -41,6 +42,6 @@ export function memoFor(state: RootState, address: string, units: readonly UnitR
     parameters: Object.fromEntries(state.parameters.all().map(({ name, text }) => [name, text])),
     server: { id, drained, maintenance },
     units: units.map((unit) => unitMemo(state, unit)),
-    leftovers: state.leftoversOnServer.get(address).map(({ unitId, tenant, size }) => ({ unitId, tenant, size })),
+    leftovers: leftoversOn(state, address).map(({ unitId, tenant, size }) => ({ unitId, tenant, size })),
   };
 }

@@ -1,5 +1,6 @@
 // A task runs once, so one that may have run since the store's time is never started.
 import type { TaskOrder } from "../../../protocol/agent/orders.js";
+import { homeOf } from "../copies/look-up.js";
 import { tenantOf } from "../state/look-up.js";
 import type { TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -40,7 +41,7 @@ function takeTask(state: RootState, server: string, order: TaskOrder, note: Note
     stop: stop ? { ...stop, reason: before?.stop?.reason ?? "it had been told to stop" } : before?.stop,
     ending: undefined,
   });
-  if (unit?.server !== server) loseTask(state, task, `its unit has left ${server}`);
+  if (homeOf(state, { id: unitId }) !== server) loseTask(state, task, `its unit has left ${server}`);
   else if (!before?.placement) note({ message: `task ${id} of ${tenant} is taken over on ${server}`, tenant, server });
 }
 

@@ -1,11 +1,13 @@
 // Makes the records of units agree with the copies that agents have.
+
+import { deleteUnit, discardCopy, forgetCopy } from "../copies/changes.js";
+import { allLeftovers, copyAt, homeOf, homeServerOf, hostsOf, leftoverAt, leftoversOn } from "../copies/look-up.js";
 import { finish } from "../moves/migration.js";
 import { aboutUnit, keepsData, unitLabel } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { leftoverKey } from "../state/tables.js";
 import { loseTask } from "../tasks/lifecycle.js";
-import { discardCopy, reorder } from "../units/orders.js";
+import { reissue } from "../units/orders.js";
 import { type Copy, compareWitnesses, copiesOf, judge, type Surroundings, type Verdict } from "./copies.js";
 import type { Note } from "./findings.js";
 import type { Witness } from "./hearing.js";
@@ -15,18 +17,13 @@ const SUPERSEDED = "a recovery found that the unit lives elsewhere";
 
 /** What an agent that is ahead has been told to discard replaces what the store had for it. */
 function takeLeftovers(state: RootState, { status: { address }, held }: Witness): void {
-  for (const { unitId } of state.leftoversOnServer.get(address)) state.leftovers.delete(leftoverKey(unitId, address));
+  for (const leftover of leftoversOn(state, address)) forgetCopy(state, leftover);
   for (const room of held?.memo.leftovers ?? []) {
     const order = held?.units.find(({ unitId }) => unitId === room.unitId);
     if (order?.intent !== "discard") continue;
     const { generation, stop, toTrash, reason } = order;
-    state.leftovers.put({ ...room, server: address, generation, stop, toTrash, reason });
+    state.copies.put({ role: "leftover", ...room, server: address, generation, stop, toTrash, reason });
   }
-}
-
-function partiesTo(state: RootState, unit: UnitRecord | undefined): string[] {
-  const move = unit && state.activeMigrationOfUnit.first(unit.id);
-  return move ? [move.from, move.to] : unit ? [unit.server] : [];
 }
 
 function discardStray(state: RootState, { address, memo, order, report }: Copy, note: Note): void {
@@ -34,7 +31,7 @@ function discardStray(state: RootState, { address, memo, order, report }: Copy, 
   const { id: unitId, generation, config } = memo;
   const { tenant, service } = order;
   const copy = { unitId, server: address, generation, tenant, size: config.size };
-  state.leftovers.put({ ...copy, stop: service.stop, toTrash: service.keepData, reason: SUPERSEDED });
+  state.copies.put({ role: "leftover", ...copy, stop: service.stop, toTrash: service.keepData, reason: SUPERSEDED });
   const runs = report?.health.pid !== undefined;
   const fate = `${runs ? "is stopped, and " : ""}${service.keepData ? "goes to the trash" : "is discarded"}`;
   const message = `the outdated copy of unit ${unitId} on ${address} ${fate}`;
@@ -45,8 +42,8 @@ function letGo(state: RootState, unit: UnitRecord, newHome: string | undefined):
   const move = state.activeMigrationOfUnit.first(unit.id);
   const abort = { as: "failed", reason: "its agents know of later orders than the store does" } as const;
   if (move) finish(state, state.migrations.update(move.id, { abort }));
-  for (const task of newHome === unit.server ? [] : state.runningTasksOfUnit.get(unit.id))
-    loseTask(state, task, `its unit has left ${unit.server}`);
+  for (const task of newHome === homeOf(state, unit) ? [] : state.runningTasksOfUnit.get(unit.id))
+    loseTask(state, task, `its unit has left ${homeOf(state, unit)}`);
 }
 
 function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }, generation: number): UnitRecord {
@@ -57,7 +54,6 @@ function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }
     ...{ id, createdAt, modifiedAt: state.now, index, generation, created, pinned, gatewayPort },
     poolId: pool.id,
     zone: state.servers.get(home).node.zone,
-    server: home,
     stopped: stopped || halt,
     // Its last move may have been made by hand.
     rest: { until: state.now + state.settings.balance_cool_down, reason: "it was taken over in a recovery" },
@@ -74,7 +70,7 @@ function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }
 
 function noteChange(
   state: RootState,
-  before: UnitRecord | undefined,
+  formerHome: string | undefined,
   verdict: Verdict & { kind: "at" },
   note: Note,
 ): void {
@@ -82,45 +78,49 @@ function noteChange(
   const [label, about] = [unitLabel(state, unit), aboutUnit(state, unit)];
   if (verdict.halt) {
     const other = verdict.by.order?.move?.to ?? verdict.by.memo.home;
-    const doubt = `${label} stays stopped on ${unit.server}: it was moving, and may have newer data on ${other} or beyond`;
+    const doubt = `${label} stays stopped on ${homeOf(state, unit)}: it was moving, and may have newer data on ${other} or beyond`;
     note({ message: `${doubt}; \`ballast start ${unit.id}\` starts it here`, ...about, needsOperator: true });
-  } else if (!before) note({ message: `${label} is taken over where it is, on ${unit.server}`, ...about });
-  else if (before.server !== unit.server)
-    note({ message: `${label} has moved from ${before.server} to ${unit.server}`, ...about });
-  else note({ message: `${label} keeps the newer orders that ${unit.server} has`, ...about });
+  } else if (formerHome === undefined)
+    note({ message: `${label} is taken over where it is, on ${homeOf(state, unit)}`, ...about });
+  else if (formerHome !== homeOf(state, unit))
+    note({ message: `${label} has moved from ${formerHome} to ${homeOf(state, unit)}`, ...about });
+  else note({ message: `${label} keeps the newer orders that ${homeOf(state, unit)} has`, ...about });
 }
 
 function takeUnit(state: RootState, verdict: Verdict & { kind: "at" }, copies: readonly Copy[], note: Note): void {
   const { id } = verdict.by.memo;
   const before = state.units.find(id);
-  const silentParties = partiesTo(state, before).filter((address) => !state.hearings.has(address));
+  const formerHome = before && homeOf(state, before);
+  const silentParties = hostsOf(state, id).filter((address) => !state.hearings.has(address));
   if (before) letGo(state, before, verdict.home);
-  const discarded = state.leftovers.find(leftoverKey(id, verdict.home))?.generation ?? 0;
+  const discarded = leftoverAt(state, id, verdict.home)?.generation ?? 0;
   // In doubt the generation stays as it is, so that the word of a server which returns later can still be the latest.
   state.units.put(
     recordOf(state, verdict, Math.max(copies[0]?.memo.generation ?? 0, before?.generation ?? 0, discarded)),
   );
-  state.leftovers.delete(leftoverKey(id, verdict.home));
-  noteChange(state, before, verdict, note);
+  forgetCopy(state, { role: "leftover", unitId: id, server: verdict.home });
+  // No commit point: that has been passed, in the saves that the store has lost.
+  state.copies.put({ role: "home", unitId: id, server: verdict.home });
+  noteChange(state, formerHome, verdict, note);
   if (!verdict.sure) return;
-  reorder(state, id);
+  reissue(state, id);
   for (const address of silentParties) discardCopy(state, id, address, SUPERSEDED);
 }
 
 function forgetUnit(state: RootState, unit: UnitRecord, note: Note): void {
   note({ message: `${unitLabel(state, unit)} is forgotten: no agent has it any more`, ...aboutUnit(state, unit) });
-  const silentParties = partiesTo(state, unit).filter((address) => !state.hearings.has(address));
+  const silentParties = hostsOf(state, unit.id).filter((address) => !state.hearings.has(address));
   letGo(state, unit, undefined);
   for (const address of silentParties) discardCopy(state, unit.id, address, SUPERSEDED);
-  state.units.delete(unit.id);
+  deleteUnit(state, unit.id);
 }
 
 /** An order to discard a copy may be all that shows that the unit's orders went on. */
 function outdateDiscards(state: RootState): void {
-  for (const { unitId, generation } of state.leftovers.all()) {
+  for (const { unitId, generation } of allLeftovers(state)) {
     const unit = state.units.find(unitId);
     if (!unit || unit.generation >= generation) continue;
-    letGo(state, unit, unit.server);
+    letGo(state, unit, homeOf(state, unit));
     state.units.update(unitId, { generation: generation + 1 });
   }
 }
@@ -131,7 +131,7 @@ function endOutdatedMoves(state: RootState, copies: ReadonlyMap<number, Copy[]>,
     const hasLeft = (address: string): boolean =>
       heard.get(address)?.isAhead === true && !copies.get(unitId)?.some((copy) => copy.address === address);
     const unit = state.units.get(unitId);
-    if (hasLeft(from) || hasLeft(to)) letGo(state, unit, unit.server);
+    if (hasLeft(from) || hasLeft(to)) letGo(state, unit, homeOf(state, unit));
   }
 }
 
@@ -139,7 +139,7 @@ function endOutdatedMoves(state: RootState, copies: ReadonlyMap<number, Copy[]>,
 export function assumeDataExists(state: RootState, witnesses: readonly Witness[]): void {
   const heardFolders = new Set(witnesses.map(({ status }) => status.folderId));
   for (const unit of state.units.all()) {
-    if (unit.created || !keepsData(state, unit) || heardFolders.has(state.servers.get(unit.server).folderId)) continue;
+    if (unit.created || !keepsData(state, unit) || heardFolders.has(homeServerOf(state, unit).folderId)) continue;
     state.units.update(unit.id, { created: true });
   }
 }
@@ -162,7 +162,11 @@ export function reconcileUnits(state: RootState, witnesses: readonly Witness[], 
   const copies = withoutNamesakes(state, copiesOf(witnesses), note);
   const cases = [...new Set([...state.units.all().map(({ id }) => id), ...copies.keys()])].map((id) => {
     const [record, found] = [state.units.find(id), copies.get(id) ?? []];
-    return { record, found, verdict: judge(record, found, around) };
+    return {
+      record,
+      found,
+      verdict: judge(record && { generation: record.generation, home: homeOf(state, record) }, found, around),
+    };
   });
   for (const witness of witnesses) if (witness.isAhead) takeLeftovers(state, witness);
   const believed = cases.flatMap(({ record, found, verdict }) => {
@@ -183,10 +187,7 @@ export function reconcileUnits(state: RootState, witnesses: readonly Witness[], 
   }
   endOutdatedMoves(state, copies, around);
   outdateDiscards(state);
-  for (const copy of [...copies.values()].flat()) {
-    const { address, memo } = copy;
-    const isParty = partiesTo(state, state.units.find(memo.id)).includes(address);
-    if (!isParty && !state.leftovers.find(leftoverKey(memo.id, address))) discardStray(state, copy, note);
-  }
+  for (const copy of [...copies.values()].flat())
+    if (!copyAt(state, copy.memo.id, copy.address)) discardStray(state, copy, note);
   settleOwners(state, pools, note);
 }

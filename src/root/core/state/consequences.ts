@@ -1,6 +1,7 @@
 // What each kind of edit touches: which books go stale, who needs new orders, and what may now go on.
 import { isDeepEqual } from "remeda";
 import { isOver } from "../../../model/migration.js";
+import { hostsOf, unitsAtHome } from "../copies/look-up.js";
 import { statusOf } from "./ledger.js";
 import { serviceMbOf, unitsOfTenant } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
@@ -17,11 +18,6 @@ function reissueOrders(state: RootState, address: string | undefined): void {
   if (address === undefined) return;
   state.presenceOf(address).version += 1;
   state.serversToTell.add(address);
-}
-
-function serversOf(state: RootState, unit: UnitRecord): string[] {
-  const move = state.activeMigrationOfUnit.first(unit.id);
-  return move ? [move.from, move.to] : [unit.server];
 }
 
 interface Layout<Row> {
@@ -47,7 +43,7 @@ function watchLayout<Key extends string | number, Row extends object>(
         for (const address of addressesOf?.(row) ?? []) addresses.add(address);
         for (const unit of unitsOf?.(row) ?? []) {
           visitUnit(unit.id);
-          for (const address of serversOf(state, unit)) addresses.add(address);
+          for (const address of hostsOf(state, unit.id)) addresses.add(address);
         }
       }
       for (const address of addresses) visitServer(address);
@@ -79,19 +75,16 @@ function watchLayouts(state: RootState): void {
     for (const server of [before, after]) if (server) state.books.zones.delete(server.node.zone);
   });
   watchLayout(state, state.units, {
-    essenceOf: (unit) => [unit.server, unit.poolId, unit.pinned, serviceMbOf(unit), unit.deployment?.serviceId],
+    essenceOf: (unit) => [unit.poolId, unit.pinned, serviceMbOf(unit), unit.deployment?.serviceId],
     unitsOf: (unit) => [unit],
-    addressesOf: (unit) => [unit.server],
   });
   watchLayout(state, state.migrations, {
     essenceOf: (move) => [isOver(move.phase), move.phase === "undoing"],
     addressesOf: (move) => (isOver(move.phase) ? [] : [move.from, move.to]),
   });
-  state.migrations.onEdit((before, after) => state.books.units.delete((after ?? before)?.unitId ?? 0));
-  watchLayout(state, state.leftovers, {
-    essenceOf: (leftover) => leftover.generation,
-    addressesOf: (leftover) => [leftover.server],
-  });
+  watchLayout(state, state.copies, { essenceOf: (copy) => copy, addressesOf: (copy) => [copy.server] });
+  for (const table of [state.migrations, state.copies])
+    table.onEdit((before, after) => state.books.units.delete((after ?? before)?.unitId ?? 0));
   watchLayout(state, state.holds, { essenceOf: (hold) => hold.size, addressesOf: (hold) => [hold.server] });
   watchLayout(state, state.pools, {
     essenceOf: (pool) => [pool.name, pool.configId, pool.tenantId],
@@ -125,7 +118,7 @@ function watchOrders(state: RootState): void {
   });
   state.units.onCommit((before, after) => {
     if (!after || before?.generation === after.generation) return;
-    for (const address of serversOf(state, after)) reissueOrders(state, address);
+    for (const address of hostsOf(state, after.id)) reissueOrders(state, address);
   });
   state.tasks.onCommit((before, after) => {
     const same = before?.state === after?.state && before?.stop === after?.stop;
@@ -147,8 +140,7 @@ function watchTenants(state: RootState): void {
     for (const pool of after ? state.poolsOfConfig.get(after.id) : []) review(pool.tenantId);
   });
   state.servers.onCommit((before, after) => {
-    if (before && after && statusOf(before) !== statusOf(after))
-      state.unitsOnServer.get(after.address).forEach(reviewOwner);
+    if (before && after && statusOf(before) !== statusOf(after)) unitsAtHome(state, after.address).forEach(reviewOwner);
   });
 }
 

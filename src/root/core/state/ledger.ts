@@ -13,8 +13,10 @@ import { atOnce, type Steps } from "../../../model/steps.js";
 import { bookOf } from "../../../planner/rules/books.js";
 import { type Demand, failedRules, type ServerBook } from "../../../planner/rules/fit.js";
 import { ZoneIndex } from "../../../planner/rules/zone-index.js";
+import { homeOf } from "../copies/look-up.js";
+import { type Claim, reservedBy } from "../copies/roles.js";
 import type { DeclaredBook } from "./book-cache.js";
-import { keepsData, serviceMbOf, tenantOf } from "./look-up.js";
+import { keepsData, measuredDataMb, serviceMbOf, tenantOf } from "./look-up.js";
 import type { ServerRecord, UnitRecord } from "./records.js";
 import type { RootState } from "./state.js";
 
@@ -26,10 +28,6 @@ export function statusOf(server: ServerRecord): ServerStatus {
   if (server.liveness !== "alive") return server.liveness;
   if (server.drained) return "draining";
   return server.setAside === undefined ? "active" : "blocked";
-}
-
-export function measuredDataMb(state: RootState, unit: UnitRecord): number {
-  return keepsData(state, unit) ? (state.presenceOf(unit.server).usage?.units[unit.id]?.dataMb ?? 0) : 0;
 }
 
 /** Its config's size. A smaller one frees memory only once the service has restarted within it. */
@@ -45,7 +43,7 @@ function describeUnit(state: RootState, unit: UnitRecord): ClusterUnit {
   return {
     id: unit.id,
     pool: state.pools.get(unit.poolId).name,
-    server: server ?? unit.server,
+    server: server ?? homeOf(state, unit),
     size: declaredSizeOf(state, unit),
     pinned: unit.pinned || (tenant?.pinned ?? false),
     keepData: keepsData(state, unit),
@@ -61,10 +59,6 @@ function declaredUnit(state: RootState, id: number): ClusterUnit {
   const unit = describeUnit(state, state.units.get(id));
   state.books.units.set(id, unit);
   return unit;
-}
-
-function homeOf(state: RootState, unit: ClusterUnit): string {
-  return unit.migratingTo === undefined ? unit.server : (state.units.find(unit.id)?.server ?? unit.server);
 }
 
 /** A unit takes the disk that it declares, or that its data fills if that is more. */
@@ -91,18 +85,19 @@ export function demandOf(state: RootState, unit: UnitRecord): Demand {
 
 /** Those at home on the server, and those on their way to or from it. */
 export function unitsTouching(state: RootState, address: string): UnitRecord[] {
-  const passing = state.activeMigrationsOnServer.get(address).map((move) => state.units.get(move.unitId));
-  return [...state.unitsOnServer.get(address), ...passing.filter((unit) => unit.server !== address)];
+  const whole = state.copiesOnServer.get(address).filter((copy) => reservedBy(state, copy) === "unit");
+  return whole.map(({ unitId }) => state.units.get(unitId));
 }
 
 function describeServer(state: RootState, address: string, forPlan?: number): DeclaredBook {
   const record = state.servers.get(address);
   const { zone, labels, milliCpu, memoryMb } = record.node;
   const units = unitsTouching(state, address).map((unit) => declaredUnit(state, unit.id));
-  const claims = [
-    ...state.leftoversOnServer.get(address).filter((leftover) => !units.some((unit) => unit.id === leftover.unitId)),
-    ...state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan),
-  ];
+  const claims: Claim[] = state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan);
+  for (const copy of state.copiesOnServer.get(address)) {
+    const room = reservedBy(state, copy);
+    if (room !== "unit" && !units.some((unit) => unit.id === copy.unitId)) claims.push(room);
+  }
   const maxMilliCpu = Math.floor((milliCpu * state.settings.resource_hard_limit) / 100);
   const server: ClusterServer = {
     address,
@@ -138,7 +133,8 @@ function withMeasuredDisk(state: RootState, { server, units }: DeclaredBook): Pi
   let dataDiskMb = (usage?.freeDiskMb ?? UNDECLARED) + (state.servers.find(server.address)?.trashOrders?.spareMb ?? 0);
   const measuredUnits = units.map((unit) => {
     if (!unit.keepData) return unit;
-    const home = homeOf(state, unit);
+    // A book may be read after its unit has been removed.
+    const home = (unit.migratingTo && state.copies.find(unit.id)?.server) ?? unit.server;
     const dataMb = (home === server.address ? usage : state.presenceOf(home).usage)?.units[unit.id]?.dataMb ?? 0;
     if (home === server.address) dataDiskMb += dataMb;
     return withData(unit, dataMb);

@@ -2,6 +2,7 @@
 import { Refused } from "../../../model/refused.js";
 import type { ServiceSpec } from "../../../model/tenant.js";
 import { didYouMean } from "../../../model/text.js";
+import { homeOf } from "../copies/look-up.js";
 import type * as Stored from "./records.js";
 import type { ServerRecord } from "./records.js";
 import type { RootState } from "./state.js";
@@ -82,6 +83,10 @@ export function holdsData(state: RootState, unit: Stored.UnitRecord): boolean {
   return unit.created && keepsData(state, unit);
 }
 
+export function measuredDataMb(state: RootState, unit: Stored.UnitRecord): number {
+  return keepsData(state, unit) ? (state.presenceOf(homeOf(state, unit)).usage?.units[unit.id]?.dataMb ?? 0) : 0;
+}
+
 /** Its health, if the report answers its present orders. */
 export function currentHealth(unit: Stored.UnitRecord): Stored.UnitRecord["health"] {
   return unit.health?.generation === unit.generation ? unit.health : undefined;
@@ -101,7 +106,7 @@ export function aboutUnit(
   state: RootState,
   unit: Stored.UnitRecord,
 ): Pick<Stored.EventRecord, "tenant" | "unit" | "server"> {
-  return { tenant: tenantOf(state, unit)?.name, unit: unit.id, server: unit.server };
+  return { tenant: tenantOf(state, unit)?.name, unit: unit.id, server: homeOf(state, unit) };
 }
 
 /** Its agent is there, though it may take no orders until it is upgraded. */

@@ -145,8 +145,6 @@ export interface UnitRecord extends Dated {
   readonly id: number;
   readonly poolId: number;
   readonly zone: string;
-  /** Its home: a move's source until the commit point, and its destination after. */
-  readonly server: string;
   /** Stable, and unique among the units of its tenant. */
   readonly index: number;
   readonly generation: number;
@@ -175,10 +173,17 @@ export interface UnitRecord extends Dated {
   readonly health?: (ServiceHealth & { readonly generation: number }) | undefined;
 }
 
-/** A copy that its server has yet to confirm as stopped and discarded. It keeps its room until then. */
-export interface LeftoverRecord {
+/** A unit's data on one server. copies/roles.ts says what each role means. */
+export type CopyRecord = Copy<"home"> | Copy<"incoming"> | Leftover;
+
+export interface Copy<Role extends string> {
+  readonly role: Role;
   readonly unitId: number;
   readonly server: string;
+}
+
+/** It may outlast its unit, so it carries all that its order and its room depend on. */
+export interface Leftover extends Copy<"leftover"> {
   readonly generation: number;
   readonly tenant: string;
   readonly size: Resources;

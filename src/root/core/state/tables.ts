@@ -5,8 +5,9 @@ import { Journal } from "./journal.js";
 import type * as Stored from "./records.js";
 import { Table } from "./table.js";
 
-export function leftoverKey(unitId: number, server: string): string {
-  return `${unitId}@${server}`;
+/** A home goes by its unit's id alone, so a unit cannot have two, and finding it takes no index. */
+export function copyKey({ role, unitId, server }: Stored.Copy<Stored.CopyRecord["role"]>): number | string {
+  return role === "home" ? unitId : `${role} ${unitId}@${server}`;
 }
 
 const byId = (row: { readonly id: number }): number => row.id;
@@ -30,7 +31,7 @@ export class Tables {
   readonly tenants = this.table<number, Stored.TenantRecord>("tenants", byId);
   readonly services = this.table<number, Stored.ServiceRecord>("services", byId);
   readonly units = this.table<number, Stored.UnitRecord>("units", byId);
-  readonly leftovers = this.table<string, Stored.LeftoverRecord>("leftovers", (l) => leftoverKey(l.unitId, l.server));
+  readonly copies = this.table<number | string, Stored.CopyRecord>("copies", copyKey);
   readonly migrations = this.table<number, Stored.MigrationRecord>("migrations", byId);
   readonly plans = this.table<number, Stored.PlanRecord>("plans", byId);
   readonly planMoves = this.table<number, Stored.PlanMovesRecord>("planMoves", (row) => row.planId);
@@ -57,10 +58,10 @@ export class Tables {
   readonly tenantsNamed = this.tenants.index((tenant) => [tenant.name]);
   readonly servicesOfTenant = this.services.index((service) => [service.tenantId]);
   readonly unitsOfPool = this.units.index((unit) => [unit.poolId]);
-  readonly unitsOnServer = this.units.index((unit) => [unit.server]);
   readonly unitsOnGatewayPort = this.units.index((unit) => [unit.gatewayPort]);
   readonly restedUnitsInZone = this.units.index((unit) => (unit.rest ? [unit.zone] : []));
-  readonly leftoversOnServer = this.leftovers.index((leftover) => [leftover.server]);
+  readonly copiesOnServer = this.copies.index((copy) => [copy.server]);
+  readonly copiesBesidesHome = this.copies.index((copy) => (copy.role === "home" ? [] : [copy.unitId]));
   readonly holdsOnServer = this.holds.index((hold) => [hold.server]);
   readonly holdsOfTenant = this.holds.index((hold) => [hold.tenant]);
   readonly migrationsByProgress = this.migrations.index((move) => [isOver(move.phase) ? "over" : "active"] as const);

@@ -1,4 +1,5 @@
 import { keepsApart } from "../../../model/enforcement.js";
+import { homeServerOf } from "../copies/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 
@@ -14,9 +15,9 @@ export function userOfTask(
 }
 
 export function isKeptApart(state: RootState, tenant: TenantRecord, unit: UnitRecord, beside: boolean): boolean {
-  return keepsApart(state.servers.get(unit.server).node.enforcement, userOfTask(state, tenant, unit, beside));
+  return keepsApart(homeServerOf(state, unit).node.enforcement, userOfTask(state, tenant, unit, beside));
 }
 
-export function notApart({ name }: TenantRecord, { server }: UnitRecord): string {
+export function notApart({ name }: TenantRecord, server: string): string {
   return `${server} cannot keep ${name} apart from its agent, so a tenant token runs nothing there; see \`ballast doctor agent\` on that machine`;
 }

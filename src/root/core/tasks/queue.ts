@@ -1,4 +1,5 @@
 import { formatSize } from "../../../model/quantities.js";
+import { homeOf, homeServerOf } from "../copies/look-up.js";
 import { statusOf } from "../state/ledger.js";
 import { currentHealth, unitsOfTenant } from "../state/look-up.js";
 import type { TaskRecord, TenantRecord, UnitRecord } from "../state/records.js";
@@ -11,8 +12,8 @@ export type Verdict = { readonly unit: UnitRecord } | { readonly wait: string } 
 
 /** Why the unit takes no task just now. */
 function closure(state: RootState, unit: UnitRecord, task: TaskRecord): string | undefined {
-  if (state.servers.get(unit.server).maintenance) return `unit ${unit.id} is on a server in maintenance`;
-  const status = statusOf(state.servers.get(unit.server));
+  if (homeServerOf(state, unit).maintenance) return `unit ${unit.id} is on a server in maintenance`;
+  const status = statusOf(homeServerOf(state, unit));
   if (status === "inactive" || status === "lost") return `unit ${unit.id} is on a server that is ${status}`;
   const phase = state.activeMigrationOfUnit.first(unit.id)?.phase;
   if (phase !== undefined && phase !== "queued") return `unit ${unit.id} is migrating`;
@@ -47,7 +48,7 @@ export function judgeQueue(state: RootState, tenant: TenantRecord): Map<TaskReco
     const large = fitting.filter(mayHave);
     const open = large.filter((seat) => closure(state, seat.unit, task) === undefined);
     const best = open.filter((seat) => seat.claimant === undefined).sort((a, b) => freeMb(b) - freeMb(a))[0];
-    if (fitting[0] && !large[0]) verdicts.set(task, { never: notApart(tenant, fitting[0].unit) });
+    if (fitting[0] && !large[0]) verdicts.set(task, { never: notApart(tenant, homeOf(state, fitting[0].unit)) });
     else if (!large[0]) verdicts.set(task, { never: `no unit has room for ${formatSize(task.grantedMb)} any more` });
     else if (!open[0]) verdicts.set(task, { wait: closure(state, large[0].unit, task) ?? "" });
     else if (!best) verdicts.set(task, { wait: `task ${open[0].claimant} is ahead of it in the queue` });
@@ -70,7 +71,7 @@ export function startQueuedTasks(state: RootState, tenant: TenantRecord): void {
     const { unit } = verdict;
     const { milliCpu, maxMilliCpu } = state.configs.get(state.pools.get(unit.poolId).configId).size;
     const user = userOfTask(state, tenant, unit, task.besideUnit !== undefined);
-    const where = { unitId: unit.id, unitIndex: unit.index, server: unit.server };
+    const where = { unitId: unit.id, unitIndex: unit.index, server: homeOf(state, unit) };
     const placement = { cpu: { milliCpu, maxMilliCpu }, user, at: state.now, ...where };
     state.tasks.update(task.id, { state: "running", placement });
   }

@@ -6,6 +6,7 @@ import { formatSize } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import { previewServiceEnv, taskVariableNamesOf } from "../../../model/tenant.js";
 import { taskWarnings } from "../commands/argument-warnings.js";
+import { homeOf } from "../copies/look-up.js";
 import { serviceOf, tenantNamed, tenantOf, unitNumbered, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -84,7 +85,7 @@ export function submitTask(state: RootState, input: TaskInput): number {
   const allowed = units.filter(
     (unit) => !input.fromTenant || isKeptApart(state, tenant, unit, input.unit !== undefined),
   );
-  if (units[0] && !allowed[0]) throw new Refused("not_allowed", notApart(tenant, units[0]));
+  if (units[0] && !allowed[0]) throw new Refused("not_allowed", notApart(tenant, homeOf(state, units[0])));
   const roomMb = Math.max(0, ...allowed.map((unit) => roomForTaskMb(state, unit, input.unit !== undefined)));
   if (grantedMb > roomMb) throw tooLarge(tenant, askedMb, roomMb, rules);
   if (state.queuedTasksOfTenant.count(tenant.id) >= MAX_QUEUED_TASKS_PER_TENANT) {

@@ -5,11 +5,12 @@ import { formatResources } from "../../../model/resources.js";
 import { counted } from "../../../model/text.js";
 import type { Demand } from "../../../planner/rules/fit.js";
 import { refusalFor } from "../../../planner/rules/place.js";
+import { deleteUnit, discardCopy } from "../copies/changes.js";
+import { homeOf } from "../copies/look-up.js";
 import { booksIn, placeIn } from "../state/ledger.js";
 import { aboutUnit, holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { PoolRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { discardCopy } from "./orders.js";
 
 /** What moves would have to make room for. */
 export interface RoomWanted {
@@ -77,7 +78,6 @@ function createUnit(state: RootState, pool: PoolRecord, zone: string, server: st
     id: state.nextId("unit"),
     poolId: pool.id,
     zone,
-    server,
     index,
     generation: 1,
     revision: 0,
@@ -87,6 +87,7 @@ function createUnit(state: RootState, pool: PoolRecord, zone: string, server: st
     pinned: false,
     ...state.dated,
   });
+  state.copies.put({ role: "home", unitId: unit.id, server });
   const message = `placed ${unitLabel(state, unit)} on ${server}, the least loaded server where it fits`;
   state.record({ kind: "create_unit", message, ...aboutUnit(state, unit) });
 }
@@ -104,15 +105,15 @@ export function requireIdle(state: RootState, unit: UnitRecord): void {
 export function requireLeaveToTrash(state: RootState, units: readonly UnitRecord[], allowed: boolean): void {
   const withData = allowed ? [] : units.filter((unit) => holdsData(state, unit));
   if (withData.length === 0) return;
-  const list = withData.map((unit) => `${unitLabel(state, unit)} on ${unit.server}`).join(", ");
+  const list = withData.map((unit) => `${unitLabel(state, unit)} on ${homeOf(state, unit)}`).join(", ");
   throw new Refused("holds_data", `this would remove the data of ${list}; add --trash-data to move it to the trash`);
 }
 
 export function removeUnit(state: RootState, unit: UnitRecord, reason: string): void {
   requireIdle(state, unit);
   const fate = holdsData(state, unit) ? "; its data goes to the trash" : "";
-  const message = `removed ${unitLabel(state, unit)} from ${unit.server}: ${reason}${fate}`;
+  const message = `removed ${unitLabel(state, unit)} from ${homeOf(state, unit)}: ${reason}${fate}`;
   state.record({ kind: "drop_unit", message, ...aboutUnit(state, unit) });
-  discardCopy(state, unit.id, unit.server, reason);
-  state.units.delete(unit.id);
+  discardCopy(state, unit.id, homeOf(state, unit), reason);
+  deleteUnit(state, unit.id);
 }

@@ -3,6 +3,7 @@ import { Refused } from "../../../model/refused.js";
 import { addResources, formatResources, growthFrom, NO_RESOURCES, type Resources } from "../../../model/resources.js";
 import { shortages } from "../../../planner/rules/fit.js";
 import { refusalFor } from "../../../planner/rules/place.js";
+import { homeOf } from "../copies/look-up.js";
 import { bookAt, booksIn, sizeOf } from "../state/ledger.js";
 import { isAlive, tenantOf, unitLabel } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
@@ -15,7 +16,7 @@ export function requireRoomInside(state: RootState, unit: UnitRecord, memoryMb: 
   const service = state.services.find(tenantOf(state, unit)?.serviceId)?.spec;
   const tasksMb = grantedMbIn(state, unit);
   const serviceMb = service ? (service.memoryMb ?? memoryMb) : 0;
-  const measuredMb = state.presenceOf(unit.server).usage?.units[unit.id]?.memory?.usedMb ?? 0;
+  const measuredMb = state.presenceOf(homeOf(state, unit)).usage?.units[unit.id]?.memory?.usedMb ?? 0;
   const label = unitLabel(state, unit);
   if (serviceMb + tasksMb > memoryMb) {
     const inUse = `${formatSize(serviceMb)} for its service and ${formatSize(tasksMb)} for running tasks`;
@@ -40,28 +41,31 @@ export function requireResizable(state: RootState, units: readonly UnitRecord[],
     }
     requireRoomInside(state, unit, size.memoryMb);
     const growth = growthFrom(sizeOf(state, unit), size);
-    if (Object.values(growth).some((amount) => amount > 0) && !isAlive(state, unit.server)) {
-      throw new Refused("server_unreachable", `${label} cannot grow while its server, ${unit.server}, is silent`);
+    if (Object.values(growth).some((amount) => amount > 0) && !isAlive(state, homeOf(state, unit))) {
+      throw new Refused(
+        "server_unreachable",
+        `${label} cannot grow while its server, ${homeOf(state, unit)}, is silent`,
+      );
     }
-    const total = addResources(grownOn.get(unit.server) ?? NO_RESOURCES, growth);
-    grownOn.set(unit.server, total);
-    const failed = shortages(bookAt(state, unit.server), total);
+    const total = addResources(grownOn.get(homeOf(state, unit)) ?? NO_RESOURCES, growth);
+    grownOn.set(homeOf(state, unit), total);
+    const failed = shortages(bookAt(state, homeOf(state, unit)), total);
     if (failed.length === 0) continue;
-    const runsOn = [unit.server];
-    const { server, used } = bookAt(state, unit.server);
+    const runsOn = [homeOf(state, unit)];
+    const { server, used } = bookAt(state, homeOf(state, unit));
     const { milliCpu, memoryMb } = addResources(addResources(server.capacity, used, -1), sizeOf(state, unit));
-    const largest = { server: unit.server, milliCpu, memoryMb };
+    const largest = { server: homeOf(state, unit), milliCpu, memoryMb };
     const { scattered } = refusalFor(unit.zone, booksIn(state, unit.zone), { size: total, runsOn });
     const refusal = {
       zone: unit.zone,
       size,
-      servers: [{ server: unit.server, failed }],
+      servers: [{ server: homeOf(state, unit), failed }],
       largest: [largest],
       scattered,
     };
     const tenant = tenantOf(state, unit)?.name;
     const wanted = { zone: unit.zone, size: total, units: 1, runsOn, growingUnit: unit.id };
-    const message = `${label} cannot grow to ${formatResources(size)} on ${unit.server}`;
+    const message = `${label} cannot grow to ${formatResources(size)} on ${homeOf(state, unit)}`;
     throw new NoRoom("no_room_on_server", message, refusal, tenant === undefined ? undefined : { ...wanted, tenant });
   }
 }

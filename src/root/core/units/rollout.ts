@@ -1,5 +1,7 @@
 // Brings each unit's deployment in line with its tenant, one running service at a time.
 import { heapMbOf } from "../../../memory/heap.js";
+import { discardCopy } from "../copies/changes.js";
+import { homeOf, homeServerOf } from "../copies/look-up.js";
 import {
   aboutUnit,
   currentHealth,
@@ -11,7 +13,7 @@ import {
 } from "../state/look-up.js";
 import type { Deployment, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
-import { discardCopy, reorder } from "./orders.js";
+import { reissue } from "./orders.js";
 
 const GATEWAY_PORTS = 4000;
 
@@ -62,8 +64,8 @@ function gatewayPortFor(
 function deploy(state: RootState, tenant: TenantRecord, unit: UnitRecord, deployment: Deployment): void {
   const gatewayPort = gatewayPortFor(state, tenant, unit, state.services.get(deployment.serviceId).spec.keepData);
   const outgoingMb = serviceMbOf(unit) > deployment.memoryMb ? serviceMbOf(unit) : undefined;
-  reorder(state, unit.id, { deployment, outgoingMb, revision: unit.revision + 1, trial: undefined, gatewayPort });
-  if (!unit.deployment || unit.stopped || state.servers.get(unit.server).maintenance) return;
+  reissue(state, unit.id, { deployment, outgoingMb, revision: unit.revision + 1, trial: undefined, gatewayPort });
+  if (!unit.deployment || unit.stopped || homeServerOf(state, unit).maintenance) return;
   const why = deployment.restarts === unit.deployment.restarts ? "with its new settings" : "as asked";
   state.record({
     kind: "restart_unit",
@@ -75,7 +77,7 @@ function deploy(state: RootState, tenant: TenantRecord, unit: UnitRecord, deploy
 /** Takes the service and its data off a unit, which then only holds room. */
 export function undeploy(state: RootState, unit: UnitRecord, reason: string): void {
   if (!unit.deployment) return;
-  discardCopy(state, unit.id, unit.server, reason);
+  discardCopy(state, unit.id, homeOf(state, unit), reason);
   const blank = { deployment: undefined, readyRevision: undefined, health: undefined, gatewayPort: undefined };
   state.units.update(unit.id, {
     ...blank,
@@ -88,7 +90,7 @@ export function undeploy(state: RootState, unit: UnitRecord, reason: string): vo
 
 /** By its last report. On a silent server, that may no longer be so. */
 export function wasLastServing(state: RootState, unit: UnitRecord): boolean {
-  if (unit.stopped || unit.restore !== undefined || state.servers.get(unit.server).maintenance) return false;
+  if (unit.stopped || unit.restore !== undefined || homeServerOf(state, unit).maintenance) return false;
   return unit.health?.state === "running" && unit.readyRevision === unit.revision;
 }
 
@@ -106,7 +108,7 @@ export function rolloutBlocker(state: RootState, tenant: TenantRecord): UnitReco
   return unitsMeantToRun(state, tenant).find((unit) => {
     if (isMoving(state, unit)) return true;
     if (isOutdated(state, tenant, unit)) return false;
-    return !wasLastServing(state, unit) || (isAlive(state, unit.server) && !currentHealth(unit));
+    return !wasLastServing(state, unit) || (isAlive(state, homeOf(state, unit)) && !currentHealth(unit));
   });
 }
 
@@ -116,15 +118,15 @@ function nextTurn(
   tenant: TenantRecord,
 ): { next: UnitRecord | undefined; others: UnitRecord[]; standIns: UnitRecord[] } {
   const units = unitsMeantToRun(state, tenant);
-  const serving = units.filter((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
+  const serving = units.filter((unit) => wasLastServing(state, unit) && isAlive(state, homeOf(state, unit)));
   const next = serving.find((unit) => isOutdated(state, tenant, unit));
   return { next, others: units.filter((unit) => unit !== next), standIns: serving.filter((unit) => unit !== next) };
 }
 
 function troubleOf(state: RootState, unit: UnitRecord): string | undefined {
-  if (state.servers.get(unit.server).maintenance)
-    return `unit ${unit.id} is on ${unit.server}, which is in maintenance`;
-  if (!isAlive(state, unit.server)) return `unit ${unit.id} is on ${unit.server}, which is silent`;
+  if (homeServerOf(state, unit).maintenance)
+    return `unit ${unit.id} is on ${homeOf(state, unit)}, which is in maintenance`;
+  if (!isAlive(state, homeOf(state, unit))) return `unit ${unit.id} is on ${homeOf(state, unit)}, which is silent`;
   const health = currentHealth(unit);
   if (health?.state === "dataMissing") return `the data of unit ${unit.id} is missing`;
   if (health?.state === "unreachable") return `unit ${unit.id} is unreachable`;
@@ -137,7 +139,7 @@ export function rolloutHalt(state: RootState, tenant: TenantRecord): string | un
   if (blocker) return troubleOf(state, blocker);
   const { next, others, standIns } = nextTurn(state, tenant);
   if (next && standIns.length > 0) return undefined;
-  const absent = others.find((unit) => !isAlive(state, unit.server));
+  const absent = others.find((unit) => !isAlive(state, homeOf(state, unit)));
   const trouble = absent && troubleOf(state, absent);
   return next && trouble ? `unit ${next.id} is the last that serves, since ${trouble}` : trouble;
 }
@@ -148,11 +150,11 @@ export function rolloutHalt(state: RootState, tenant: TenantRecord): string | un
  */
 function confirmStandIn(state: RootState, standIns: readonly UnitRecord[]): boolean {
   const isConfirmed = (unit: UnitRecord): boolean => {
-    const { connected, lastHeardAt } = state.presenceOf(unit.server);
+    const { connected, lastHeardAt } = state.presenceOf(homeOf(state, unit));
     return connected && lastHeardAt === state.now && currentHealth(unit) !== undefined;
   };
   if (standIns.some(isConfirmed)) return true;
-  if (standIns[0] && standIns.every(currentHealth)) reorder(state, standIns[0].id);
+  if (standIns[0] && standIns.every(currentHealth)) reissue(state, standIns[0].id);
   return false;
 }
 

@@ -2,6 +2,7 @@
 
 import type { Ending } from "../../../model/ending.js";
 import type { AgentUsage } from "../../../protocol/agent/reports.js";
+import { unitsAtHome } from "../copies/look-up.js";
 import type { DayRecord, ServiceHistoryRecord, TaskRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { wasLastServing } from "../units/rollout.js";
@@ -56,7 +57,7 @@ export function noteServicePeaks(state: RootState, address: string, usage: Agent
   const areAllDue = !peaks || Math.abs(state.now - peaks.allNotedAt) >= STEADY_PEAKS_EVERY_MS;
   if (!areAllDue && peaks.totalMb === totalMb) return;
   presence.peaks = { totalMb, allNotedAt: areAllDue ? state.now : peaks.allNotedAt };
-  for (const unit of state.unitsOnServer.get(address)) {
+  for (const unit of unitsAtHome(state, address)) {
     if (areAllDue || usage.units[unit.id]?.memory?.peakMb !== last?.units[unit.id]?.memory?.peakMb)
       noteMeasuredPeak(state, unit, usage);
   }

@@ -1,4 +1,6 @@
 // The units that a zone's planning leaves where they are for now, though nobody has pinned them.
+
+import { homeOf } from "../copies/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 
@@ -29,6 +31,8 @@ export function leftAloneByBalancer(state: RootState, zone: string): Map<number,
 export function leftAloneByDrain(state: RootState, zone: string, servers: readonly string[]): Map<number, string> {
   const units = state.restedUnitsInZone
     .get(zone)
-    .filter((unit) => isResting(state, unit) && servers.includes(unit.server));
-  return new Map(units.map((unit) => [unit.id, `${unit.rest?.reason}; \`ballast drain ${unit.server}\` tries again`]));
+    .filter((unit) => isResting(state, unit) && servers.includes(homeOf(state, unit)));
+  return new Map(
+    units.map((unit) => [unit.id, `${unit.rest?.reason}; \`ballast drain ${homeOf(state, unit)}\` tries again`]),
+  );
 }

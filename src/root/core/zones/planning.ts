@@ -6,6 +6,7 @@ import type { Steps } from "../../../model/steps.js";
 import { counted } from "../../../model/text.js";
 import { needsBalancing } from "../../../planner/rules/load.js";
 import { heartbeatMs } from "../../../protocol/agent/orders.js";
+import { unitsAtHome } from "../copies/look-up.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { declaredBooksIn, snapshotInSteps, statusOf } from "../state/ledger.js";
 import { keepsData } from "../state/look-up.js";
@@ -34,7 +35,7 @@ export interface PlanJob {
 }
 
 function serversToDrain(state: RootState, zone: string): string[] {
-  const occupied = (server: ServerRecord): boolean => state.unitsOnServer.count(server.address) > 0;
+  const occupied = (server: ServerRecord): boolean => unitsAtHome(state, server.address).length > 0;
   return state.serversFlagged
     .get("drained")
     .filter((server) => server.node.zone === zone && statusOf(server) === "draining" && occupied(server))
@@ -46,7 +47,7 @@ function hasUnitsToReplace(state: RootState, zone: string): boolean {
   return state.serversByLiveness
     .get("lost")
     .filter((server) => server.node.zone === zone && !server.maintenance)
-    .some((server) => state.unitsOnServer.get(server.address).some((unit) => !keepsData(state, unit)));
+    .some((server) => unitsAtHome(state, server.address).some((unit) => !keepsData(state, unit)));
 }
 
 function isInDoubt(state: RootState, server: ServerRecord): boolean {

@@ -5,6 +5,7 @@ import { describeFailedRules } from "../../../model/refusal.js";
 import { counted } from "../../../model/text.js";
 import { isWithin } from "../../../model/window.js";
 import { failedRules } from "../../../planner/rules/fit.js";
+import { homeOf, homeServerOf } from "../copies/look-up.js";
 import { departureBlocker } from "../moves/manual.js";
 import { beginMigration, leaveQueue } from "../moves/migration.js";
 import { capReached } from "../moves/progress.js";
@@ -99,11 +100,11 @@ function obsolescence(state: RootState, plan: PlanRecord, move: Move): string | 
 /** Starts the move, or says what keeps it from starting. */
 function tryMove(state: RootState, plan: PlanRecord, move: Move): { obstacle: string } | "started" | "capped" {
   const unit = state.units.get(move.unit);
-  const replacing = plan.cause === "replace" && statusOf(state.servers.get(unit.server)) === "lost";
+  const replacing = plan.cause === "replace" && statusOf(homeServerOf(state, unit)) === "lost";
   const migrating = state.activeMigrationOfUnit.count(unit.id) > 0;
   const blocker = replacing && !migrating ? undefined : departureBlocker(state, unit);
   if (blocker) return { obstacle: blocker.message };
-  if (unit.server !== move.from) return { obstacle: `unit ${unit.id} is no longer on ${move.from}` };
+  if (homeOf(state, unit) !== move.from) return { obstacle: `unit ${unit.id} is no longer on ${move.from}` };
   if (replacing && holdsData(state, unit)) return { obstacle: `unit ${unit.id} now keeps data` };
   if (!replacing && clusterUnitOf(state, unit).pinned) return { obstacle: `unit ${unit.id} is pinned` };
   const leftAlone = plan.cause === "balance" ? whyLeftAlone(state, unit) : undefined;

@@ -1,0 +1,47 @@
+// The order for a copy that may hold the unit's service. Its role decides the duty, and the unit's record all the rest.
+import type { HostOrder, MoveOrder } from "../../../protocol/agent/orders.js";
+import { measuredDataMb, serviceOf, tenantOf } from "../state/look-up.js";
+import type { MigrationRecord, UnitRecord } from "../state/records.js";
+import type { RootState } from "../state/state.js";
+
+export type Duty = Pick<HostOrder, "intent" | "ifNoData" | "move">;
+
+/** Tenants' ids, from a start that the cluster's id gives, so that two clusters on one machine do not meet. */
+export function identityOf(state: RootState, tenantId: number = 0): number {
+  const clusterId = [...state.cluster.get("cluster").id];
+  return tenantId + clusterId.reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) >>> 0, 0);
+}
+
+export function moveOrder(state: RootState, { id, unitId, secret, to, copiesData }: MigrationRecord): MoveOrder {
+  return { migrationId: id, secret, to, copiesData, dataMb: measuredDataMb(state, state.units.get(unitId)) };
+}
+
+/** A unit without a service only holds room, and has no order. */
+export function hostOrder(
+  state: RootState,
+  unitId: number,
+  dutyOf: (state: RootState, unit: UnitRecord) => Duty | undefined,
+): HostOrder | undefined {
+  const unit = state.units.get(unitId);
+  const [service, duty] = [serviceOf(state, unit), dutyOf(state, unit)];
+  if (!duty || !service || !unit.deployment) return undefined;
+  const { memoryMb, heapMb, cpu } = unit.deployment;
+  const tenant = tenantOf(state, unit);
+  return {
+    intent: duty.intent,
+    ifNoData: duty.ifNoData,
+    move: duty.move,
+    unitId,
+    generation: unit.generation,
+    tenant: tenant?.name ?? "",
+    identity: identityOf(state, tenant?.id),
+    unitIndex: unit.index,
+    revision: unit.revision,
+    service,
+    memoryMb,
+    heapMb,
+    cpu,
+    dataId: unit.dataId,
+    restore: unit.restore,
+  };
+}
