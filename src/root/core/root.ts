@@ -14,6 +14,7 @@ import { hearIfRecovering, recoveryOf, recoveryOrdersFor, requireRecovered } fro
 import { mayRecoverAlone, recover } from "./recovery/recover.js";
 import { beginReign, countSave } from "./recovery/reigns.js";
 import { watchConsequences } from "./state/consequences.js";
+import { watchInvariants } from "./state/invariants.js";
 import { RootState } from "./state/state.js";
 import { startQueuedTasks } from "./tasks/queue.js";
 import { rollOut } from "./units/rollout.js";
@@ -58,6 +59,7 @@ export class Root {
     this.recoveryTriedAt = start.now;
     state.load(stored);
     watchConsequences(state);
+    watchInvariants(state);
     state.cluster.onCommit((before, after) => {
       if (!before?.recovery || after?.recovery) return;
       state.hearings.clear();

@@ -2,6 +2,7 @@ import type { Change } from "../../../model/change.js";
 
 export interface Edit {
   undo(): void;
+  fault(): string | undefined;
   commit(): void;
 }
 
@@ -24,8 +25,13 @@ export class Journal {
     return this.unsaved.length > 0;
   }
 
+  /** Throws if the edits break an invariant, while they can still be rolled back. */
   commit(): void {
     if (!this.hasEdits) return;
+    for (const edit of this.edits) {
+      const fault = edit.fault();
+      if (fault !== undefined) throw new Error(`a change was taken back, because it broke an invariant: ${fault}`);
+    }
     for (const edit of this.edits) edit.commit();
     this.edits = [];
   }

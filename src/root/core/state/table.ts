@@ -6,6 +6,8 @@ export type { Index };
 
 type Key = string | number;
 type Watcher<Row> = (before: Row | undefined, after: Row | undefined) => void;
+/** Gives what is wrong, if anything. Later edits may have followed this one. */
+type Check<RowKey, Row> = (key: RowKey, before: Row | undefined, after: Row | undefined) => string | undefined;
 
 /**
  * `{ ...row, ...patch }`. In Node 20, an object that starts with a spread and then gains a key gets a hidden class of its
@@ -22,6 +24,7 @@ export class Table<RowKey extends Key, Row extends object> {
   private readonly indexes: Pick<RowIndex<unknown, RowKey, Row>, "follow">[] = [];
   private readonly editWatchers: Watcher<Row>[] = [];
   private readonly commitWatchers: Watcher<Row>[] = [];
+  private faultOf: Check<RowKey, Row> | undefined;
 
   constructor(
     readonly name: string,
@@ -88,6 +91,11 @@ export class Table<RowKey extends Key, Row extends object> {
     this.commitWatchers.push(watcher);
   }
 
+  /** Asked about each edit before any is committed. */
+  check(faultOf: Check<RowKey, Row>): void {
+    this.faultOf = faultOf;
+  }
+
   index<Group>(groupsOf: (row: Row) => readonly (Group | undefined)[]): Index<Group, Row> {
     const index = new RowIndex(groupsOf, this.keyOf);
     this.indexes.push(index);
@@ -98,6 +106,7 @@ export class Table<RowKey extends Key, Row extends object> {
     const before = this.set(key, after);
     this.journal.add({
       undo: () => this.set(key, before),
+      fault: () => this.faultOf?.(key, before, after),
       commit: () => {
         for (const watcher of this.commitWatchers) watcher(before, after);
         this.journal.markUnsaved(this.name, key, after);

@@ -93,8 +93,9 @@ function obsolescence(state: RootState, plan: PlanRecord, move: Move): string | 
   if (plan.cause === "replace" && !state.serversByLiveness.get("lost").some(isLost)) return "the lost server is back";
   const unit = state.units.find(move.unit);
   if (!unit) return `unit ${move.unit} is gone`;
-  if (!state.servers.find(move.to)) return `${move.to} is gone`;
-  return undefined;
+  const destination = state.servers.find(move.to);
+  if (!destination) return `${move.to} is gone`;
+  return isInZone(destination) ? undefined : `${move.to} has left the zone`;
 }
 
 /** Starts the move, or says what keeps it from starting. */
