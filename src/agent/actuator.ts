@@ -1,16 +1,16 @@
 import type { Ending } from "../model/ending.js";
 import { messageOf } from "../model/errors.js";
 import type { AgentStatus } from "../protocol/agent/reports.js";
-import type { AgentAction, AgentMemory, Finding } from "./core/vocabulary.js";
+import { type AgentAction, type AgentMemory, type Finding, type Slot, slotOf } from "./core/vocabulary.js";
 import { roleOf } from "./core/workload-ids.js";
 import { writeMemory } from "./disk/agent-folder.js";
-import { type JobParts, runJob } from "./units/jobs.js";
+import { type ChoreParts, runChore } from "./units/chores.js";
 import { watchReadiness } from "./units/readiness.js";
 
 /** What a shell gives for a command that could not be run. */
 const CANNOT_RUN = 126;
 
-export interface ActuatorParts extends JobParts {
+export interface ActuatorParts extends ChoreParts {
   send(status: AgentStatus): void;
   fault(error: unknown): void;
 }
@@ -19,7 +19,7 @@ export interface ActuatorParts extends JobParts {
 export class Actuator {
   private queue: Promise<void> = Promise.resolve();
   private newestMemory: AgentMemory | undefined;
-  private readonly jobs = new Map<number, AbortController>();
+  private readonly chores = new Map<`${Slot} ${number}`, AbortController>();
   private readonly probes = new Map<string, AbortController>();
   private closed = false;
 
@@ -41,15 +41,15 @@ export class Actuator {
   /** Drops the work in hand. The next agent finds on disk how far it got. */
   close(): void {
     this.closed = true;
-    for (const controller of [...this.jobs.values(), ...this.probes.values()]) controller.abort();
+    for (const controller of [...this.chores.values(), ...this.probes.values()]) controller.abort();
   }
 
   private async perform(action: AgentAction): Promise<void> {
     const { workloads, mover, send, fault } = this.parts;
     if (action.type === "save") await this.save();
     else if (action.type === "send") send(action.status);
-    else if (action.type === "startJob") void this.startJob(action).catch(fault);
-    else if (action.type === "abortJob") this.jobs.get(action.unitId)?.abort();
+    else if (action.type === "startChore") void this.startChore(action).catch(fault);
+    else if (action.type === "abortChore") this.chores.get(`${action.slot} ${action.unitId}`)?.abort();
     else if (action.type === "endSending") mover.endSending(action.unitId);
     else if (action.type === "probe") void this.probe(action).catch(fault);
     else if (action.type === "launchTask") void this.launchTask(action);
@@ -72,12 +72,13 @@ export class Actuator {
     );
   }
 
-  private async startJob({ unitId, job }: Extract<AgentAction, { type: "startJob" }>): Promise<void> {
+  private async startChore({ unitId, chore }: Extract<AgentAction, { type: "startChore" }>): Promise<void> {
     const controller = new AbortController();
-    this.jobs.set(unitId, controller);
-    const result = await runJob(this.parts, unitId, job, controller.signal);
-    this.jobs.delete(unitId);
-    this.parts.tell({ type: "jobEnded", unitId, result });
+    const slot = slotOf(chore);
+    this.chores.set(`${slot} ${unitId}`, controller);
+    const result = await runChore(this.parts, unitId, chore, controller.signal);
+    this.chores.delete(`${slot} ${unitId}`);
+    this.parts.tell({ type: "choreEnded", unitId, slot, result });
   }
 
   private async probe({ workloadId, order }: Extract<AgentAction, { type: "probe" }>): Promise<void> {

@@ -21,7 +21,7 @@ import { Gauges } from "./gauges.js";
 import { RootLink } from "./root-link.js";
 import { killAll } from "./stop-all.js";
 import { type SystemServices, startSystemServices } from "./system/services.js";
-import type { JobParts } from "./units/jobs.js";
+import type { ChoreParts } from "./units/chores.js";
 import { HELPER_PREFIX, Launcher } from "./units/launcher.js";
 import { UnitPorts } from "./units/ports.js";
 import { TaskInputs } from "./units/task-inputs.js";
@@ -50,7 +50,7 @@ export class Agent {
   readonly turnedAway: Promise<never>;
   private giveUp: (error: Error) => void = () => undefined;
   private running:
-    | { core: AgentCore; actuator: Actuator; parts: JobParts; gauges: Gauges; system: SystemServices }
+    | { core: AgentCore; actuator: Actuator; parts: ChoreParts; gauges: Gauges; system: SystemServices }
     | undefined;
   private readonly cleanUps: (() => unknown)[] = [];
   private link: RootLink | undefined;
@@ -98,7 +98,7 @@ export class Agent {
       receiver,
       bandwidthMbPerSecond: () => this.running?.core.settings?.bandwidthMbPerSecond ?? 0,
     });
-    const parts: JobParts = { ...base, mover, launcher: new Launcher(base), tell: (event) => this.tell(event) };
+    const parts: ChoreParts = { ...base, mover, launcher: new Launcher(base), tell: (event) => this.tell(event) };
     const gauges = new Gauges(parts);
     await gauges.measureFreeDisk();
     const found = await Promise.all(

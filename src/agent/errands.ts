@@ -1,9 +1,9 @@
 import { type Errand, MAX_LOG_CHUNK_BYTES } from "../protocol/agent/link.js";
-import type { JobParts } from "./units/jobs.js";
+import type { ChoreParts } from "./units/chores.js";
 
 /** Reads a log, or takes in part of a task's input, for a client of the root service. */
 export async function runErrand(
-  { workloads, inputs, tell }: JobParts,
+  { workloads, inputs, tell }: ChoreParts,
   errand: Errand,
 ): Promise<{ offset: number; base64: string }> {
   if (errand.type === "readLog") {

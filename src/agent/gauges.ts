@@ -3,7 +3,7 @@ import type { AgentUsage, MemoryUse, UnitUsage } from "../protocol/agent/reports
 import { freeDiskMb } from "./copies/mover.js";
 import { measureFolderBytes } from "./copies/transfer/measure.js";
 import { roleOf } from "./core/workload-ids.js";
-import type { JobParts } from "./units/jobs.js";
+import type { ChoreParts } from "./units/chores.js";
 
 /** Walking data folders may take this share of the agent's time, so large ones are walked less often. */
 const WALKING_SHARE = 0.01;
@@ -14,7 +14,7 @@ export class Gauges {
   private freeDiskMb = 0;
   private readonly data = new Map<number, { dataMb: number; staleAt: number }>();
 
-  constructor(private readonly parts: Pick<JobParts, "folder" | "folders" | "workloads" | "mover">) {}
+  constructor(private readonly parts: Pick<ChoreParts, "folder" | "folders" | "workloads" | "mover">) {}
 
   async measureFreeDisk(): Promise<void> {
     this.freeDiskMb = await freeDiskMb(this.parts.folder);

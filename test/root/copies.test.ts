@@ -3,6 +3,7 @@ import { copiesOf } from "../../src/root/core/copies/look-up.js";
 import { cancelMigration, migrate } from "../../src/root/core/moves/manual.js";
 import { renameTenant } from "../../src/root/core/oceanbase/tenants.js";
 import { bookAt } from "../../src/root/core/state/ledger.js";
+import { reissue } from "../../src/root/core/units/orders.js";
 import { startPlan } from "../../src/root/core/zones/plans.js";
 import { Scene } from "./scene.js";
 
@@ -44,6 +45,35 @@ test("a move that is cancelled before the commit point never swaps them", () => 
   const seen = rolesSeen(scene);
   expect([seen[0], seen.at(-1)]).toEqual(["home 1, incoming 2, leftover 2", "home 1"]);
   expect(seen.filter((roles) => !roles.startsWith("home 1"))).toEqual([]);
+});
+
+test("a copy is sent on, unbroken, while its service crashes and starts again", () => {
+  const scene = moving();
+  const source = scene.server(1);
+  const sending = () => source.agent.chores.get(`copy ${UNIT}`);
+  scene.until(sending);
+  // This keeps the sending from ending.
+  scene.server(2).freeze(6000);
+  const [chore, { id }] = [sending(), source.running[0]];
+  source.end(source.running[0], "exit");
+  scene.until(() => source.running.some((process) => process.id !== id));
+  expect(sending()).toBe(chore);
+  expect(rolesSeen(scene).at(-1)).toBe("home 2");
+});
+
+test("a copy is sent on, unbroken, while its service is stopped", () => {
+  const scene = moving();
+  const source = scene.server(1);
+  const sending = () => source.agent.chores.get(`copy ${UNIT}`);
+  scene.until(sending);
+  scene.server(2).freeze(6000);
+  const chore = sending();
+  // By its record, since `stop` refuses a unit that is moving.
+  scene.run((state) => reissue(state, UNIT, { stopped: true }));
+  scene.until(() => source.running.length === 0);
+  scene.wait(0.2);
+  expect(sending()).toBe(chore);
+  expect(rolesSeen(scene).at(-1)).toBe("home 2");
 });
 
 test("a leftover keeps its tenant off its server under a new name too", () => {

@@ -3,7 +3,7 @@ import type { AgentAction, AgentEvent, AgentMemory, Stamp } from "../../src/agen
 import type { Ending } from "../../src/model/ending.js";
 import type { HostOrder, TaskOrder } from "../../src/protocol/agent/orders.js";
 import { statusSchema, type TrashEntry } from "../../src/protocol/agent/reports.js";
-import { type RunningJob, runJob } from "./jobs.js";
+import { type RunningChore, runChore } from "./chores.js";
 import { overTheWire, received } from "./root-host.js";
 import type { World } from "./world.js";
 
@@ -28,7 +28,7 @@ export interface Process {
 export interface AgentRun {
   readonly core: AgentCore;
   readonly actions: AgentAction[];
-  readonly jobs: Map<number, RunningJob>;
+  readonly chores: Map<string, RunningChore>;
   readonly receptions: Map<string, () => void>;
   saving: boolean;
   /** What it will do once it is thawed. */
@@ -88,7 +88,7 @@ export class Machine {
       workloads: [...this.processes.values()],
     };
     const core = new AgentCore(found, this.world.clock.now);
-    this.agent = { core, actions: [], jobs: new Map(), receptions: new Map(), saving: false };
+    this.agent = { core, actions: [], chores: new Map(), receptions: new Map(), saving: false };
     this.world.referee.returned(this);
     this.tell({ type: "connected" });
   }
@@ -186,8 +186,8 @@ export class Machine {
     } else if (action.type === "send") {
       const status = received(statusSchema, action.status);
       world.transmit(this, () => world.root.hear(status));
-    } else if (action.type === "startJob") runJob(this, agent, action.unitId, action.job);
-    else if (action.type === "abortJob") agent.jobs.get(action.unitId)?.abort();
+    } else if (action.type === "startChore") runChore(this, agent, action.unitId, action.chore);
+    else if (action.type === "abortChore") agent.chores.get(`${action.slot} ${action.unitId}`)?.abort();
     else if (action.type === "probe") {
       const finding =
         action.order.service.command[0] === "astray"
@@ -217,6 +217,6 @@ function ignoresSignals({ order }: Process) {
 }
 
 function describe(action: AgentAction) {
-  if (action.type === "startJob") return `unit ${action.unitId}: ${action.job.kind}`;
+  if (action.type === "startChore") return `unit ${action.unitId}: ${action.chore.kind}`;
   return `${action.type} ${"workloadId" in action ? action.workloadId : "unitId" in action ? action.unitId : ""}`;
 }

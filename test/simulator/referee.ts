@@ -73,11 +73,11 @@ export class Referee {
       if (event.kind !== "request") this.world.say(() => `root: ${event.message}`);
       if (event.kind === "give_up_unit" || event.kind === "restore_unit") this.forgiven.add(event.unit!);
     }
-    // A home's key is its unit's id.
-    if (table !== "copies" || Number.isNaN(Number(key))) return;
-    const home = (value as CopyRecord | undefined)?.server ?? "nowhere";
-    this.homes.set(Number(key), home);
-    if (value) this.movedAway.get(this.world.machineAt(home))?.delete(Number(key));
+    // A home's key is its unit's id. A restored store shows its homes only as it saves their units again.
+    if ((table !== "copies" && table !== "units") || Number.isNaN(Number(key))) return;
+    const home = (this.world.root.stored.get(`copies/${key}`)?.value as CopyRecord | undefined)?.server;
+    this.homes.set(Number(key), home ?? "nowhere");
+    if (home) this.movedAway.get(this.world.machineAt(home))?.delete(Number(key));
   }
 
   answered(key: string, error: Error | undefined) {
@@ -95,9 +95,9 @@ export class Referee {
   }
 
   decided(machine: Machine, action: AgentAction) {
-    if (action.type !== "startJob" || action.job.kind !== "launch") return;
+    if (action.type !== "startChore" || action.chore.kind !== "launch") return;
     // A recovery that has not heard the unit's new home knows no better, and promise 4 lets these two kinds overlap.
-    if (this.world.hasRestores && (!action.job.order.service.keepData || this.forgiven.has(action.unitId))) return;
+    if (this.world.hasRestores && (!action.chore.order.service.keepData || this.forgiven.has(action.unitId))) return;
     const stale = this.movedAway.get(machine)?.has(action.unitId);
     must(!stale, 4, () => `${machine.address} came back and started unit ${action.unitId} on an old assignment`);
   }

@@ -87,7 +87,7 @@ const PLANTED: [promise: number, bug: string, plant: () => void][] = [
     "the last copy is made while the service still runs",
     () =>
       plant(UnitKeeper.prototype, "towardsHosting", function (real, world, order) {
-        return order.intent === "handOver" && order.move.copiesData ? this.jobForMove(order) : real(world, order);
+        return order.intent === "handOver" && order.move.copiesData ? this.choreForMove(order) : real(world, order);
       }),
   ],
   [

@@ -73,7 +73,7 @@ export class Mover {
     tell(move.copiesData ? stamp : undefined);
     if (!signal.aborted) await once(signal, "abort");
     await receiver.shut(migrationId);
-    // The next job may replace the folder, and must not have this stamp land on its own.
+    // The next chore may replace the folder, and must not have this stamp land on its own.
     await sealing;
   }
 

@@ -142,7 +142,7 @@ export class AgentCore {
     if (event.type === "connected") this.outbox.repeatReport();
     else if (event.type === "orders") this.hearOrders(event.orders, world);
     else if (event.type === "machine") this.machine = { node: event.node, trash: event.trash };
-    else if (event.type === "jobEnded") this.unit(event.unitId).jobEnded(world, event.result);
+    else if (event.type === "choreEnded") this.unit(event.unitId).choreEnded(world, event.slot, event.result);
     else if (event.type === "receiving") this.unit(event.unitId).receiving(event.stamp);
     else if (event.type === "input") this.task(event.taskId).input = { whole: event.whole, heardAt: world.now };
     else if (event.type !== "tick") this.hearWorkload(event, world);

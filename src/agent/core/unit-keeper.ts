@@ -3,11 +3,13 @@ import { formatDuration } from "../../model/quantities.js";
 import type { DiscardOrder, HostOrder, UnitOrder } from "../../protocol/agent/orders.js";
 import type { MoveStep, ServiceState, UnitReport } from "../../protocol/agent/reports.js";
 import { ServiceKeeper } from "./service-keeper.js";
+import { allowsLaunch, Slots } from "./slots.js";
 import {
+  type Chore,
+  type ChoreResult,
   type FolderState,
   holdsOrderedData,
-  type Job,
-  type JobResult,
+  type Slot,
   type Stamp,
   type Surroundings,
   type UnitMemory,
@@ -16,18 +18,13 @@ import { serviceWorkloadId } from "./workload-ids.js";
 
 /** How often missing data is looked for, and a discard that failed is tried again. */
 const LOOK_AGAIN_MS = 3000;
+const REPLACE_THE_FOLDER: readonly Chore["kind"][] = ["create", "restore", "discard", "receive"];
 
 function moveOf(order: UnitOrder | undefined): HostOrder["move"] {
   return order?.intent === "discard" ? undefined : order?.move;
 }
 
-/** Two jobs with the same purpose: the one that is running need not make way for the other. */
-function purposeOf(job: Job | undefined): string {
-  if (job?.kind === "create") return `create ${job.order.dataId} ${job.order.revision}`;
-  return job && "move" in job ? `${job.kind} ${job.move.migrationId}` : String(job?.kind);
-}
-
-/** Brings one unit on this server in line with its order, one job at a time, and says how far it has got. */
+/** Brings one unit on this server in line with its order, and says how far it has got. */
 export class UnitKeeper {
   readonly service: ServiceKeeper;
   order: UnitOrder | undefined;
@@ -35,7 +32,7 @@ export class UnitKeeper {
   listed = true;
   stamp: Stamp | undefined;
   flaw: FolderState["flaw"];
-  private job: { readonly job: Job; aborting: boolean } | undefined;
+  private readonly slots: Slots;
   private move: { step: MoveStep; error?: string | undefined } = { step: "working" };
   private discardedGeneration: number | undefined;
   private failedRestore: string | undefined;
@@ -46,11 +43,12 @@ export class UnitKeeper {
     private readonly watchedSince: number,
   ) {
     this.service = new ServiceKeeper(unitId);
+    this.slots = new Slots(unitId);
   }
 
   /** True when nothing of it is here. */
   get isBare(): boolean {
-    return !this.stamp && !this.job && !this.service.launch;
+    return !this.stamp && this.slots.isIdle && !this.service.launch;
   }
 
   private get isGone(): boolean {
@@ -58,7 +56,7 @@ export class UnitKeeper {
   }
 
   get isCopying(): boolean {
-    return this.job?.job.kind === "catchUp" || this.job?.job.kind === "finish";
+    return this.slots.copyChore?.kind === "catchUp" || this.slots.copyChore?.kind === "finish";
   }
 
   get memory(): UnitMemory[] {
@@ -96,39 +94,39 @@ export class UnitKeeper {
   }
 
   receiving(stamp: Stamp | undefined): void {
-    const { job } = this;
+    const chore = this.slots.copyChore;
     this.stamp = stamp;
     this.flaw = undefined;
-    if (job?.job.kind !== "receive" || job.job.move.migrationId !== moveOf(this.order)?.migrationId) return;
-    this.move = { step: stamp?.whole && stamp.migrationId === job.job.move.migrationId ? "sealed" : "prepared" };
+    if (chore?.kind !== "receive" || chore.move.migrationId !== moveOf(this.order)?.migrationId) return;
+    this.move = { step: stamp?.whole && stamp.migrationId === chore.move.migrationId ? "sealed" : "prepared" };
   }
 
-  jobEnded(world: Surroundings, { outcome, error, stamp, flaw }: JobResult): void {
-    const job = this.job?.job;
-    if (job?.kind === "inspect" && this.flaw?.kind === "damaged" && stamp) {
+  choreEnded(world: Surroundings, slot: Slot, { outcome, error, stamp, flaw }: ChoreResult): void {
+    const chore = this.slots.free(slot);
+    if (chore?.kind === "inspect" && this.flaw?.kind === "damaged" && stamp) {
       const message = `${this.flaw.path} was damaged, and has been made again`;
       world.notify({ key: `stamp-${world.uniqueSuffix()}`, kind: "stamp_rebuilt", unitId: this.unitId, message });
     }
     this.flaw = flaw;
-    this.job = undefined;
     this.stamp = stamp;
     const failed = outcome === "failed";
     const fail = (reason: string): void =>
       this.service.fail(world, `${this.unitId}-${world.uniqueSuffix()}`, { reason, wasReady: false });
-    if (job?.kind === "inspect" || (job?.kind === "discard" && failed)) this.lookAgainAt = world.now + LOOK_AGAIN_MS;
-    else if (job?.kind === "discard") this.discardedGeneration = job.order.generation;
-    else if (job?.kind === "create" && failed) fail(`its data folder could not be set up: ${error}`);
-    else if (job?.kind === "restore" && failed) {
-      this.failedRestore = job.entry;
-      const message = `${job.entry} could not be restored: ${error}`;
+    if (chore?.kind === "inspect" || (chore?.kind === "discard" && failed))
+      this.lookAgainAt = world.now + LOOK_AGAIN_MS;
+    else if (chore?.kind === "discard") this.discardedGeneration = chore.order.generation;
+    else if (chore?.kind === "create" && failed) fail(`its data folder could not be set up: ${error}`);
+    else if (chore?.kind === "restore" && failed) {
+      this.failedRestore = chore.entry;
+      const message = `${chore.entry} could not be restored: ${error}`;
       world.notify({ key: `restore-${world.uniqueSuffix()}`, kind: "restore_failed", unitId: this.unitId, message });
-    } else if (job?.kind === "launch" && outcome !== "done") {
+    } else if (chore?.kind === "launch" && outcome !== "done") {
       this.service.launch = undefined;
       if (failed) fail(`it could not be started: ${error}`);
-    } else if (job && "move" in job && job.move.migrationId === moveOf(this.order)?.migrationId) {
+    } else if (chore && "move" in chore && chore.move.migrationId === moveOf(this.order)?.migrationId) {
       if (failed) this.move = { step: "failed", error };
       else if (outcome === "done" && this.move.step !== "failed")
-        this.move = { step: job.kind === "finish" ? "handedOver" : "caughtUp" };
+        this.move = { step: chore.kind === "finish" ? "handedOver" : "caughtUp" };
     }
   }
 
@@ -137,23 +135,10 @@ export class UnitKeeper {
     // An order that may be out of date is no more reason to stop or remove something than to start it.
     if (!order || !world.mayAct || !this.listed) return;
     const wanted = order.intent === "discard" ? this.towardsGone(world, order) : this.towardsHosting(world, order);
-    if (this.job) {
-      const { job, aborting } = this.job;
-      const abortable = job.kind === "create" || "move" in job;
-      if (!abortable || aborting || purposeOf(job) === purposeOf(wanted)) return;
-      this.job.aborting = true;
-      world.act({ type: "abortJob", unitId });
-    } else if (wanted) {
-      this.job = { job: wanted, aborting: false };
-      if (wanted.kind === "launch") {
-        const {
-          workloadId,
-          order: { revision },
-        } = wanted;
-        this.service.launch = { workloadId, revision, startedAt: world.now, exists: false, ready: false };
-      }
-      world.act({ type: "startJob", unitId, job: wanted });
-    }
+    if (wanted && this.service.launch && REPLACE_THE_FOLDER.includes(wanted.kind))
+      throw new Error(`broken invariant: unit ${unitId} would ${wanted.kind} its folder under its running service`);
+    if (order.intent === "run" && allowsLaunch(wanted)) this.launchIfDue(world, order);
+    this.slots.workOnCopy(world, wanted);
   }
 
   report(): UnitReport[] {
@@ -189,8 +174,8 @@ export class UnitKeeper {
     if (lacksData && order.ifNoData === "alarm" && this.flaw?.kind !== "damaged")
       return this.flaw ? "failing" : "dataMissing";
     const creating = lacksData && order.ifNoData === "create";
-    if (!creating && order.intent !== "run") return this.job?.job.kind === "create" ? "stopping" : "stopped";
-    if (lastFailure !== undefined && !this.job) return "failing";
+    if (!creating && order.intent !== "run") return this.slots.copyChore?.kind === "create" ? "stopping" : "stopped";
+    if (lastFailure !== undefined && this.slots.mayLaunch) return "failing";
     return creating ? "creating" : "starting";
   }
 
@@ -208,50 +193,52 @@ export class UnitKeeper {
     );
   }
 
-  private towardsGone(world: Surroundings, order: DiscardOrder): Job | undefined {
+  private towardsGone(world: Surroundings, order: DiscardOrder): Chore | undefined {
     this.service.stop(world, order.stop, true);
     return this.service.launch || this.isGone || world.now < this.lookAgainAt ? undefined : { kind: "discard", order };
   }
 
-  private towardsHosting(world: Surroundings, order: HostOrder): Job | undefined {
+  private towardsHosting(world: Surroundings, order: HostOrder): Chore | undefined {
     const { service } = this;
     if (service.launch && this.mustStop(order)) {
       const gentle = order.intent === "handOver" && order.move?.copiesData === true;
       const error = `the service did not stop within ${formatDuration(order.service.stop.timeoutMs)}`;
       if (service.stop(world, order.service.stop, !gentle)) this.move = { step: "failed", error };
-      return undefined;
+      // The last round waits for the service's end, and earlier ones go on through it.
+      return order.intent === "run" || order.intent === "stop" ? this.choreForMove(order) : undefined;
     }
     service.watch(world, order, this.watchedSince);
     const isMendable = this.flaw?.kind === "damaged" && order.ifNoData === "alarm";
     // A stamp that is gone is looked for even while the service runs, so that its cure is noticed.
     const isDue = this.flaw !== undefined && order.ifNoData === "alarm" && world.now >= this.lookAgainAt;
     if ((isMendable || isDue) && !this.isRestoring(order)) return { kind: "inspect", order };
-    return (service.launch ? undefined : this.jobBeforeRunning(world, order)) ?? this.jobForMove(order);
+    return (service.launch ? undefined : this.choreBeforeRunning(world, order)) ?? this.choreForMove(order);
   }
 
-  private jobBeforeRunning(world: Surroundings, order: HostOrder): Job | undefined {
+  private launchIfDue(world: Surroundings, order: HostOrder): void {
+    const { service, slots } = this;
+    if (service.launch || !slots.mayLaunch || world.now < service.retryAt || !holdsOrderedData(this.stamp, order))
+      return;
+    const workloadId = serviceWorkloadId(this.unitId, order.revision, world.uniqueSuffix());
+    service.launch = { workloadId, revision: order.revision, startedAt: world.now, exists: false, ready: false };
+    slots.start(world, { kind: "launch", order, workloadId });
+  }
+
+  private choreBeforeRunning(world: Surroundings, order: HostOrder): Chore | undefined {
     if (order.intent === "receive") return undefined;
     if (order.restore !== undefined && this.isRestoring(order)) return { kind: "restore", order, entry: order.restore };
-    const due = world.now >= this.service.retryAt;
-    if (holdsOrderedData(this.stamp, order)) {
-      if (order.intent !== "run" || !due) return undefined;
-      return {
-        kind: "launch",
-        order,
-        workloadId: serviceWorkloadId(this.unitId, order.revision, world.uniqueSuffix()),
-      };
-    }
-    if (order.ifNoData === "create") return due ? { kind: "create", order } : undefined;
+    if (holdsOrderedData(this.stamp, order)) return undefined;
+    if (order.ifNoData === "create") return world.now >= this.service.retryAt ? { kind: "create", order } : undefined;
     return order.ifNoData === "alarm" && world.now >= this.lookAgainAt ? { kind: "inspect", order } : undefined;
   }
 
-  private jobForMove(order: HostOrder): Job | undefined {
+  private choreForMove(order: HostOrder): Chore | undefined {
     const { move, intent } = order;
     const { step } = this.move;
     if (!move || step === "failed" || step === "handedOver") return undefined;
     if (intent === "receive") return { kind: "receive", order, move };
     if (!move.copiesData) {
-      if (intent === "handOver" && !this.job) this.move = { step: "handedOver" };
+      if (intent === "handOver" && this.slots.isIdle) this.move = { step: "handedOver" };
       return undefined;
     }
     if (!holdsOrderedData(this.stamp, order))

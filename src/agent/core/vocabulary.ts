@@ -39,9 +39,9 @@ export function holdsOrderedData(stamp: Stamp | undefined, order: HostOrder): bo
   return stamp?.whole === true && stamp.dataId === order.dataId;
 }
 
-/** Slow work on one unit. A unit has one job at a time. */
-export type Job =
-  /** Reads the stamp again, as every job does when it ends, and makes a damaged one anew. */
+/** Slow work on one unit. slots.ts says which may run together. */
+export type Chore =
+  /** Reads the stamp again, as every chore does when it ends, and makes a damaged one anew. */
   | { readonly kind: "inspect"; readonly order: HostOrder }
   | { readonly kind: "create"; readonly order: HostOrder }
   | { readonly kind: "restore"; readonly order: HostOrder; readonly entry: string }
@@ -50,7 +50,14 @@ export type Job =
   /** `receive` lasts until it is aborted. */
   | { readonly kind: "receive" | "catchUp" | "finish"; readonly order: HostOrder; readonly move: MoveOrder };
 
-export interface JobResult extends FolderState {
+/** A unit has one chore at a time in each: one starts its service, and the other does all work on its copy. */
+export type Slot = "launch" | "copy";
+
+export function slotOf(chore: Chore): Slot {
+  return chore.kind === "launch" ? "launch" : "copy";
+}
+
+export interface ChoreResult extends FolderState {
   /** `skipped`: it needs the unit's data, and that is not there. */
   readonly outcome: "done" | "aborted" | "skipped" | "failed";
   readonly error?: string | undefined;
@@ -64,7 +71,7 @@ export type AgentEvent =
   | { readonly type: "connected" }
   | { readonly type: "orders"; readonly orders: Orders }
   | { readonly type: "machine"; readonly node: NodeReport; readonly trash: readonly TrashEntry[] }
-  | { readonly type: "jobEnded"; readonly unitId: number; readonly result: JobResult }
+  | { readonly type: "choreEnded"; readonly unitId: number; readonly slot: Slot; readonly result: ChoreResult }
   /** The destination has checked itself and takes data, or has sealed the copy. */
   | { readonly type: "receiving"; readonly unitId: number; readonly stamp: Stamp | undefined }
   | {
@@ -85,8 +92,8 @@ export type Ports = Readonly<Record<string, number>>;
 export type AgentAction =
   | { readonly type: "save"; readonly memory: AgentMemory }
   | { readonly type: "send"; readonly status: AgentStatus }
-  | { readonly type: "startJob"; readonly unitId: number; readonly job: Job }
-  | { readonly type: "abortJob"; readonly unitId: number }
+  | { readonly type: "startChore"; readonly unitId: number; readonly chore: Chore }
+  | { readonly type: "abortChore"; readonly unitId: number; readonly slot: Slot }
   /** The move's sender will not be used again. */
   | { readonly type: "endSending"; readonly unitId: number }
   /** Keeps looking until the service is ready for good, or has ended. */

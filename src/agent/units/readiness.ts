@@ -6,7 +6,7 @@ import { joinAddress } from "../../model/address.js";
 import { formatDuration } from "../../model/quantities.js";
 import type { HostOrder } from "../../protocol/agent/orders.js";
 import type { Finding } from "../core/vocabulary.js";
-import type { JobParts } from "./jobs.js";
+import type { ChoreParts } from "./chores.js";
 import { listenersOf } from "./listeners.js";
 
 /** A service with no `ready` command that has opened no port counts as ready after this long. */
@@ -16,7 +16,7 @@ const LONGEST_REST_MS = { command: 1000, port: 30_000 };
 const LISTENERS_SHOWN = 4;
 
 interface Watch {
-  readonly parts: Pick<JobParts, "host" | "workloads" | "ports" | "launcher">;
+  readonly parts: Pick<ChoreParts, "host" | "workloads" | "ports" | "launcher">;
   readonly workloadId: string;
   readonly order: HostOrder;
   /** Says that the service has ended. */

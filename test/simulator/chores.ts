@@ -1,11 +1,11 @@
-// The agent's slow work, on the fake disk. Each job takes time, may fail, and may be cut short by a crash.
-import { holdsOrderedData, type Job, type JobResult } from "../../src/agent/core/vocabulary.js";
+// The agent's slow work, on the fake disk. Each chore takes time, may fail, and may be cut short by a crash.
+import { type Chore, type ChoreResult, holdsOrderedData, slotOf } from "../../src/agent/core/vocabulary.js";
 import type { HostOrder, MoveOrder } from "../../src/protocol/agent/orders.js";
 import type { AgentRun, Machine } from "./machine.js";
 
 const SENDER_PATIENCE_MS = 15_000;
 
-export interface RunningJob {
+export interface RunningChore {
   abort(): void;
 }
 
@@ -14,7 +14,7 @@ interface Context {
   readonly agent: AgentRun;
   readonly unitId: number;
   after(minMs: number, maxMs: number, step: () => void): void;
-  end(outcome: JobResult["outcome"]): void;
+  end(outcome: ChoreResult["outcome"]): void;
 }
 
 function clear({ machine, unitId }: Context, toTrash: boolean, migrationId?: number) {
@@ -87,39 +87,40 @@ function send(context: Context, move: MoveOrder, final: boolean, deadline: numbe
   });
 }
 
-function perform(context: Context, job: Job) {
+function perform(context: Context, chore: Chore) {
   const { machine, unitId, end } = context;
-  if (job.kind === "inspect") end("done");
-  else if (job.kind === "create") create(context, job.order);
-  else if (job.kind === "restore") restore(context, job.order, job.entry);
-  else if (job.kind === "receive") receive(context, job.order, job.move);
-  else if (job.kind === "discard") {
-    clear(context, job.order.toTrash, job.order.migrationId);
+  if (chore.kind === "inspect") end("done");
+  else if (chore.kind === "create") create(context, chore.order);
+  else if (chore.kind === "restore") restore(context, chore.order, chore.entry);
+  else if (chore.kind === "receive") receive(context, chore.order, chore.move);
+  else if (chore.kind === "discard") {
+    clear(context, chore.order.toTrash, chore.order.migrationId);
     end("done");
-  } else if (!holdsOrderedData(machine.folders.get(unitId)?.stamp, job.order)) end("skipped");
-  else if (job.kind === "launch") {
-    machine.spawn(job.workloadId, job.order);
-    machine.tell({ type: "launched", workloadId: job.workloadId, ports: { main: 1 } });
+  } else if (!holdsOrderedData(machine.folders.get(unitId)?.stamp, chore.order)) end("skipped");
+  else if (chore.kind === "launch") {
+    machine.spawn(chore.workloadId, chore.order);
+    machine.tell({ type: "launched", workloadId: chore.workloadId, ports: { main: 1 } });
     end("done");
-  } else send(context, job.move, job.kind === "finish", machine.world.clock.now + SENDER_PATIENCE_MS);
+  } else send(context, chore.move, chore.kind === "finish", machine.world.clock.now + SENDER_PATIENCE_MS);
 }
 
-export function runJob(machine: Machine, agent: AgentRun, unitId: number, job: Job) {
+export function runChore(machine: Machine, agent: AgentRun, unitId: number, chore: Chore) {
   let over = false;
+  const slot = slotOf(chore);
   const after: Context["after"] = (minMs, maxMs, step) =>
     machine.later(agent, machine.world.clock.between(minMs, maxMs), () => over || step());
   const end: Context["end"] = (outcome) => {
     over = true;
     if (machine.agent !== agent) return;
-    agent.jobs.delete(unitId);
-    if (job.kind === "receive") agent.receptions.delete(job.move.secret);
+    agent.chores.delete(`${slot} ${unitId}`);
+    if (chore.kind === "receive") agent.receptions.delete(chore.move.secret);
     const result = {
       outcome,
       error: outcome === "failed" ? "a fault" : undefined,
       stamp: machine.folders.get(unitId)?.stamp,
     };
-    machine.tell({ type: "jobEnded", unitId, result });
+    machine.tell({ type: "choreEnded", unitId, slot, result });
   };
-  agent.jobs.set(unitId, { abort: () => after(1, 50, () => end("aborted")) });
-  after(1, 40, () => perform({ machine, agent, unitId, after, end }, job));
+  agent.chores.set(`${slot} ${unitId}`, { abort: () => after(1, 50, () => end("aborted")) });
+  after(1, 40, () => perform({ machine, agent, unitId, after, end }, chore));
 }

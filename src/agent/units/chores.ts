@@ -1,17 +1,17 @@
 import { messageOf } from "../../model/errors.js";
 import { type HostOrder, logName } from "../../protocol/agent/orders.js";
 import type { Mover } from "../copies/mover.js";
-import { type AgentEvent, holdsOrderedData, type Job, type JobResult } from "../core/vocabulary.js";
+import { type AgentEvent, type Chore, type ChoreResult, holdsOrderedData } from "../core/vocabulary.js";
 import { runProgram } from "../disk/files.js";
 import type { Launcher, LauncherParts } from "./launcher.js";
 
-export interface JobParts extends LauncherParts {
+export interface ChoreParts extends LauncherParts {
   readonly launcher: Launcher;
   readonly mover: Mover;
   tell(event: AgentEvent): void;
 }
 
-async function create({ folders, ports, launcher }: JobParts, order: HostOrder, signal: AbortSignal): Promise<void> {
+async function create({ folders, ports, launcher }: ChoreParts, order: HostOrder, signal: AbortSignal): Promise<void> {
   const { unitId, dataId, tenant, service } = order;
   ports.release(unitId);
   await folders.begin(unitId, { dataId, tenant, whole: false }, "the unit was started again without it");
@@ -23,40 +23,50 @@ async function create({ folders, ports, launcher }: JobParts, order: HostOrder, 
   await folders.writeStamp(unitId, { dataId, tenant, whole: true });
 }
 
-async function perform(parts: JobParts, unitId: number, job: Job, signal: AbortSignal): Promise<"done" | "skipped"> {
+async function perform(
+  parts: ChoreParts,
+  unitId: number,
+  chore: Chore,
+  signal: AbortSignal,
+): Promise<"done" | "skipped"> {
   const { folders, ports, launcher, mover, workloads, tell } = parts;
-  if (job.kind === "create") await create(parts, job.order, signal);
-  else if (job.kind === "restore") {
-    await folders.restore(job.order, job.entry);
+  if (chore.kind === "create") await create(parts, chore.order, signal);
+  else if (chore.kind === "restore") {
+    await folders.restore(chore.order, chore.entry);
     ports.release(unitId);
-  } else if (job.kind === "discard") {
-    const { toTrash, reason, tenant, migrationId } = job.order;
+  } else if (chore.kind === "discard") {
+    const { toTrash, reason, tenant, migrationId } = chore.order;
     await workloads.removeLog(logName({ unitId }));
     const entry = await folders.clear(unitId, toTrash, { reason, tenant, migrationId });
     // The next move may count on this room.
     if (entry !== undefined) await folders.trash.measure(entry);
     ports.release(unitId);
-  } else if (job.kind === "receive") {
+  } else if (chore.kind === "receive") {
     ports.release(unitId);
-    await mover.receive(job.order, job.move, signal, (stamp) => tell({ type: "receiving", unitId, stamp }));
-  } else if (job.kind === "inspect") await folders.mendStamp(job.order);
+    await mover.receive(chore.order, chore.move, signal, (stamp) => tell({ type: "receiving", unitId, stamp }));
+  } else if (chore.kind === "inspect") await folders.mendStamp(chore.order);
   else {
     // The folder is looked at again just before use: somebody may have removed it since.
-    if (!holdsOrderedData(await folders.readStamp(unitId), job.order)) return "skipped";
-    if (job.kind !== "launch") await mover.send(job.kind, unitId, job.move, signal);
+    if (!holdsOrderedData(await folders.readStamp(unitId), chore.order)) return "skipped";
+    if (chore.kind !== "launch") await mover.send(chore.kind, unitId, chore.move, signal);
     else
       tell({
         type: "launched",
-        workloadId: job.workloadId,
-        ...(await launcher.launchService(job.workloadId, job.order)),
+        workloadId: chore.workloadId,
+        ...(await launcher.launchService(chore.workloadId, chore.order)),
       });
   }
   return "done";
 }
 
 /** Never rejects. */
-export async function runJob(parts: JobParts, unitId: number, job: Job, signal: AbortSignal): Promise<JobResult> {
-  const ending = await perform(parts, unitId, job, signal).then(
+export async function runChore(
+  parts: ChoreParts,
+  unitId: number,
+  chore: Chore,
+  signal: AbortSignal,
+): Promise<ChoreResult> {
+  const ending = await perform(parts, unitId, chore, signal).then(
     (outcome) => ({ outcome }),
     (error) => ({ outcome: "failed" as const, error: messageOf(error) }),
   );
