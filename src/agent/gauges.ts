@@ -38,12 +38,12 @@ export class Gauges {
     const { workloads, mover } = this.parts;
     const units: Record<string, UnitUsage> = {};
     const tasks: Record<string, MemoryUse> = {};
-    for (const [unitId, { dataMb }] of this.data) units[unitId] = { dataMb, copy: mover.progressOf(unitId) };
+    for (const [unitId, { dataMb }] of this.data) units[unitId] = { dataMb, transfer: mover.progressOf(unitId) };
     for (const { id, ending } of workloads.list()) {
       const [role, memory] = [roleOf(id), ending ? undefined : workloads.usage(id)];
       if (memory && role?.kind === "task") tasks[role.taskId] = memory;
       if (memory && role?.kind === "service")
-        units[role.unitId] = { ...units[role.unitId], memory, copy: mover.progressOf(role.unitId) };
+        units[role.unitId] = { ...units[role.unitId], memory, transfer: mover.progressOf(role.unitId) };
     }
     return { freeDiskMb: this.freeDiskMb, units, tasks, systemMb };
   }

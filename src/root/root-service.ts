@@ -12,7 +12,7 @@ import type { AgentStatus, Sender } from "../protocol/agent/reports.js";
 import type { Store } from "../store/store.js";
 import type { CommandOptions, Root } from "./core/root.js";
 import type { RootState } from "./core/state/state.js";
-import type { PlanJob } from "./core/zones/planning.js";
+import type { PlanWanted } from "./core/zones/planning.js";
 import { Leadership } from "./leadership.js";
 import { inSlices } from "./slices.js";
 
@@ -233,7 +233,7 @@ export class RootService {
     if (root !== this.leadership.root) throw new Unreachable("the root service could not save an earlier change");
     this.nextBatch = undefined;
     const { store } = this.parts;
-    const { changes, orders, planJobs } = root.takeOutput();
+    const { changes, orders, plansWanted } = root.takeOutput();
     const began = performance.now();
     try {
       if (changes.length > 0) await store.commit(root.state.epoch, changes);
@@ -244,7 +244,7 @@ export class RootService {
       this.fail(root, error);
     }
     for (const [address, message] of orders) this.events.emit("orders", address, message);
-    for (const job of planJobs) void this.runPlanner(root, job);
+    for (const wanted of plansWanted) void this.runPlanner(root, wanted);
     if (changes.length > 0) this.events.emit("saved", { changes, tookMs: performance.now() - began });
   }
 
@@ -253,14 +253,14 @@ export class RootService {
     throw new Unreachable(`the root service cannot save: ${messageOf(error)}`);
   }
 
-  private async runPlanner(root: Root, job: PlanJob): Promise<void> {
+  private async runPlanner(root: Root, wanted: PlanWanted): Promise<void> {
     const { signal } = this.term;
-    const plan = await inSlices(job.snapshot)
-      .then((cluster) => this.parts.planners.plan(cluster, job.request, { signal }))
+    const plan = await inSlices(wanted.snapshot)
+      .then((cluster) => this.parts.planners.plan(cluster, wanted.request, { signal }))
       .catch((error) => {
         if (root === this.leadership.root && !this.closed) this.parts.log.error({ err: error }, "the planner failed");
         return { status: "partial" as const, moves: [], reason: `the planner failed: ${messageOf(error)}` };
       });
-    if (root === this.leadership.root) this.feed(() => root.planned(Date.now(), job, plan));
+    if (root === this.leadership.root) this.feed(() => root.planned(Date.now(), wanted, plan));
   }
 }

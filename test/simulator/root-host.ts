@@ -159,18 +159,22 @@ export class RootHost {
     }
   }
 
-  private release(root: Root, { orders, planJobs }: Output, answers: (() => void)[]) {
+  private release(root: Root, { orders, plansWanted }: Output, answers: (() => void)[]) {
     const { world } = this;
     for (const answer of answers) answer();
     for (const [address, message] of orders) {
       const machine = world.machineAt(address);
       world.transmit(machine, () => machine.tell({ type: "orders", orders: received(ordersSchema, message) }));
     }
-    for (const job of planJobs) {
+    for (const wanted of plansWanted) {
       world.clock.after(world.clock.between(5, 1500), () => {
         if (this.root !== root) return;
         this.feed(() =>
-          root.planned(world.clock.now, job, plan(atOnce(job.snapshot), job.request, { effort: PLANNER_EFFORT })),
+          root.planned(
+            world.clock.now,
+            wanted,
+            plan(atOnce(wanted.snapshot), wanted.request, { effort: PLANNER_EFFORT }),
+          ),
         );
       });
     }

@@ -6,7 +6,7 @@ import { UnitKeeper } from "../../src/agent/core/unit-keeper.js";
 import * as fit from "../../src/planner/rules/fit.js";
 import * as migration from "../../src/root/core/moves/migration.js";
 import * as progress from "../../src/root/core/moves/progress.js";
-import * as copies from "../../src/root/core/recovery/copies.js";
+import * as sightings from "../../src/root/core/recovery/sightings.js";
 import * as tenants from "../../src/root/core/recovery/tenants.js";
 import { Root } from "../../src/root/core/root.js";
 import { Table } from "../../src/root/core/state/table.js";
@@ -117,15 +117,15 @@ const PLANTED: [promise: number, bug: string, plant: () => void][] = [
   [
     8,
     "a recovery believes the store over the agents",
-    () => plant(copies, "judge", (real, record, ...rest) => (record ? { kind: "asStored" } : real(record, ...rest))),
+    () => plant(sightings, "judge", (real, record, ...rest) => (record ? { kind: "asStored" } : real(record, ...rest))),
   ],
   [
     8,
     "a recovery keeps a tenant's old service",
     () =>
-      plant(tenants, "takeOwners", (real, state, copy, note) => {
-        const before = state.tenants.find(copy.memo.tenant?.id);
-        real(state, copy, note);
+      plant(tenants, "takeOwners", (real, state, sighting, note) => {
+        const before = state.tenants.find(sighting.memo.tenant?.id);
+        real(state, sighting, note);
         if (before) state.tenants.put(before);
       }),
   ],

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { statfs } from "node:fs/promises";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
 import type { HostOrder, MoveOrder } from "../../protocol/agent/orders.js";
-import type { CopyProgress } from "../../protocol/agent/reports.js";
+import type { TransferProgress } from "../../protocol/agent/reports.js";
 import type { Stamp } from "../core/vocabulary.js";
 import { searchPathOf } from "../units/variables.js";
 import { findExecutable } from "../workload/executables.js";
@@ -33,12 +33,12 @@ export async function freeDiskMb(folder: string): Promise<number> {
 /** This server's end of its units' moves. */
 export class Mover {
   private readonly senders = new Map<number, { migrationId: number; sender: Sender }>();
-  private readonly progress = new Map<number, CopyProgress>();
+  private readonly progress = new Map<number, TransferProgress>();
   private sending = 0;
 
   constructor(private readonly parts: MoverParts) {}
 
-  progressOf(unitId: number): CopyProgress | undefined {
+  progressOf(unitId: number): TransferProgress | undefined {
     return this.progress.get(unitId);
   }
 

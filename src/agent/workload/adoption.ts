@@ -16,7 +16,7 @@ export function idOf(file: string): string {
   return decodeURIComponent(basename(file, JOURNAL_SUFFIX));
 }
 
-/** What runs outranks what is written, so that no damage to a journal lets a second copy start. */
+/** What runs outranks what is written, so that no damage to a journal lets it start twice. */
 function mend(id: string, written: Partial<Journal>, { launch, facts }: Survivor, bootId: string): Journal {
   const { wrapper, ...others } = pickBy(facts, (fact) => fact !== undefined);
   const carried = parseEntries(`${launch}\n`);

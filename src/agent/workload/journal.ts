@@ -26,7 +26,7 @@ const entrySchema = launchSchema
     /** The shell that waits for the command: pid 1 of the namespace, if there is one. */
     init: processId,
     main: processId,
-    /** The copiers of its streams. */
+    /** The scribes of its streams. */
     stdout: processId,
     stderr: processId,
     /** Keeps the namespace open after the command has gone, for a daemon or during a stop. */

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { codeOf } from "../../model/errors.js";
 import { LOG_STREAMS, type LogStream } from "../../model/workload.js";
 import type { LogChunk } from "./contract.js";
-import { LEAST_STEP_BYTES } from "./copier.js";
 import { DirectFiles, type Piece, sizeOf } from "./direct-files.js";
+import { LEAST_STEP_BYTES } from "./scribe.js";
 
 /** A reader that has not come back for this long is taken to be gone. */
 const HOLD_MS = 600_000;
@@ -16,7 +16,7 @@ const LOW_DISK = { share: 0.1, bytes: 256 * 1024 * 1024 };
 const TAIL_BYTES = 2048;
 const TAIL_LINES = 10;
 
-/** What a launch's copiers are told. */
+/** What a launch's scribes are told. */
 export interface LogPlan {
   readonly folder: string;
   readonly capBytes: number;
@@ -100,7 +100,7 @@ export class Logs {
       writeFileSync(this.holdPath(log, stream), holdText(offset), { flag: "r+" });
   }
 
-  /** The regular round. `uncapped` are the logs that grow with no copier to hold them to the cap. */
+  /** The regular round. `uncapped` are the logs that grow with no scribe to hold them to the cap. */
   async tend(inUse: ReadonlySet<string>, uncapped: readonly string[], now: number = Date.now()): Promise<void> {
     const lapsed = [...this.heldUntil].filter(([, until]) => until < now).map(([log]) => log);
     for (const log of lapsed) {
@@ -112,7 +112,7 @@ export class Logs {
     if (this.isShortOfRoom()) await this.giveWay(inUse);
   }
 
-  /** Does for the cap what no copier does: for an ended workload, a lowered cap, and a workload without copiers. */
+  /** Does for the cap what no scribe does: for an ended workload, a lowered cap, and a workload without scribes. */
   async trim(log: string, capBytes: number = this.capBytes): Promise<void> {
     for (const stream of LOG_STREAMS) {
       const pieces = this.pieces(log, stream);

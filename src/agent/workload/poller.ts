@@ -1,24 +1,24 @@
-/** Runs many jobs, each at its own pace, on one timer. A job never overlaps itself. */
-export class Poller<Job> {
-  /** Infinity while the job runs. */
-  private readonly dueAt = new Map<Job, number>();
+/** Polls many subjects, each at its own pace, on one timer. Polls of one never overlap. */
+export class Poller<Subject> {
+  /** Infinity while it is polled. */
+  private readonly dueAt = new Map<Subject, number>();
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Number.POSITIVE_INFINITY;
-  private readonly running = new Set<Job>();
+  private readonly running = new Set<Subject>();
 
   /** `run` gives the most milliseconds that may pass before it runs again, and never rejects. */
   constructor(
     private readonly beforeRound: () => void,
-    private readonly run: (job: Job) => Promise<number>,
+    private readonly run: (subject: Subject) => Promise<number>,
   ) {}
 
-  /** Adds the job if it is new, and runs it as soon as can be. */
-  wake(job: Job): void {
-    this.schedule(job, 0);
+  /** Adds the subject if it is new, and polls it as soon as can be. */
+  wake(subject: Subject): void {
+    this.schedule(subject, 0);
   }
 
-  remove(job: Job): void {
-    this.dueAt.delete(job);
+  remove(subject: Subject): void {
+    this.dueAt.delete(subject);
   }
 
   close(): void {
@@ -26,9 +26,9 @@ export class Poller<Job> {
     clearTimeout(this.timer);
   }
 
-  private schedule(job: Job, dueAt: number): void {
-    this.dueAt.set(job, dueAt);
-    if (!this.running.has(job)) this.arm(dueAt);
+  private schedule(subject: Subject, dueAt: number): void {
+    this.dueAt.set(subject, dueAt);
+    if (!this.running.has(subject)) this.arm(dueAt);
   }
 
   private arm(dueAt: number): void {
@@ -42,22 +42,22 @@ export class Poller<Job> {
     const now = Math.max(this.timerAt, performance.now());
     this.timerAt = Number.POSITIVE_INFINITY;
     this.beforeRound();
-    for (const [job, dueAt] of this.dueAt) {
-      if (this.running.has(job)) continue;
-      if (dueAt <= now) void this.runOnce(job, now);
+    for (const [subject, dueAt] of this.dueAt) {
+      if (this.running.has(subject)) continue;
+      if (dueAt <= now) void this.runOnce(subject, now);
       else this.arm(dueAt);
     }
   }
 
-  private async runOnce(job: Job, now: number): Promise<void> {
-    this.running.add(job);
-    this.dueAt.set(job, Number.POSITIVE_INFINITY);
-    const delayMs = await this.run(job);
-    this.running.delete(job);
-    const wokenAt = this.dueAt.get(job);
+  private async runOnce(subject: Subject, now: number): Promise<void> {
+    this.running.add(subject);
+    this.dueAt.set(subject, Number.POSITIVE_INFINITY);
+    const delayMs = await this.run(subject);
+    this.running.delete(subject);
+    const wokenAt = this.dueAt.get(subject);
     if (wokenAt === undefined) return;
-    // Waking the process costs more than a poll, so jobs of a like pace are brought forward onto a common grid.
+    // Waking the process costs more than a poll, so subjects of a like pace are brought forward onto a common grid.
     const gridMs = 2 ** Math.floor(Math.log2(Math.max(1, delayMs / 2)));
-    this.schedule(job, Math.min(wokenAt, Math.floor((now + delayMs) / gridMs) * gridMs));
+    this.schedule(subject, Math.min(wokenAt, Math.floor((now + delayMs) / gridMs) * gridMs));
   }
 }

@@ -18,8 +18,8 @@ const keyOf = ({ pid, startTicks }: ProcessId): string => `${pid}:${startTicks}`
 const isShell = (stat: ProcessStat): boolean => SHELL.test(basename(readArguments(stat.folder)[0] ?? ""));
 const isIn = (mask: number, signal: NodeJS.Signals): boolean => (mask & (1 << (constants.signals[signal] - 1))) !== 0;
 
-/** A shell gives a job that it starts with `&` a read-only /dev/null, where the wrapper's is also open for writing. */
-function isBackgroundJob(stat: ProcessStat): boolean {
+/** A shell gives a command that it starts with `&` a read-only /dev/null, where the wrapper's is also open for writing. */
+function isInBackground(stat: ProcessStat): boolean {
   const input = readOpenFiles(stat).find(({ descriptor }) => descriptor === 0);
   return isIn(stat.ignoredSignals, "SIGQUIT") || (input?.target === "/dev/null" && !input.isWritable());
 }
@@ -67,7 +67,7 @@ export class Stop {
   private reach(stat: ProcessStat, processes: readonly ProcessStat[]): void {
     this.awaited.add(keyOf(stat));
     if (hasWriter(stat, processes)) this.readers.set(keyOf(stat), performance.now());
-    // A shell makes its background jobs ignore SIGINT and SIGQUIT.
+    // A shell makes its background commands ignore SIGINT and SIGQUIT.
     else this.tell(stat, processes, isIn(stat.ignoredSignals, this.signal) ? "SIGTERM" : this.signal);
   }
 
@@ -75,13 +75,13 @@ export class Stop {
     this.told.add(keyOf(stat));
     this.awaited.add(keyOf(stat));
     const children = isShell(stat) ? processes.filter(({ parentPid }) => parentPid === stat.pid) : [];
-    // A trap runs at once during `wait`, and then decides what the jobs hear. A job in the foreground holds it up.
-    const jobs = isIn(stat.caughtSignals, signal) ? children.filter((child) => !isBackgroundJob(child)) : children;
+    // A trap runs at once during `wait`, and then decides what the commands hear. A command in the foreground holds it up.
+    const commands = isIn(stat.caughtSignals, signal) ? children.filter((child) => !isInBackground(child)) : children;
     // The shell first, so that it does not go on to its next command.
     signalProcess(stat, signal);
     // Readers first, while their writers are still there to be seen.
-    const [readers, others] = partition(jobs, (job) => hasWriter(job, processes));
-    for (const job of [...readers, ...others]) if (!this.told.has(keyOf(job))) this.reach(job, processes);
+    const [readers, others] = partition(commands, (command) => hasWriter(command, processes));
+    for (const command of [...readers, ...others]) if (!this.told.has(keyOf(command))) this.reach(command, processes);
   }
 }
 

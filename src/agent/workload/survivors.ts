@@ -14,7 +14,7 @@ import type { Journal } from "./journal.js";
 import { WRAPPER_FILE } from "./wrapper.js";
 
 export interface Survivor {
-  /** False when only its copiers are left. */
+  /** False when only its scribes are left. */
   readonly hasWrapper: boolean;
   /** Absent for a workload of release 0.1.0. */
   readonly launch: string | undefined;
@@ -47,13 +47,13 @@ export function findSurvivors(journalsFolder: string): Map<string, Survivor> {
     const [main] = processes
       .filter(({ parentPid, sessionId }) => parentPid === init?.pid && sessionId !== shell.sessionId)
       .sort((a, b) => a.startTicks - b.startTicks || a.pid - b.pid);
-    const copiers = session.filter((one) => one !== wrapper && one.parentPid === wrapper?.pid && !isInit(one));
+    const scribes = session.filter((one) => one !== wrapper && one.parentPid === wrapper?.pid && !isInit(one));
     const facts = {
       wrapper: idOf(wrapper),
       init: idOf(init),
       main: idOf(main),
-      stdout: idOf(copiers[0]),
-      stderr: idOf(copiers[1]),
+      stdout: idOf(scribes[0]),
+      stderr: idOf(scribes[1]),
       cgroup: CGROUP || undefined,
     };
     survivors.set(basename(JOURNAL), { hasWrapper: wrapper !== undefined, launch: LAUNCH, facts });

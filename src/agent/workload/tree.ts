@@ -26,8 +26,8 @@ export interface Surroundings {
 
 const MAX_WAIT_MS = 250;
 const STOPPING_POLL_MS = 50;
-/** A copier that is still idle by then is held open by something outside the tree. */
-const COPIER_PATIENCE_MS = 2000;
+/** A scribe that is still idle by then is held open by something outside the tree. */
+const SCRIBE_PATIENCE_MS = 2000;
 const MAX_FREEZE_ROUNDS = 10;
 /** A new peak is recorded when it is this much above the last one, so that it outlasts the agent. */
 const PEAK_STEP = 1.1;
@@ -43,7 +43,7 @@ export class Tree {
   private readonly plumbing = new WeakSet<ProcessId>();
   private pendingSignals: NodeJS.Signals[] = [];
   private stop: Stop | undefined;
-  private copiersBusyAt: number | undefined;
+  private scribesBusyAt: number | undefined;
   private seenRunning = false;
 
   constructor(
@@ -90,7 +90,7 @@ export class Tree {
     else if (!main) this.pendingSignals.push(signal);
     else {
       this.record({ stopSignal: signal });
-      // The namespace must outlast the command. The wrapper of release 0.1.0, which has no copier, cannot be told so.
+      // The namespace must outlast the command. The wrapper of release 0.1.0, which has no scribe, cannot be told so.
       if (mark === undefined) signalProcess(init, stdout ? "SIGINT" : "SIGSTOP");
       this.stop = new Stop(signal);
       this.stop.advance(this.everyProcess(), main);
@@ -242,7 +242,7 @@ export class Tree {
     signalProcess(holder, "SIGKILL");
     if (this.stop) signalProcess(init, "SIGCONT");
     if (left.length > 0 || readLiving(wrapper) || readLiving(init) || this.fillsGroup()) return this.backOff();
-    if (this.isCopying()) return this.backOff();
+    if (this.isWritingLogs()) return this.backOff();
     this.reload();
     const byKernel = cgroup !== undefined && wasKilledAtLimit(cgroup);
     if (limitMb !== undefined && (byKernel || (this.journal.filledSharedMemory && !this.journal.kill))) {
@@ -261,14 +261,14 @@ export class Tree {
   }
 
   /** True until the last of the output is in the log. */
-  private isCopying(): boolean {
-    const copiers = [this.journal.stdout, this.journal.stderr].filter((id) => readLiving(id));
+  private isWritingLogs(): boolean {
+    const scribes = [this.journal.stdout, this.journal.stderr].filter((id) => readLiving(id));
     // Tells them to wait no longer for a reader.
-    for (const copier of copiers) signalProcess(copier, "SIGUSR1");
-    if (this.copiersBusyAt === undefined) this.waitMs = 1;
+    for (const scribe of scribes) signalProcess(scribe, "SIGUSR1");
+    if (this.scribesBusyAt === undefined) this.waitMs = 1;
     const isBusy = [...this.family.members.values()].some((id) => readLiving(id)?.isSleeping === false);
-    if (isBusy || this.copiersBusyAt === undefined) this.copiersBusyAt = performance.now();
-    return copiers.length > 0 && performance.now() - this.copiersBusyAt < COPIER_PATIENCE_MS;
+    if (isBusy || this.scribesBusyAt === undefined) this.scribesBusyAt = performance.now();
+    return scribes.length > 0 && performance.now() - this.scribesBusyAt < SCRIBE_PATIENCE_MS;
   }
 
   private end(): Ending {

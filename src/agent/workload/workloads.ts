@@ -323,8 +323,8 @@ class ProcessWorkloads implements Workloads {
 
   private tendLogs(): void {
     const running = [...this.entries.values()].flatMap(({ tree }) => tree?.journal ?? []);
-    const withoutCopier = running.filter(({ main, stdout }) => main && !stdout).map(({ log }) => log);
-    this.logs.tend(new Set(running.map(({ log }) => log)), withoutCopier).catch(this.fault);
+    const withoutScribe = running.filter(({ main, stdout }) => main && !stdout).map(({ log }) => log);
+    this.logs.tend(new Set(running.map(({ log }) => log)), withoutScribe).catch(this.fault);
   }
 
   private guarded(act: () => void): void {

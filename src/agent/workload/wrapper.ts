@@ -2,17 +2,17 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { writeDurablySync } from "../../platform/durable.js";
 import type { WorkloadSpec } from "./contract.js";
-import { COPIER } from "./copier.js";
 import { asUser, type Host, TOOLS_PATH } from "./host.js";
 import type { LaunchEntry } from "./journal.js";
 import type { LogPlan } from "./logs.js";
+import { SCRIBE } from "./scribe.js";
 import type { Confinement } from "./tenancy.js";
 import { SHARED_MEMORY_FOLDER } from "./view.js";
 
 export const WRAPPER_FILE = "wrapper.sh";
 
 /**
- * Descriptors: 0 is the gate, 1 and 2 the journal, 3 and 4 the pipes to the copiers. It runs in the machine's /proc,
+ * Descriptors: 0 is the gate, 1 and 2 the journal, 3 and 4 the pipes to the scribes. It runs in the machine's /proc,
  * which stays its folder when the namespace's is mounted on top, so `self/stat` gives pids as the agent sees them.
  */
 const SCRIPT = `# Ballast's workload wrapper. The agent rewrites this file before its first launch.
@@ -22,9 +22,9 @@ note() {
   echo "{\\"$1\\":{\\"pid\\":$2,\\"startTicks\\":\${22}}}"
 }
 
-${COPIER}
+${SCRIBE}
 
-copier() {
+scribe() {
   # It ends with its input, and whatever goes wrong, the workload must keep a reader.
   trap '' HUP INT TERM
   trap 'ended=yes' USR1
@@ -32,7 +32,7 @@ copier() {
   exec <"$LOG/pipe-$1.$$" >/dev/null 2>&1
   trap 'exec cat' EXIT
   umask 077
-  cd "$LOG" && copy "$@"
+  cd "$LOG" && transcribe "$@"
 }
 
 # On one line, because the journal keeps only the last remark.
@@ -56,9 +56,9 @@ if [ "$1" = start ]; then
   # Programs that log to /dev/stdout open the pipe again, as their own user.
   rm -f "$LOG/pipe-stdout.$$" "$LOG/pipe-stderr.$$"
   must mkfifo -m 622 "$LOG/pipe-stdout.$$" "$LOG/pipe-stderr.$$"
-  copier stdout $STDOUT &
-  copier stderr $STDERR &
-  # Open for writing too, which tells the command's input from that of a job in the background.
+  scribe stdout $STDOUT &
+  scribe stderr $STDERR &
+  # Open for writing too, which tells the command's input from that of a command in the background.
   exec 3>"$LOG/pipe-stdout.$$" 4>"$LOG/pipe-stderr.$$" <>/dev/null
   rm "$LOG/pipe-stdout.$$" "$LOG/pipe-stderr.$$"
   [ -z "$INPUT" ] || exec <"$INPUT"
@@ -69,7 +69,7 @@ trap : HUP TERM
 # The agent says so before it stops the command, whose children then get time to finish.
 trap 'HOLD=$ISOLATE' INT
 note init
-# In the foreground, because a background job would ignore SIGINT and SIGQUIT.
+# In the foreground, because a background command would ignore SIGINT and SIGQUIT.
 (
   [ -z "$CGROUP" ] || echo 0 >"$CGROUP/cgroup.procs" || exit
   # An agent that is shielded from the kernel's OOM killer must not pass that on.

@@ -120,14 +120,14 @@ const agentReport = z.object({
 });
 export type AgentReport = z.infer<typeof agentReport>;
 
-export const copyProgressSchema = z.object({
+export const transferProgressSchema = z.object({
   round: z.number(),
   doneBytes: z.number(),
   totalBytes: z.number(),
   sentBytes: z.number(),
   bytesPerSecond: z.number(),
 });
-export type CopyProgress = z.infer<typeof copyProgressSchema>;
+export type TransferProgress = z.infer<typeof transferProgressSchema>;
 
 const memoryUse = z.object({ usedMb: z.number(), peakMb: z.number() });
 export type MemoryUse = z.infer<typeof memoryUse>;
@@ -135,7 +135,7 @@ export type MemoryUse = z.infer<typeof memoryUse>;
 const unitUsage = z.object({
   memory: memoryUse.optional(),
   dataMb: count.optional(),
-  copy: copyProgressSchema.optional(),
+  transfer: transferProgressSchema.optional(),
 });
 export type UnitUsage = z.infer<typeof unitUsage>;
 

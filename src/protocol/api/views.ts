@@ -7,7 +7,7 @@ import { enforcementSchema } from "../../model/enforcement.js";
 import { MIGRATION_CAUSES, MIGRATION_PHASES } from "../../model/migration.js";
 import { REFUSAL_CODES } from "../../model/refused.js";
 import { SCOPES } from "../../model/scopes.js";
-import { copyProgressSchema, trashEntrySchema } from "../agent/reports.js";
+import { transferProgressSchema, trashEntrySchema } from "../agent/reports.js";
 import { list, refusalSchema } from "../model-schemas.js";
 
 export const planView = z.object({
@@ -135,7 +135,7 @@ export const migrationView = z.object({
   phase: z.enum(MIGRATION_PHASES),
   detail: z.string().optional().describe("What it waits for, or why it ended early."),
   history: list(z.object({ phase: z.enum(MIGRATION_PHASES), at: z.number() })),
-  copy: copyProgressSchema.extend({ secondsLeft: z.number().optional() }).optional(),
+  copy: transferProgressSchema.extend({ secondsLeft: z.number().optional() }).optional(),
   sentBytes: z.number(),
   pauseMs: z.number().optional(),
   returnId: z.number().optional().describe("The move that takes the unit back, after the commit point."),

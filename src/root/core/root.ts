@@ -18,7 +18,7 @@ import { watchInvariants } from "./state/invariants.js";
 import { RootState } from "./state/state.js";
 import { startQueuedTasks } from "./tasks/queue.js";
 import { rollOut } from "./units/rollout.js";
-import { hearPlan, type PlanJob, takePlanJobs } from "./zones/planning.js";
+import { hearPlan, type PlanWanted, takePlansWanted } from "./zones/planning.js";
 import { advancePlans } from "./zones/plans.js";
 
 const RECEIPTS_KEPT = 10_000;
@@ -40,14 +40,14 @@ export interface CommandOptions {
 export interface Output {
   readonly changes: Change[];
   readonly orders: Map<string, Orders>;
-  readonly planJobs: PlanJob[];
+  readonly plansWanted: PlanWanted[];
 }
 
 /** The root service's state machine. Inputs go in with the time, and `takeOutput` gives the work; it does no I/O. */
 export class Root {
   readonly state: RootState;
   private readonly orderQueue = new OrderQueue();
-  private planJobs: PlanJob[] = [];
+  private plansWanted: PlanWanted[] = [];
   private hasUncountedChanges = false;
   private lastTickAt: number;
   private recoveryTriedAt: number;
@@ -112,9 +112,9 @@ export class Root {
     this.state.hearings.delete(address);
   }
 
-  planned(now: number, job: PlanJob, plan: Pick<Plan, "moves" | "status" | "reason">): void {
+  planned(now: number, wanted: PlanWanted, plan: Pick<Plan, "moves" | "status" | "reason">): void {
     const usable = recoveryOf(this.state) ? { ...plan, moves: [] } : plan;
-    this.handle(now, () => hearPlan(this.state, job, usable));
+    this.handle(now, () => hearPlan(this.state, wanted, usable));
   }
 
   /** Call it several times a second. */
@@ -132,11 +132,11 @@ export class Root {
       for (const server of state.serversFlagged.get("removing"))
         if (isEmpty(state, server)) removeServer(state, server.address);
     });
-    this.handle(now, () => this.planJobs.push(...takePlanJobs(state)));
+    this.handle(now, () => this.plansWanted.push(...takePlansWanted(state)));
   }
 
   takeOutput(): Output {
-    const { state, planJobs } = this;
+    const { state, plansWanted } = this;
     const orders = new Map<string, Orders>();
     const recovering = recoveryOf(state) !== undefined;
     const assigned = recovering ? new Set<string>() : this.orderQueue.take(state);
@@ -152,8 +152,8 @@ export class Root {
       if (message) orders.set(address, message);
     }
     state.serversToTell.clear();
-    this.planJobs = [];
-    return { changes: state.journal.takeChanges(), orders, planJobs };
+    this.plansWanted = [];
+    return { changes: state.journal.takeChanges(), orders, plansWanted };
   }
 
   /** After a start or a recovery, no server has had the chance to be heard, and any tenant may have work waiting. */

@@ -17,18 +17,18 @@ function detailOf(state: RootState, move: MigrationRecord): string | undefined {
   return tasks.length > 0 ? `waiting for task ${tasks.map((task) => task.id).join(", ")}` : undefined;
 }
 
-function copyOf(state: RootState, move: MigrationRecord): MigrationView["copy"] {
+function progressOf(state: RootState, move: MigrationRecord): MigrationView["copy"] {
   const copying = move.phase === "copying" || move.phase === "pausing";
-  const copy = copying ? state.presenceOf(move.from).usage?.units[move.unitId]?.copy : undefined;
-  if (!copy || copy.bytesPerSecond <= 0) return copy;
-  return { ...copy, secondsLeft: Math.max(0, copy.totalBytes - copy.doneBytes) / copy.bytesPerSecond };
+  const progress = copying ? state.presenceOf(move.from).usage?.units[move.unitId]?.transfer : undefined;
+  if (!progress || progress.bytesPerSecond <= 0) return progress;
+  return { ...progress, secondsLeft: Math.max(0, progress.totalBytes - progress.doneBytes) / progress.bytesPerSecond };
 }
 
 export function migrationView(state: RootState, migrationId: number): MigrationView {
   const move = state.migrations.find(migrationId);
   if (!move) throw new Refused("unknown_migration", `there is no migration ${migrationId}`);
   const { id, unitId: unit, from, to, cause, reason, planId: plan, phase, history, returnId } = move;
-  const copy = copyOf(state, move);
+  const progress = progressOf(state, move);
   return {
     id,
     unit,
@@ -41,8 +41,8 @@ export function migrationView(state: RootState, migrationId: number): MigrationV
     phase,
     detail: detailOf(state, move),
     history,
-    copy,
-    sentBytes: copy?.sentBytes ?? move.sentBytes,
+    copy: progress,
+    sentBytes: progress?.sentBytes ?? move.sentBytes,
     pauseMs: pauseMs(move),
     returnId,
   };

@@ -42,36 +42,36 @@ export interface SourceAlias {
 interface Receipt {
   readonly inode: string;
   readonly look?: string;
-  /** The source's stamp, if an unchanged stamp proves that the copy is still right. */
+  /** The source's stamp, if an unchanged stamp proves that the twin is still right. */
   readonly stamp?: string;
 }
 
-/** All that a sender remembers between rounds. */
+/** All that a sender remembers between rounds. A file's twin is the file in the copy that is made equal to it. */
 export interface Receipts {
-  /** By the source's inode, so that a file keeps its copy when it is renamed. */
+  /** By the source's inode, so that a file keeps its twin when it is renamed. */
   readonly files: Map<string, Receipt>;
   /** Folders and leaves, by path. */
   readonly others: Map<string, Receipt>;
 }
 
-export interface FileJob {
+export interface FileWork {
   readonly source: SourceFile;
-  /** Where its copy is, or is to be made. */
+  /** Where its twin is, or is to be made. */
   readonly home: string;
   readonly isNew: boolean;
   readonly needsReading: boolean;
-  /** Further names to give the copy. */
+  /** Further names to give the twin. */
   readonly links: readonly string[];
 }
 
 /** In the order in which it is carried out. */
 export interface Plan {
-  /** A folder that keeps the copies of renamed files alive while their old names are removed. */
+  /** A folder that keeps the twins of renamed files alive while their old names are removed. */
   readonly shelter: string;
   readonly sheltered: { existing: string; path: string }[];
   readonly removals: Listed[];
   readonly newFolders: SourceFolder[];
-  readonly files: FileJob[];
+  readonly files: FileWork[];
   readonly leaves: SourceLeaf[];
   readonly aliases: SourceAlias[];
   readonly unsettledFolders: SourceFolder[];
@@ -82,7 +82,7 @@ export interface Plan {
 interface Group {
   readonly source: SourceFile;
   readonly paths: string[];
-  copy?: Listed;
+  twin?: Listed;
 }
 
 type Source = ReadonlyMap<string, SourceEntry>;
@@ -102,7 +102,7 @@ export async function planRound(source: Source, listing: Listing, earlier: Recei
   };
   const kept = new Set<string>();
   await forEach((await pairFiles(source, listing, earlier)).values(), (group) => {
-    for (const path of group.paths) if (group.copy && listing.get(path)?.inode === group.copy.inode) kept.add(path);
+    for (const path of group.paths) if (group.twin && listing.get(path)?.inode === group.twin.inode) kept.add(path);
     planFile(plan, group, kept, earlier.files.get(group.source.inode));
   });
   const changedFolders = new Set(plan.sheltered.length > 0 ? [""] : []);
@@ -134,15 +134,15 @@ export async function planRound(source: Source, listing: Listing, earlier: Recei
   return plan;
 }
 
-/** Gives each file a copy to build on, and no two the same one: its earlier copy, or else one under its name. */
+/** Gives each file a twin to build on, and no two the same one: its earlier twin, or else one under its name. */
 async function pairFiles(source: Source, listing: Listing, earlier: Receipts): Promise<Map<string, Group>> {
   const unclaimed = new Map<string, Listed>();
   await forEach(listing.values(), (listed) => {
     if (listed.kind === "file") unclaimed.set(listed.inode, listed);
   });
   const claim = (group: Group, inode: string | undefined): void => {
-    if (group.copy || inode === undefined) return;
-    group.copy = unclaimed.get(inode);
+    if (group.twin || inode === undefined) return;
+    group.twin = unclaimed.get(inode);
     unclaimed.delete(inode);
   };
   const groups = new Map<string, Group>();
@@ -159,17 +159,17 @@ async function pairFiles(source: Source, listing: Listing, earlier: Receipts): P
   return groups;
 }
 
-function planFile(plan: Plan, { source, paths, copy }: Group, kept: Set<string>, receipt: Receipt | undefined): void {
+function planFile(plan: Plan, { source, paths, twin }: Group, kept: Set<string>, receipt: Receipt | undefined): void {
   let home = paths.find((path) => kept.has(path));
-  if (copy && home === undefined) {
+  if (twin && home === undefined) {
     home = `${plan.shelter}/${plan.sheltered.length}`;
-    plan.sheltered.push({ existing: copy.path, path: home });
+    plan.sheltered.push({ existing: twin.path, path: home });
   }
   home ??= source.path;
-  const isCurrent = holds(receipt, source, copy);
-  if (copy) plan.receipts.files.set(source.inode, isCurrent ? receipt : { inode: copy.inode });
+  const isCurrent = holds(receipt, source, twin);
+  if (twin) plan.receipts.files.set(source.inode, isCurrent ? receipt : { inode: twin.inode });
   const links = paths.filter((path) => path !== home && !kept.has(path));
-  if (!isCurrent || links.length > 0) plan.files.push({ source, home, isNew: !copy, needsReading: !isCurrent, links });
+  if (!isCurrent || links.length > 0) plan.files.push({ source, home, isNew: !twin, needsReading: !isCurrent, links });
 }
 
 function holds(receipt: Receipt | undefined, entry: { stamp: string }, listed: Listed | undefined): receipt is Receipt {

@@ -12,7 +12,7 @@ import type { Retarget } from "./former-paths.js";
 import { MAX_ENTRIES, MAX_OPEN_FILES } from "./limits.js";
 import type { Meter } from "./meter.js";
 import type { Owners } from "./owners.js";
-import { type FileJob, forEach, type Plan, planRound, type Receipts } from "./plan.js";
+import { type FileWork, forEach, type Plan, planRound, type Receipts } from "./plan.js";
 import { scanSource } from "./scan.js";
 import { ContentSender } from "./send-content.js";
 import { armStamp, settlesAtMs } from "./vouch.js";
@@ -51,7 +51,7 @@ export class Round {
     const plan = await planRound(source, listing, move.receipts);
     connection.signal.throwIfAborted();
     move.receipts = plan.receipts;
-    move.meter.startRound(plan.files.reduce((sum, job) => sum + (job.needsReading ? job.source.sizeBytes : 0), 0));
+    move.meter.startRound(plan.files.reduce((sum, work) => sum + (work.needsReading ? work.source.sizeBytes : 0), 0));
 
     if (plan.sheltered.length > 0) await connection.ask({ type: "makeFolder", path: plan.shelter });
     await each(plan.sheltered, (link) => connection.ask({ type: "link", ...link }));
@@ -61,7 +61,7 @@ export class Round {
     for (const level of await byDepth(plan.newFolders)) {
       await each(level, ({ path }) => connection.ask({ type: "makeFolder", path }));
     }
-    await each(plan.files, (job) => this.copyFile(job, plan));
+    await each(plan.files, (work) => this.copyFile(work, plan));
     await each(plan.sheltered, ({ path }) => connection.ask({ type: "remove", path }));
     if (plan.sheltered.length > 0) await connection.ask({ type: "remove", path: plan.shelter });
     await each(plan.leaves, async ({ path, what, stamp, attributes: local }) => {
@@ -91,22 +91,22 @@ export class Round {
     return listing;
   }
 
-  private async copyFile(job: FileJob, plan: Plan): Promise<void> {
-    const { path } = job.source;
-    if (job.needsReading) {
-      const wasThere = await this.readFile(job, plan).catch((error) => {
+  private async copyFile(work: FileWork, plan: Plan): Promise<void> {
+    const { path } = work.source;
+    if (work.needsReading) {
+      const wasThere = await this.readFile(work, plan).catch((error) => {
         throw cannotRead(path, error);
       });
       if (!wasThere && this.isLast) throw changedTooLate(path);
-      if (!wasThere && job.isNew) return;
+      if (!wasThere && work.isNew) return;
     }
-    await each(job.links, (name) =>
-      this.limitLinks(() => this.connection.ask({ type: "link", path: name, existing: job.home })),
+    await each(work.links, (name) =>
+      this.limitLinks(() => this.connection.ask({ type: "link", path: name, existing: work.home })),
     );
   }
 
   /** False if the file is no longer there. */
-  private async readFile({ source, home }: FileJob, plan: Plan): Promise<boolean> {
+  private async readFile({ source, home }: FileWork, plan: Plan): Promise<boolean> {
     const handle = await openIfThere(this.move.folder, source.path);
     if (!handle) return false;
     try {

@@ -12,11 +12,11 @@ const CHUNKS_IN_FLIGHT = 8;
 
 interface OpenPair {
   readonly source: FileHandle;
-  readonly copy: ResultOf<"open">;
+  readonly twin: ResultOf<"open">;
   readonly sparse: boolean;
 }
 
-/** Makes copies' content equal to their files', sending only the blocks that differ. */
+/** Makes twins' content equal to their files', sending only the blocks that differ. */
 export class ContentSender {
   private readonly limitChunks = pLimit(CHUNKS_IN_FLIGHT);
 
@@ -25,27 +25,27 @@ export class ContentSender {
     private readonly meter: Meter,
   ) {}
 
-  /** Gives the number of the copy, which is still open. */
+  /** Gives the number of the twin, which is still open. */
   async send(source: FileHandle, stats: BigIntStats, path: string): Promise<number> {
     const sizeBytes = Number(stats.size);
     // Zeros in a file without holes are room that the service has reserved, so they are written out.
     const sparse = stats.blocks * 512n < stats.size;
-    const pair = { source, sparse, copy: await this.connection.ask({ type: "open", path, sparse, sizeBytes }) };
+    const pair = { source, sparse, twin: await this.connection.ask({ type: "open", path, sparse, sizeBytes }) };
     function* offsets(): Generator<number> {
       for (let offset = 0; offset < sizeBytes; offset += CHUNK_BYTES) yield offset;
     }
     const sendChunk = (offset: number): Promise<void> =>
       this.limitChunks(() => this.sendChunk(pair, offset, Math.min(CHUNK_BYTES, sizeBytes - offset)));
     await pMap(offsets(), sendChunk, { concurrency: CHUNKS_IN_FLIGHT });
-    return pair.copy.file;
+    return pair.twin.file;
   }
 
-  private async sendChunk({ source, copy, sparse }: OpenPair, offset: number, length: number): Promise<void> {
+  private async sendChunk({ source, twin, sparse }: OpenPair, offset: number, length: number): Promise<void> {
     const { connection, meter } = this;
-    const { file } = copy;
+    const { file } = twin;
     connection.signal.throwIfAborted();
     const { hashes } =
-      offset < copy.sizeBytes ? await connection.ask({ type: "hash", file, offset, length }) : { hashes: [] };
+      offset < twin.sizeBytes ? await connection.ask({ type: "hash", file, offset, length }) : { hashes: [] };
     await withChunk(source, offset, length, async (data) => {
       const differs = (block: Buffer, index: number): boolean =>
         index < hashes.length ? hashOf(block) !== hashes[index] : !(sparse && isZeros(block));

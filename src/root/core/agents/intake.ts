@@ -91,7 +91,7 @@ function hearUsage(state: RootState, address: string, usage: AgentUsage): void {
   noteServicePeaks(state, address, usage);
   state.presenceOf(address).usage = usage;
   for (const move of state.activeMigrationsOnServer.get(address)) {
-    const sentBytes = move.from === address ? usage.units[move.unitId]?.copy?.sentBytes : undefined;
+    const sentBytes = move.from === address ? usage.units[move.unitId]?.transfer?.sentBytes : undefined;
     // Progress is stored once, as the move's total; until then it is only a measurement.
     if (move.phase === "pausing" && sentBytes !== undefined && sentBytes > move.sentBytes)
       state.migrations.update(move.id, { sentBytes });

@@ -22,7 +22,7 @@ import {
   trashedAs,
 } from "./trash.js";
 
-const COPIES_NAMED = 5;
+const ENTRIES_NAMED = 5;
 
 export interface GivingUp {
   /** The trash entry to start from. */
@@ -39,7 +39,7 @@ export interface GivenUp {
 }
 
 /** Newest first. */
-function copiesInTrash(state: RootState, unit: UnitRecord): Trashed[] {
+function entriesInTrash(state: RootState, unit: UnitRecord): Trashed[] {
   return state.servers
     .all()
     .flatMap((server) => server.trash.map((entry) => ({ server, entry })))
@@ -49,25 +49,25 @@ function copiesInTrash(state: RootState, unit: UnitRecord): Trashed[] {
     .sort((a, b) => b.entry.trashedAt - a.entry.trashedAt);
 }
 
-function describeCopy(state: RootState, { server: { address }, entry }: Trashed): string {
+function describeEntry(state: RootState, { server: { address }, entry }: Trashed): string {
   const size = entry.sizeBytes === undefined ? "" : `, ${formatBytes(entry.sizeBytes)}`;
   const age = formatElapsed(Math.max(0, state.now - entry.trashedAt));
   const silent = isAlive(state, address) ? "" : ", which is silent";
   return `${entry.id}${size}, put in the trash ${age} ago on ${address}${silent} (${entry.reason})`;
 }
 
-function describeCopies(state: RootState, unit: UnitRecord, except?: string): string[] {
-  const trashed = copiesInTrash(state, unit).filter(({ entry }) => entry.id !== except);
-  const older = trashed.length > COPIES_NAMED ? [`${trashed.length - COPIES_NAMED} older, in \`ballast trash\``] : [];
+function describeSurvivors(state: RootState, unit: UnitRecord, except?: string): string[] {
+  const trashed = entriesInTrash(state, unit).filter(({ entry }) => entry.id !== except);
+  const older = trashed.length > ENTRIES_NAMED ? [`${trashed.length - ENTRIES_NAMED} older, in \`ballast trash\``] : [];
   const untrashed = copiesOf(state, unit.id)
     .filter((copy) => isLeftover(copy) && copy.toTrash && copy.migrationId !== undefined)
     .map(({ server }) => `the one that a move left on ${server}, once that agent has put it in the trash`);
-  return [...untrashed, ...trashed.slice(0, COPIES_NAMED).map((copy) => describeCopy(state, copy)), ...older];
+  return [...untrashed, ...trashed.slice(0, ENTRIES_NAMED).map((entry) => describeEntry(state, entry)), ...older];
 }
 
 function refusalToStartEmpty(state: RootState, unit: UnitRecord): Refused {
-  const copies = describeCopies(state, unit);
-  const newest = copiesInTrash(state, unit).find(({ server }) => isAlive(state, server.address));
+  const copies = describeSurvivors(state, unit);
+  const newest = entriesInTrash(state, unit).find(({ server }) => isAlive(state, server.address));
   const command = `ballast give-up ${unit.id}`;
   const survivors = copies.length === 0 ? "no other copy is known" : `older copies survive:\n  ${copies.join("\n  ")}`;
   const choices = [
@@ -159,5 +159,5 @@ export function giveUp(state: RootState, unitId: number, { from, empty, stopped 
   const data = trashed ? `from ${trashed.entry.id}` : resumes ? "from the copy that its move left there" : "empty";
   const message = `${label} ${after.stopped ? "is set up, stopped," : "starts"} on ${server} ${data}: ${reason}`;
   state.record({ kind: "give_up_unit", severity: "warning", message, ...aboutUnit(state, after) });
-  return { server, message, copies: describeCopies(state, after, from) };
+  return { server, message, copies: describeSurvivors(state, after, from) };
 }

@@ -5,8 +5,8 @@ import { dropTenant } from "../commands/tenants.js";
 import { unitsOfTenant } from "../state/look-up.js";
 import type { RootState } from "../state/state.js";
 import type { Index, Table } from "../state/table.js";
-import type { Copy } from "./copies.js";
 import type { Note } from "./findings.js";
+import type { Sighting } from "./sightings.js";
 
 interface Named {
   readonly id: number;
@@ -19,7 +19,7 @@ function isNews(table: Pick<Table<number, Named>, "find">, { id, modifiedAt }: N
   return modifiedAt >= (table.find(id)?.modifiedAt ?? 0);
 }
 
-export function takeOwners(state: RootState, { memo, order }: Copy, note: Note): void {
+export function takeOwners(state: RootState, { memo, order }: Sighting, note: Note): void {
   const { config, pool, tenant, serviceId } = memo;
   const blank = { createdAt: memo.createdAt, options: {} };
   if (isNews(state.configs, config)) state.configs.put({ ...blank, ...state.configs.find(config.id), ...config });

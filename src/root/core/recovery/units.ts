@@ -8,9 +8,9 @@ import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { loseTask } from "../tasks/lifecycle.js";
 import { reissue } from "../units/orders.js";
-import { type Copy, compareWitnesses, copiesOf, judge, type Surroundings, type Verdict } from "./copies.js";
 import type { Note } from "./findings.js";
 import type { Witness } from "./hearing.js";
+import { compareWitnesses, judge, type Sighting, type Surroundings, sightingsOf, type Verdict } from "./sightings.js";
 import { settleOwners, takeOwners } from "./tenants.js";
 
 const SUPERSEDED = "a recovery found that the unit lives elsewhere";
@@ -26,12 +26,13 @@ function takeLeftovers(state: RootState, { status: { address }, held }: Witness)
   }
 }
 
-function discardStray(state: RootState, { address, memo, order, report }: Copy, note: Note): void {
+function discardStray(state: RootState, { address, memo, order, report }: Sighting, note: Note): void {
   if (!order) return;
   const { id: unitId, generation, config } = memo;
   const { tenant, service } = order;
-  const copy = { unitId, server: address, generation, tenant, size: config.size };
-  state.copies.put({ role: "leftover", ...copy, stop: service.stop, toTrash: service.keepData, reason: SUPERSEDED });
+  const room = { unitId, server: address, tenant, size: config.size };
+  const discard = { generation, stop: service.stop, toTrash: service.keepData, reason: SUPERSEDED };
+  state.copies.put({ role: "leftover", ...room, ...discard });
   const runs = report?.health.pid !== undefined;
   const fate = `${runs ? "is stopped, and " : ""}${service.keepData ? "goes to the trash" : "is discarded"}`;
   const message = `the outdated copy of unit ${unitId} on ${address} ${fate}`;
@@ -87,7 +88,12 @@ function noteChange(
   else note({ message: `${label} keeps the newer orders that ${homeOf(state, unit)} has`, ...about });
 }
 
-function takeUnit(state: RootState, verdict: Verdict & { kind: "at" }, copies: readonly Copy[], note: Note): void {
+function takeUnit(
+  state: RootState,
+  verdict: Verdict & { kind: "at" },
+  sightings: readonly Sighting[],
+  note: Note,
+): void {
   const { id } = verdict.by.memo;
   const before = state.units.find(id);
   const formerHome = before && homeOf(state, before);
@@ -96,7 +102,7 @@ function takeUnit(state: RootState, verdict: Verdict & { kind: "at" }, copies: r
   const discarded = leftoverAt(state, id, verdict.home)?.generation ?? 0;
   // In doubt the generation stays as it is, so that the word of a server which returns later can still be the latest.
   state.units.put(
-    recordOf(state, verdict, Math.max(copies[0]?.memo.generation ?? 0, before?.generation ?? 0, discarded)),
+    recordOf(state, verdict, Math.max(sightings[0]?.memo.generation ?? 0, before?.generation ?? 0, discarded)),
   );
   forgetCopy(state, { role: "leftover", unitId: id, server: verdict.home });
   // No commit point: that has been passed, in the saves that the store has lost.
@@ -126,10 +132,10 @@ function outdateDiscards(state: RootState): void {
 }
 
 /** A move is over once a server that took part in it has later orders without it. */
-function endOutdatedMoves(state: RootState, copies: ReadonlyMap<number, Copy[]>, { heard }: Surroundings): void {
+function endOutdatedMoves(state: RootState, sightings: ReadonlyMap<number, Sighting[]>, { heard }: Surroundings): void {
   for (const { unitId, from, to } of state.migrationsByProgress.get("active")) {
     const hasLeft = (address: string): boolean =>
-      heard.get(address)?.isAhead === true && !copies.get(unitId)?.some((copy) => copy.address === address);
+      heard.get(address)?.isAhead === true && !sightings.get(unitId)?.some((sighting) => sighting.address === address);
     const unit = state.units.get(unitId);
     if (hasLeft(from) || hasLeft(to)) letGo(state, unit, homeOf(state, unit));
   }
@@ -145,13 +151,13 @@ export function assumeDataExists(state: RootState, witnesses: readonly Witness[]
 }
 
 /** An id that has been given twice names two units. The one that is not on the books is left running as it is. */
-function withoutNamesakes(state: RootState, all: Map<number, Copy[]>, note: Note): Map<number, Copy[]> {
-  const isNamesake = ({ memo }: Copy): boolean => (state.units.find(memo.id) ?? memo).createdAt !== memo.createdAt;
+function withoutNamesakes(state: RootState, all: Map<number, Sighting[]>, note: Note): Map<number, Sighting[]> {
+  const isNamesake = ({ memo }: Sighting): boolean => (state.units.find(memo.id) ?? memo).createdAt !== memo.createdAt;
   for (const { memo, address } of [...all.values()].flat().filter(isNamesake)) {
     const message = `${address} has another unit with the id ${memo.id}, which is left as it is, off the books`;
     note({ message, tenant: memo.tenant?.name, server: address, needsOperator: true });
   }
-  return new Map([...all].map(([id, copies]) => [id, copies.filter((copy) => !isNamesake(copy))]));
+  return new Map([...all].map(([id, sightings]) => [id, sightings.filter((sighting) => !isNamesake(sighting))]));
 }
 
 export function reconcileUnits(state: RootState, witnesses: readonly Witness[], note: Note): void {
@@ -159,9 +165,9 @@ export function reconcileUnits(state: RootState, witnesses: readonly Witness[], 
     heard: new Map(witnesses.map((witness) => [witness.status.address, witness])),
     isKnown: (address) => state.servers.find(address) !== undefined,
   };
-  const copies = withoutNamesakes(state, copiesOf(witnesses), note);
-  const cases = [...new Set([...state.units.all().map(({ id }) => id), ...copies.keys()])].map((id) => {
-    const [record, found] = [state.units.find(id), copies.get(id) ?? []];
+  const sightings = withoutNamesakes(state, sightingsOf(witnesses), note);
+  const cases = [...new Set([...state.units.all().map(({ id }) => id), ...sightings.keys()])].map((id) => {
+    const [record, found] = [state.units.find(id), sightings.get(id) ?? []];
     return {
       record,
       found,
@@ -171,12 +177,13 @@ export function reconcileUnits(state: RootState, witnesses: readonly Witness[], 
   for (const witness of witnesses) if (witness.isAhead) takeLeftovers(state, witness);
   const believed = cases.flatMap(({ record, found, verdict }) => {
     if (verdict.kind === "at") return [verdict.by];
-    const isCurrent = ({ witness, memo }: Copy): boolean => witness.isAhead && memo.generation === record?.generation;
+    const isCurrent = ({ witness, memo }: Sighting): boolean =>
+      witness.isAhead && memo.generation === record?.generation;
     return verdict.kind === "asStored" ? found.filter(isCurrent) : [];
   });
-  for (const copy of believed.sort((a, b) => compareWitnesses(a.witness, b.witness))) {
-    takeOwners(state, copy, note);
-    const { id, pinned, pool } = copy.memo;
+  for (const sighting of believed.sort((a, b) => compareWitnesses(a.witness, b.witness))) {
+    takeOwners(state, sighting, note);
+    const { id, pinned, pool } = sighting.memo;
     if (state.units.find(id)) state.units.update(id, { pinned, poolId: pool.id });
   }
   const pools = new Set(believed.map(({ memo }) => memo.pool.id));
@@ -185,9 +192,9 @@ export function reconcileUnits(state: RootState, witnesses: readonly Witness[], 
     if (verdict.kind === "at") takeUnit(state, verdict, found, note);
     else if (record && verdict.kind === "gone") forgetUnit(state, record, note);
   }
-  endOutdatedMoves(state, copies, around);
+  endOutdatedMoves(state, sightings, around);
   outdateDiscards(state);
-  for (const copy of [...copies.values()].flat())
-    if (!copyAt(state, copy.memo.id, copy.address)) discardStray(state, copy, note);
+  for (const sighting of [...sightings.values()].flat())
+    if (!copyAt(state, sighting.memo.id, sighting.address)) discardStray(state, sighting, note);
   settleOwners(state, pools, note);
 }

@@ -23,11 +23,11 @@ const WITHIN_BAND = "every server is within the band";
 type Goal = "replace" | "drain" | "balance";
 
 /** Work for a planner, to be done off the main thread and handed back with its answer. */
-export interface PlanJob {
+export interface PlanWanted {
   readonly zone: string;
   readonly goal: Goal;
   readonly changes: number;
-  /** The zone as it was when the job was made. */
+  /** The zone as it was when the plan was asked for. */
   readonly snapshot: Steps<Cluster>;
   readonly request: PlanRequest;
   /** The units that the snapshot calls pinned for this once, each with the reason. */
@@ -116,7 +116,7 @@ function* withPinned(snapshot: Steps<Cluster>, pinned: ReadonlySet<number>): Ste
   return { ...cluster, units: cluster.units.map((unit) => (pinned.has(unit.id) ? { ...unit, pinned: true } : unit)) };
 }
 
-function jobFor(state: RootState, zone: string, goal: Goal): PlanJob {
+function planWantedFor(state: RootState, zone: string, goal: Goal): PlanWanted {
   const servers = serversToDrain(state, zone);
   const staying = goal === "balance" ? leftAloneByBalancer(state, zone) : leftAloneByDrain(state, zone, servers);
   if (goal === "balance") state.watchOf(zone).leftAlone = [...staying.keys()];
@@ -138,7 +138,7 @@ function noticeFreedUnits(state: RootState, zone: string): void {
 }
 
 /** The planner was told that the staying units are pinned, and would say so. */
-function shortfallOf({ goal, staying }: PlanJob, reason: string = "no plan was found"): string {
+function shortfallOf({ goal, staying }: PlanWanted, reason: string = "no plan was found"): string {
   const [first] = staying;
   if (!first || goal === "replace") return reason;
   const others = staying.size > 1 ? ` (and ${counted(staying.size - 1, "other unit")} too)` : "";
@@ -146,8 +146,8 @@ function shortfallOf({ goal, staying }: PlanJob, reason: string = "no plan was f
   return goal === "drain" ? stays : `${reason}; ${stays}`;
 }
 
-export function takePlanJobs(state: RootState): PlanJob[] {
-  const jobs: PlanJob[] = [];
+export function takePlansWanted(state: RootState): PlanWanted[] {
+  const plans: PlanWanted[] = [];
   for (const { name: zone } of state.zones.values()) {
     const watch = state.watchOf(zone);
     noticeFreedUnits(state, zone);
@@ -158,19 +158,19 @@ export function takePlanJobs(state: RootState): PlanJob[] {
     }
     if (goal === undefined || running || isMigrating(state, zone)) continue;
     watch.planning = true;
-    jobs.push(jobFor(state, zone, goal));
+    plans.push(planWantedFor(state, zone, goal));
   }
-  return jobs;
+  return plans;
 }
 
 /** A planner only proposes. A balance plan for a zone that has changed meanwhile is dropped; the others are urgent. */
-export function hearPlan(state: RootState, job: PlanJob, plan: Pick<Plan, "moves" | "status" | "reason">): void {
-  const { zone, goal } = job;
+export function hearPlan(state: RootState, wanted: PlanWanted, plan: Pick<Plan, "moves" | "status" | "reason">): void {
+  const { zone, goal } = wanted;
   const watch = state.watchOf(zone);
   watch.planning = false;
-  if (state.runningPlanOfZone.count(zone) > 0 || (goal === "balance" && watch.changes !== job.changes)) return;
-  watch.considered.set(goal, job.changes);
-  const shortfall = plan.status === "done" ? undefined : shortfallOf(job, plan.reason);
+  if (state.runningPlanOfZone.count(zone) > 0 || (goal === "balance" && watch.changes !== wanted.changes)) return;
+  watch.considered.set(goal, wanted.changes);
+  const shortfall = plan.status === "done" ? undefined : shortfallOf(wanted, plan.reason);
   if (shortfall === undefined) watch.shortfall.delete(goal);
   else if (shortfall !== watch.shortfall.get(goal)) {
     watch.shortfall.set(goal, shortfall);

@@ -2,11 +2,11 @@
 export const LEAST_STEP_BYTES = 128 * 1024;
 
 /**
- * The shell function that copies one stream from a workload's pipe into its log: `copy STREAM OFFSET...`, with the
+ * The shell function that copies one stream from a workload's pipe into its log: `transcribe STREAM OFFSET...`, with the
  * offsets of the files that are there, oldest first. It needs no agent. It drops old files before it writes new bytes,
  * so no burst outruns the cap. logs.ts describes the files.
  */
-export const COPIER = `copy() {
+export const SCRIBE = `transcribe() {
   stream=$1 due=0 lost=0 step=${LEAST_STEP_BYTES / 2}
   shift
   eval "last=\\\${$#}"
