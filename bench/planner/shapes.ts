@@ -70,7 +70,7 @@ function sizeOf(shape: Shape, random: Random): Resources {
 function fillZone(shape: Shape, servers: ClusterServer[], random: Random, units: ClusterUnit[]): void {
   const books = servers
     .slice(0, Math.round(servers.length * (1 - (shape.empty ?? 0))))
-    .map((server) => ({ server, used: NO_RESOURCES, settled: NO_RESOURCES, owners: new Set<string>() }));
+    .map((server) => ({ server, used: NO_RESOURCES, settled: NO_RESOURCES, groups: new Set<string>() }));
   let unfilled = (shape.fill ?? 0.75) * books.reduce((sum, book) => sum + book.server.capacity.milliCpu, 0);
   for (let tenant = 0; unfilled > 0 && tenant < 40 * books.length; tenant++) {
     const demand = { size: sizeOf(shape, random), owner: `tenant t${tenant}` as const };
@@ -79,7 +79,7 @@ function fillZone(shape: Shape, servers: ClusterServer[], random: Random, units:
       const book = tries.find((each) => failedRules(each, demand).length === 0);
       if (!book) continue;
       book.used = addResources(book.used, demand.size);
-      book.owners.add(demand.owner);
+      book.groups.add(demand.owner);
       unfilled -= demand.size.milliCpu;
       units.push({
         id: 1001 + units.length,

@@ -25,3 +25,8 @@ export function parsedList<T>(place: string, parse: (text: string) => T): (text:
 export function wholeNumber(place: string, min: number, max: number): (text: string) => number {
   return parsed(place, (text) => parseWholeNumber(text, min, max));
 }
+
+/** `maxCpu` as a flag spells it: `max-cpu`. */
+export function dashed(key: string): string {
+  return key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}

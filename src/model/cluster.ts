@@ -1,4 +1,4 @@
-import type { Resources } from "./resources.js";
+import type { Load, Resources } from "./resources.js";
 
 /**
  * Only an `active` server takes units and counts in its zone's weights and average.
@@ -21,7 +21,19 @@ export interface ClusterServer {
   readonly labels?: readonly string[];
 }
 
-export interface ClusterUnit {
+/** What decides, besides its size and its owner, which servers may hold a unit. It is passed on whole. */
+export interface Constraints {
+  /** Addresses or labels of the only servers that may hold it. Absent: any. */
+  readonly runsOn?: readonly string[];
+  /** A server holds at most one unit of each of these, whoever owns them. */
+  readonly groups?: readonly string[];
+}
+
+export function constraintsOf({ runsOn, groups }: Constraints): Constraints {
+  return { runsOn, groups } satisfies Record<keyof Constraints, unknown>;
+}
+
+export interface ClusterUnit extends Constraints {
   readonly id: number;
   /** Absent for a unit of an ungranted pool. */
   readonly tenant?: string;
@@ -31,12 +43,12 @@ export interface ClusterUnit {
   readonly migratingTo?: string;
   /** `dataDiskMb` is also what a move copies. */
   readonly size: Resources;
+  /** What it adds to its server's load, in whole numbers. Absent: its size. Only the size decides what fits. */
+  readonly load?: Load;
   /** No plan moves a pinned unit. */
   readonly pinned: boolean;
   /** False for a disposable unit, which restarts elsewhere when its server is lost. */
   readonly keepData: boolean;
-  /** Addresses or labels of the only servers that may hold it. Absent: any. */
-  readonly runsOn?: readonly string[];
 }
 
 /** All that a plan depends on, whether it came from a file, a real OceanBase cluster or the root service. */
@@ -50,9 +62,18 @@ export interface Cluster {
 /** A server holds at most one unit of an owner: a tenant, or a pool that no tenant has been granted. */
 export type Owner = `tenant ${string}` | `pool ${string}` | `unit ${number}`;
 
-export function ownerOf(unit: Pick<ClusterUnit, "id" | "tenant" | "pool">): Owner {
-  if (unit.tenant !== undefined) return `tenant ${unit.tenant}`;
-  return unit.pool === undefined ? `unit ${unit.id}` : `pool ${unit.pool}`;
+/** A unit that does not exist yet has no id. */
+export function ownerOf({ id = -1, tenant, pool }: Partial<Pick<ClusterUnit, "id" | "tenant" | "pool">>): Owner {
+  if (tenant !== undefined) return `tenant ${tenant}`;
+  return pool === undefined ? `unit ${id}` : `pool ${pool}`;
+}
+
+/** Units that must stay apart. */
+export type Group = Owner | `group ${string}`;
+
+/** Each group once, the owner first. */
+export function groupsOf(owner: Owner, { groups }: Constraints): Group[] {
+  return groups ? [owner, ...new Set(groups.map((name): Group => `group ${name}`))] : [owner];
 }
 
 export const DEFAULT_TOLERANCE_PERCENT = 5;

@@ -1,4 +1,4 @@
-import type { Owner, ServerStatus } from "./cluster.js";
+import type { Constraints, Owner, ServerStatus } from "./cluster.js";
 import type { Plan, PlanRequest, StrandedUnit } from "./plan.js";
 import type { LargestFit, ServerRefusal } from "./refusal.js";
 import type { Resources } from "./resources.js";
@@ -60,13 +60,11 @@ export interface PlanReport extends Plan, Reservations {
 }
 
 /** New units of one owner in one zone. */
-export interface NewUnits {
+export interface NewUnits extends Constraints {
   readonly zone: string;
   readonly size: Resources;
   readonly count: number;
   readonly owner?: Owner;
-  /** The only servers that are asked about. */
-  readonly runsOn?: readonly string[];
 }
 
 /** Whether OceanBase would rebuild a lost server's units, and if not, why. */

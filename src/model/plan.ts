@@ -1,19 +1,20 @@
-import type { ServerStatus } from "./cluster.js";
+import type { Constraints, ServerStatus } from "./cluster.js";
 import { InputError } from "./errors.js";
-import type { Resources } from "./resources.js";
+import type { Chosen, Load, Resources } from "./resources.js";
+
+export interface RoomRequest extends Constraints {
+  readonly goal: "room";
+  readonly zone: string;
+  readonly size: Resources;
+  readonly tenant?: string;
+  /** How many such units, each on a server of its own. Default: 1. */
+  readonly units?: number;
+}
 
 export type PlanRequest =
   | { readonly goal: "balance" }
   | { readonly goal: "drain"; readonly servers: readonly string[] }
-  | {
-      readonly goal: "room";
-      readonly zone: string;
-      readonly size: Resources;
-      readonly tenant?: string;
-      readonly runsOn?: readonly string[];
-      /** How many such units, each on a server of its own. Default: 1. */
-      readonly units?: number;
-    }
+  | RoomRequest
   /** Finds new homes for the disposable units of every lost server. */
   | { readonly goal: "replace" };
 
@@ -61,14 +62,8 @@ export interface PlanProgress {
   readonly reached: boolean;
 }
 
-/** The sizes that an operator chose. Data sizes are measured and change by themselves, so they are left out. */
-export interface BasisSize {
-  readonly milliCpu: number;
-  readonly maxMilliCpu: number;
-  readonly memoryMb: number;
-  /** Absent for a server that declares no log disk. */
-  readonly logDiskMb?: number;
-}
+/** The sizes that an operator chose. One that is unlimited is absent. */
+export type BasisSize = Load & Partial<Pick<Resources, Chosen["field"]>>;
 
 export interface BasisServer extends BasisSize {
   readonly address: string;

@@ -1,20 +1,9 @@
 import type { Owner, ServerStatus } from "./cluster.js";
-import { formatCpu, formatSize } from "./quantities.js";
-import type { Resources } from "./resources.js";
-
-/** The capacity rules, each with the field that it limits. */
-export const CAPACITY_RULES = {
-  cpu: "milliCpu",
-  maxCpu: "maxMilliCpu",
-  memory: "memoryMb",
-  logDisk: "logDiskMb",
-  dataDisk: "dataDiskMb",
-} as const satisfies Record<string, keyof Resources>;
-export type CapacityRule = keyof typeof CAPACITY_RULES;
+import { RESOURCES, type ResourceKey, type Resources } from "./resources.js";
 
 /** `needed` and `free` are in thousandths of a core for the CPU rules, and in MiB for the others. */
 export interface Shortage {
-  readonly rule: CapacityRule;
+  readonly rule: ResourceKey;
   readonly needed: number;
   readonly free: number;
 }
@@ -22,6 +11,7 @@ export interface Shortage {
 export type FailedRule =
   | Shortage
   | { readonly rule: "oneUnitPerServer"; readonly owner: Owner }
+  | { readonly rule: "apart"; readonly group: string }
   | { readonly rule: "status"; readonly status: ServerStatus }
   | { readonly rule: "runsOn"; readonly runsOn: readonly string[] };
 
@@ -47,21 +37,14 @@ export interface LargestFit {
   readonly memoryMb: number;
 }
 
-const RULE_LABELS: Record<CapacityRule, string> = {
-  cpu: "CPU",
-  maxCpu: "max CPU",
-  memory: "memory",
-  logDisk: "log disk",
-  dataDisk: "data disk",
-};
-
 export function describeFailedRule(failed: FailedRule): string {
   if (failed.rule === "oneUnitPerServer") return `already holds a unit of ${failed.owner}`;
+  if (failed.rule === "apart") return `already holds a unit of group ${failed.group}`;
   if (failed.rule === "status") return `is ${failed.status}`;
   if (failed.rule === "runsOn") return `is not among the tenant's servers (${failed.runsOn.join(", ")})`;
-  const format = failed.rule === "cpu" || failed.rule === "maxCpu" ? formatCpu : formatSize;
+  const { label, format } = RESOURCES[failed.rule];
   const amounts = `needs ${format(failed.needed)}, free ${format(failed.free)}`;
-  return `${RULE_LABELS[failed.rule]}: ${amounts}, short by ${format(failed.needed - failed.free)}`;
+  return `${label}: ${amounts}, short by ${format(failed.needed - failed.free)}`;
 }
 
 export function describeFailedRules(failed: readonly FailedRule[]): string {

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { encodeZone, zonesOf } from "../../src/planner/search/encode.js";
+import { zonesOf } from "../../src/planner/rules/zones.js";
+import { encodeZone } from "../../src/planner/search/encode.js";
 import { Incumbent } from "../../src/planner/search/incumbent.js";
 import { clusterOf } from "./support.js";
 

@@ -3,7 +3,7 @@ import { generate } from "../../bench/planner/shapes.js";
 import { Failover, withServerLost } from "../../src/planner/questions/failover.js";
 import { plan } from "../../src/planner/questions/plan.js";
 import { reportOf } from "../../src/planner/report/report.js";
-import { zonesOf } from "../../src/planner/search/encode.js";
+import { zonesOf } from "../../src/planner/rules/zones.js";
 import { address, clusterOf, isReached, playSafely, sizeOf, unitCounts } from "./support.js";
 
 function planned(cluster, request, options = {}) {

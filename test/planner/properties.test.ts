@@ -3,10 +3,10 @@ import { describe, expect, test } from "vitest";
 import { plan } from "../../src/planner/questions/plan.js";
 import { booksOf } from "../../src/planner/rules/books.js";
 import { faultsOf } from "../../src/planner/rules/faults.js";
-import { failedRules } from "../../src/planner/rules/fit.js";
+import { demandOf, failedRules } from "../../src/planner/rules/fit.js";
 import { loadOf, zoneLoad } from "../../src/planner/rules/load.js";
-import { demandOf } from "../../src/planner/rules/replay.js";
-import { encodeZone, zonesOf } from "../../src/planner/search/encode.js";
+import { zonesOf } from "../../src/planner/rules/zones.js";
+import { encodeZone } from "../../src/planner/search/encode.js";
 import { Layout } from "../../src/planner/search/layout.js";
 import { address, clusterOf, disguised, exhaustiveFewest, isReached, playSafely, sizeOf } from "./support.js";
 
@@ -41,6 +41,16 @@ const anyUnit = fc.record({
   migrates: fc.nat(29).map((draw) => draw === 29),
 });
 
+const anyGroups = fc.subarray(["a", "b", "c", "d", "e"], { maxLength: 2 });
+const anyLoad = fc.option(fc.record({ milliCpu: between(0, 7000), memoryMb: between(0, 5000) }), { freq: 4 });
+/** Small, so that its groups keep it off more servers than its size does. */
+const anyGroupedUnit = fc
+  .tuple(
+    anyUnit,
+    fc.record({ groups: anyGroups, load: anyLoad, cpu: between(1, 3), memory: fc.constantFrom("1G", "2G") }),
+  )
+  .map(([unit, more]) => ({ ...unit, ...more }));
+
 /** Most are sound: each unit goes to the first server from its own where it fits. Some are left as they fell. */
 function build(servers, units, sound, goal) {
   const entries = servers.map((server, index) => ({
@@ -62,11 +72,15 @@ function build(servers, units, sound, goal) {
   return clusterOf(...entries);
 }
 
-function cases(goal, [fewestServers, mostServers], [fewestUnits, mostUnits]) {
+function cases(goal, isGrouped, [fewestServers, mostServers], [fewestUnits, mostUnits]) {
   return fc
     .record({
       servers: fc.array(anyServer, { minLength: fewestServers, maxLength: mostServers }),
-      units: fc.array(anyUnit, { minLength: fewestUnits, maxLength: mostUnits, size: "max" }),
+      units: fc.array(isGrouped ? anyGroupedUnit : anyUnit, {
+        minLength: fewestUnits,
+        maxLength: mostUnits,
+        size: "max",
+      }),
       sound: rarely(false, true),
       tolerancePercent: fc.constantFrom(2, 5, 10, 20),
       room: fc.record({
@@ -74,6 +88,7 @@ function cases(goal, [fewestServers, mostServers], [fewestUnits, mostUnits]) {
         gib: between(2, 8),
         tenant: fc.constantFrom("t1", undefined),
         units: between(1, 2),
+        ...(isGrouped && { groups: anyGroups }),
       }),
     })
     .map(({ servers, units, sound, tolerancePercent, room: { cores, gib, ...room } }) => {
@@ -103,9 +118,14 @@ function expectTruthful(cluster, request, options) {
   return { result, end, fewest };
 }
 
-describe.each(["balance", "drain", "room", "replace"])("%s", (goal) => {
+const GOALS = ["balance", "drain", "room", "replace"].flatMap((goal) => [
+  [goal, false],
+  [goal, true],
+]);
+
+describe.each(GOALS)("%s; with groups and loads: %s", (goal, isGrouped) => {
   test("a tiny cluster gets the shortest plan there is, or a proof that there is none", () => {
-    check(cases(goal, [2, 3], [1, 6]), 60, (cluster, request) => {
+    check(cases(goal, isGrouped, [2, 3], [1, 6]), 40, (cluster, request) => {
       const { result, fewest } = expectTruthful(cluster, request, {});
       if (faultsOf(cluster).length > 0) return;
       if (Number.isFinite(fewest)) expect([result.moves.length, result.lowerBound]).toEqual([fewest, fewest]);
@@ -114,13 +134,13 @@ describe.each(["balance", "drain", "room", "replace"])("%s", (goal) => {
   });
 
   test("beyond what it enumerates, plans are safe, and bounds and proofs are true", () => {
-    check(cases(goal, [4, 4], [9, 10]), 20, (cluster, request) => {
+    check(cases(goal, isGrouped, [4, 4], [9, 10]), 12, (cluster, request) => {
       expectTruthful(cluster, request, { effort: 0.05 });
     });
   });
 
   test("planning again moves nothing, and names and order do not matter", () => {
-    check(cases(goal, [3, 8], [6, 24]), 20, (cluster, request) => {
+    check(cases(goal, isGrouped, [3, 8], [6, 24]), 10, (cluster, request) => {
       const options = { effort: 0.02 };
       const result = plan(cluster, request, options);
       expect(plan(playSafely(cluster, request, result), request, options).moves).toEqual([]);
@@ -130,7 +150,7 @@ describe.each(["balance", "drain", "room", "replace"])("%s", (goal) => {
   });
 
   test("a limit on moves is kept", () => {
-    check(cases(goal, [3, 6], [6, 18]), 10, (cluster, request) => {
+    check(cases(goal, isGrouped, [3, 6], [6, 18]), 6, (cluster, request) => {
       const result = plan(cluster, request, { effort: 0.02, maxMoves: 2 });
       expect(result.moves.length).toBeLessThanOrEqual(2);
       expect(result.status === "done").toBe(isReached(playSafely(cluster, request, result), request));
@@ -138,8 +158,8 @@ describe.each(["balance", "drain", "room", "replace"])("%s", (goal) => {
   });
 });
 
-test("the search's arrays agree with the one fit and load rule", () => {
-  check(cases("balance", [2, 6], [1, 16]), 200, (cluster, request) => {
+test.each([false, true])("the search's arrays agree with the one fit and load rule; groups: %s", (isGrouped) => {
+  check(cases("balance", isGrouped, [2, 6], [1, 16]), 200, (cluster, request) => {
     const { zone, problem, items } = encodeZone(zonesOf(cluster)[0], request);
     const layout = new Layout(problem);
     const books = [...booksOf(zone).values()];

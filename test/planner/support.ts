@@ -1,9 +1,8 @@
 import { expect } from "vitest";
-import { ownerOf } from "../../src/model/cluster.js";
 import { booksOf } from "../../src/planner/rules/books.js";
-import { failedRules } from "../../src/planner/rules/fit.js";
+import { demandOf, failedRules } from "../../src/planner/rules/fit.js";
 import { isBalanced } from "../../src/planner/rules/load.js";
-import { afterMoves, demandOf } from "../../src/planner/rules/replay.js";
+import { afterMoves } from "../../src/planner/rules/replay.js";
 import { clusterFromFileData } from "../../src/protocol/files/cluster-file.js";
 
 export const address = (number: number) => `10.0.0.${number}:2882`;
@@ -14,16 +13,20 @@ export const address = (number: number) => `10.0.0.${number}:2882`;
  */
 export function clusterOf(...entries) {
   const units = [];
+  // No file has these keys.
+  const unwritten = [];
   const servers = entries.map((entry, index) => {
     const { units: own = [], ...keys } = Array.isArray(entry) ? { units: entry } : entry;
     for (const unit of own) {
-      const { size = 1, ...rest } = typeof unit === "number" ? { size: unit } : unit;
+      const { size = 1, groups, load, ...rest } = typeof unit === "number" ? { size: unit } : unit;
+      unwritten.push({ ...(groups && { groups }), ...(load && { load }) });
       const id = units.length + 1;
       units.push({ id, tenant: `t${id}`, server: address(index + 1), cpu: size, memory: `${size}G`, ...rest });
     }
     return { address: address(index + 1), zone: "z1", cpu: 10, memory: "10G", ...keys };
   });
-  return clusterFromFileData({ servers, units });
+  const cluster = clusterFromFileData({ servers, units });
+  return { ...cluster, units: cluster.units.map((unit, index) => ({ ...unit, ...unwritten[index] })) };
 }
 
 export function sizeOf(cores: number, gib = cores) {
@@ -57,6 +60,8 @@ export function playSafely(cluster, request, plan) {
       expect(mayMove(cluster, request, original.get(unit.id))).toBe(true);
       expect(request.servers ?? []).not.toContain(move.to);
       expect(failedRules(booksOf(flying).get(move.to), demandOf(unit))).toEqual([]);
+      const neighbours = flying.units.filter((other) => [other.server, other.migratingTo].includes(move.to));
+      expect(neighbours.filter((other) => other.groups?.some((group) => unit.groups?.includes(group)))).toEqual([]);
       unit.migratingTo = move.to;
     }
     now = afterMoves(now, moves);
@@ -76,7 +81,7 @@ export function isReached(cluster, request) {
     );
   }
   if (request.goal === "room") {
-    const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
+    const demand = demandOf(request);
     return books.filter((book) => failedRules(book, demand).length === 0).length >= (request.units ?? 1);
   }
   const lost = cluster.servers.filter((server) => server.status === "lost").map((server) => server.address);
@@ -115,11 +120,17 @@ export function disguised(cluster, request) {
     ...unit,
     id: ((unit.id * 7919) % 101) * 100_000 + unit.id,
     tenant: tenant(unit.tenant),
+    groups: unit.groups?.map(tenant).reverse(),
     server: names.get(unit.server),
     migratingTo: names.get(unit.migratingTo),
   }));
   return [
     { ...cluster, servers, units: units.reverse() },
-    { ...request, tenant: tenant(request.tenant), servers: request.servers?.map((name) => names.get(name)) },
+    {
+      ...request,
+      tenant: tenant(request.tenant),
+      groups: request.groups?.map(tenant),
+      servers: request.servers?.map((name) => names.get(name)),
+    },
   ];
 }

@@ -26,7 +26,14 @@ function totalOf(holdings: readonly Holding[]): Amounts {
 
 export function roundedUp({ milliCpu, maxMilliCpu, memory, logDisk, dataDisk }: Amounts): Resources {
   const mb = (bytes: number): number => Math.ceil(bytes / BYTES_PER_MB);
-  return { milliCpu, maxMilliCpu, memoryMb: mb(memory), logDiskMb: mb(logDisk), dataDiskMb: mb(dataDisk) };
+  return {
+    ...NO_RESOURCES,
+    milliCpu,
+    maxMilliCpu,
+    memoryMb: mb(memory),
+    logDiskMb: mb(logDisk),
+    dataDiskMb: mb(dataDisk),
+  };
 }
 
 /** One server's room, in exact bytes. */

@@ -5,10 +5,10 @@ import type { Survey } from "../../advisors/oceanbase/survey.js";
 import { HELD_AS_SYS } from "../../advisors/oceanbase/units.js";
 import type { Cluster } from "../../model/cluster.js";
 import type { Move, Plan } from "../../model/plan.js";
-import { zonesConcerned } from "../../planner/questions/plan.js";
 import type { Search } from "../../planner/questions/room/answer.js";
 import { reportOf } from "../../planner/report/report.js";
 import { afterMoves } from "../../planner/rules/replay.js";
+import { zonesConcerned } from "../../planner/rules/zones.js";
 import type { OwnAnswer } from "./advice.js";
 import { hasRoom } from "./own-error.js";
 

@@ -20,8 +20,7 @@ const ERRORS = {
   4734: "every server already holds a unit of the tenant",
 };
 
-export const hasRoom: HasRoom = (server, used, size) =>
-  shortages({ server, used, settled: used, owners: new Set() }, size).length === 0;
+export const hasRoom: HasRoom = (server, used, size) => shortages({ server, used }, size).length === 0;
 
 export function sharersOf({ sharers }: Resize): string {
   return someOf(unique(sharers.map(({ tenant, pool }) => tenant ?? `pool ${pool}`)));

@@ -1,9 +1,11 @@
 import { parseAddress } from "../../model/address.js";
 import type { Cluster, ClusterServer } from "../../model/cluster.js";
 import { InputError, inputAt } from "../../model/errors.js";
-import { parsePositiveMilliCpu, parsePositiveSizeMb, parseWholeNumber } from "../../model/quantities.js";
+import { parseWholeNumber } from "../../model/quantities.js";
 import type { Resources } from "../../model/resources.js";
+import { ALL_RESOURCES } from "../../model/resources.js";
 import { didYouMean } from "../../model/text.js";
+import { dashed } from "../options.js";
 
 const MAX_COUNT = 10_000;
 
@@ -21,11 +23,12 @@ const READERS: Record<string, (value: string) => Partial<AddedServer>> = {
   zone: (zone) => ({ zone }),
   count: (value) => ({ count: parseWholeNumber(value, 1, MAX_COUNT) }),
   label: (label) => ({ label }),
-  cpu: (value) => ({ capacity: { milliCpu: parsePositiveMilliCpu(value) } }),
-  "max-cpu": (value) => ({ capacity: { maxMilliCpu: parsePositiveMilliCpu(value) } }),
-  memory: (value) => ({ capacity: { memoryMb: parsePositiveSizeMb(value) } }),
-  "log-disk": (value) => ({ capacity: { logDiskMb: parsePositiveSizeMb(value) } }),
-  "data-disk": (value) => ({ capacity: { dataDiskMb: parsePositiveSizeMb(value) } }),
+  ...Object.fromEntries(
+    ALL_RESOURCES.map(({ key, field, parsePositive }) => [
+      dashed(key),
+      (value: string) => ({ capacity: { [field]: parsePositive(value) } }),
+    ]),
+  ),
 };
 
 /** Reads `zone=z1,cpu=16,memory=64G,count=2`. A word by itself is an address or a zone. */

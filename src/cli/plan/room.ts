@@ -5,12 +5,11 @@ import { LOG_DISK_PER_MEMORY } from "../../advisors/oceanbase/units.js";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
 import { formatCpu } from "../../model/quantities.js";
-import { NO_RESOURCES, type Resources } from "../../model/resources.js";
+import { NO_RESOURCES, type Resources, resized, type SizeChange } from "../../model/resources.js";
 import { counted, didYouMean } from "../../model/text.js";
-import { zonesConcerned } from "../../planner/questions/plan.js";
 import type { Search } from "../../planner/questions/room/answer.js";
-import { answerGrowth, answerNew, resized, type SizeChange } from "../../planner/questions/room/questions.js";
-import { type Zone, zonesOf } from "../../planner/search/encode.js";
+import { answerGrowth, answerNew } from "../../planner/questions/room/questions.js";
+import { type Zone, zonesConcerned, zonesOf } from "../../planner/rules/zones.js";
 import type { OwnAnswer } from "../oceanbase/advice.js";
 import type { Input } from "../oceanbase/input.js";
 

@@ -1,7 +1,7 @@
 import { EDGE_POINTS } from "../rules/load.js";
 import type { Layout } from "../search/layout.js";
 import { type Proof, ROLE } from "../search/problem.js";
-import { type Bound, fewestFor, largestSums, leastCount, sizesOf } from "./counting.js";
+import { type Bound, fewestFor, largestSums, leastCount } from "./counting.js";
 
 const BISECTIONS = 40;
 
@@ -21,7 +21,7 @@ export class BalanceBound {
 
   constructor(private readonly layout: Layout) {
     const { problem, openServers } = layout;
-    const { home, size, dimensions } = problem;
+    const { home, load } = problem;
     this.halfBand = problem.tolerancePoints - EDGE_POINTS / 2;
     this.units = layout.unitsWith(ROLE.movable);
     this.average = layout.average;
@@ -29,14 +29,13 @@ export class BalanceBound {
     this.pointsOn = layout.unitsOn.map((units, server) =>
       largestSums(units.map((unit) => layout.points(unit, server))),
     );
-    this.cpu = largestSums(sizesOf(layout, this.units, 0));
-    this.memory = largestSums(sizesOf(layout, this.units, 1));
+    this.cpu = largestSums(this.units.map((unit) => load[2 * unit]!));
+    this.memory = largestSums(this.units.map((unit) => load[2 * unit + 1]!));
     const shifts = (pick: (a: number, b: number) => number): Float64Array => {
       const [cpu, memory] = [problem.cpuPoints, problem.memoryPoints].map((points) =>
         openServers.reduce((extreme, server) => pick(extreme, points[server]!), points[openServers[0]!]!),
       );
-      const extreme = (unit: number): number =>
-        size[unit * dimensions]! * cpu! + size[unit * dimensions + 1]! * memory!;
+      const extreme = (unit: number): number => load[2 * unit]! * cpu! + load[2 * unit + 1]! * memory!;
       return largestSums(this.units.map((unit) => Math.abs(extreme(unit) - layout.points(unit, home[unit]!))));
     };
     this.rise = shifts(Math.max);

@@ -1,6 +1,6 @@
 import { indexes } from "../search/index-set.js";
 import type { Layout } from "../search/layout.js";
-import { type Proof, ROLE } from "../search/problem.js";
+import { groupsAt, type Proof, ROLE } from "../search/problem.js";
 import { type Bound, fewestFor, largestSums, shortInTotal, sizesOf } from "./counting.js";
 
 /** Each size tried costs a pass over the zone, and the largest units are the ones that need room made. */
@@ -32,7 +32,7 @@ export class PlacingBound {
   /** The fewest units that must leave a server before this one fits there. */
   evictionsFor(server: number, unit: number): number {
     if (!this.layout.couldHold(server, unit)) return Number.POSITIVE_INFINITY;
-    return Math.max(this.evictions(server, this.sizeOf(unit), 1), Number(this.layout.hasSibling(server, unit)));
+    return Math.max(this.evictions(server, this.sizeOf(unit), 1), Math.min(1, this.layout.clashesOf(server, unit)));
   }
 
   /** Every leaving unit moves once, and so does each unit that must make way. */
@@ -44,7 +44,7 @@ export class PlacingBound {
       if (Number.isFinite(evictions)) makingWay = Math.max(makingWay, evictions);
       else proof ??= otherwise;
     };
-    for (const units of this.byOwner()) {
+    for (const [group, units] of this.byGroup()) {
       const alike = units.every((unit) => this.layout.problem.role[unit] === ROLE.wanted);
       for (const unit of alike ? units.slice(0, 1) : units) {
         // Only the unit that needs most evictions counts, so one server that needs no more settles it.
@@ -54,7 +54,7 @@ export class PlacingBound {
         consider(this.cheapest(unit, 1), { kind: "fitsNowhere", unit });
       }
       const unit = units[0]!;
-      if (!this.hasServersFor(units)) proof ??= { kind: "tooFewServers", unit };
+      if (!this.hasServersFor(group, units)) proof ??= { kind: "tooFewServers", group };
       if (alike) consider(this.cheapest(unit, units.length), { kind: "tooFewSlots", unit });
     }
     const dimension = shortInTotal(this.layout, this.homeless);
@@ -70,19 +70,19 @@ export class PlacingBound {
     return this.dimensions.map((dimension) => this.layout.problem.size[unit * this.dimensions.length + dimension]!);
   }
 
-  private byOwner(): Iterable<number[]> {
+  private byGroup(): Map<number, number[]> {
     const groups = new Map<number, number[]>();
     for (const unit of this.homeless) {
-      const owner = this.layout.problem.owner[unit]!;
-      if (!groups.get(owner)?.push(unit)) groups.set(owner, [unit]);
+      for (const group of groupsAt(this.layout.problem, unit))
+        if (!groups.get(group)?.push(unit)) groups.set(group, [unit]);
     }
-    return groups.values();
+    return groups;
   }
 
-  /** No move lowers the number of servers that an owner is on. */
-  private hasServersFor(units: readonly number[]): boolean {
+  /** No move lowers the number of servers that a group is on. Rivals from a unit's other groups may crowd together. */
+  private hasServersFor(group: number, units: readonly number[]): boolean {
     let lacking = units.length;
-    return this.layout.openServers.some((server) => !this.layout.hasSibling(server, units[0]!) && --lacking === 0);
+    return this.layout.openServers.some((server) => !this.layout.holds(server, group, units[0]!) && --lacking === 0);
   }
 
   /** The evictions on the `count` servers where this unit needs fewest. */

@@ -2,10 +2,11 @@ import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import type { Plan } from "../../model/plan.js";
 import type { ServerLoss } from "../../model/plan-report.js";
 import type { Resources } from "../../model/resources.js";
+import { ALL_RESOURCES } from "../../model/resources.js";
 import { booksOf } from "../rules/books.js";
-import { failedRules, type ServerBook } from "../rules/fit.js";
-import { afterMoves, demandOf } from "../rules/replay.js";
-import type { Zone } from "../search/encode.js";
+import { demandOf, failedRules, type ServerBook } from "../rules/fit.js";
+import { afterMoves } from "../rules/replay.js";
+import type { Zone } from "../rules/zones.js";
 import { worstStatus } from "./plan.js";
 
 /** Plans the `replace` goal, as the root service does when a server is really lost. */
@@ -27,14 +28,7 @@ export function withServerLost(cluster: Cluster, address: string): Cluster {
 }
 
 function isSmaller(a: Resources, b: Resources): boolean {
-  return (
-    a.milliCpu + a.memoryMb < b.milliCpu + b.memoryMb &&
-    a.milliCpu <= b.milliCpu &&
-    a.memoryMb <= b.memoryMb &&
-    a.maxMilliCpu <= b.maxMilliCpu &&
-    a.logDiskMb <= b.logDiskMb &&
-    a.dataDiskMb <= b.dataDiskMb
-  );
+  return a.milliCpu + a.memoryMb < b.milliCpu + b.memoryMb && ALL_RESOURCES.every(({ field }) => a[field] <= b[field]);
 }
 
 /** Answers, for each server of one zone, what losing it would mean. */

@@ -1,8 +1,9 @@
 import type { Cluster } from "../../model/cluster.js";
 import type { FailoverReport, ServerLoss } from "../../model/plan-report.js";
 import { faultsOf } from "../rules/faults.js";
+import { zonesConcerned } from "../rules/zones.js";
 import { Failover, type Replace } from "./failover.js";
-import { worstStatus, zonesConcerned } from "./plan.js";
+import { worstStatus } from "./plan.js";
 
 /** One check for each of these servers, for the caller to run in turn or side by side. */
 export function lossChecks(

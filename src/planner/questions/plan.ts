@@ -1,9 +1,8 @@
 import type { Cluster } from "../../model/cluster.js";
-import { InputError } from "../../model/errors.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
-import { didYouMean } from "../../model/text.js";
 import { zonePlan } from "../report/verdict.js";
-import { encodeZone, type Zone, zonesOf } from "../search/encode.js";
+import { zonesConcerned } from "../rules/zones.js";
+import { encodeZone } from "../search/encode.js";
 import type { ZoneResult, ZoneTask } from "../search/problem.js";
 import { shareMoves } from "../search/share.js";
 import { solveZone } from "../search/solve.js";
@@ -14,23 +13,6 @@ export interface PlanLimits {
   readonly effort?: number;
   /** Over all zones together. */
   readonly maxMoves?: number;
-}
-
-/** The zones that a request is about. */
-export function zonesConcerned(cluster: Cluster, request: PlanRequest): Zone[] {
-  const zones = zonesOf(cluster);
-  if (request.goal === "balance") return zones;
-  if (request.goal === "replace") return zones.filter((zone) => zone.servers.some(({ status }) => status === "lost"));
-  if (request.goal === "room") {
-    const names = zones.map((zone) => zone.name);
-    if (names.includes(request.zone)) return zones.filter((zone) => zone.name === request.zone);
-    throw new InputError(`there is no zone ${request.zone}; the zones are ${names.join(", ") || "none"}`);
-  }
-  const known = new Set(cluster.servers.map((server) => server.address));
-  const unknown = request.servers.find((address) => !known.has(address));
-  if (unknown) throw new InputError(`there is no server ${unknown}${didYouMean(unknown, known)}`);
-  const drained = new Set(request.servers);
-  return zones.filter((zone) => zone.servers.some((server) => drained.has(server.address)));
 }
 
 export function worstStatus(parts: readonly Pick<Plan, "status">[]): Plan["status"] {

@@ -1,9 +1,9 @@
-import { ownerOf } from "../../model/cluster.js";
 import type { Move, PlanRequest } from "../../model/plan.js";
+import { groupsOfUnit } from "../rules/books.js";
 import { overdrafts } from "../rules/faults.js";
 import { EDGE_POINTS, loadOf, zoneLoad } from "../rules/load.js";
 import { Replay } from "../rules/replay.js";
-import type { Zone } from "../search/encode.js";
+import type { Zone } from "../rules/zones.js";
 import type { WavedMove } from "./waves.js";
 
 function percent(fraction: number): string {
@@ -58,8 +58,9 @@ class Narrator {
     if (this.replay.book(move.from).server.status === "lost") return `${move.from} is lost`;
     if (this.roomOn.includes(move.from)) return `makes room on ${move.from} for the new unit`;
     if (request.goal !== "balance") return undefined;
-    const owner = ownerOf(this.replay.unit(move.unit));
-    if (this.replay.book(move.from).owners.has(owner)) return `${move.from} holds ${owner} twice`;
+    const { groups } = this.replay.book(move.from);
+    const shared = groupsOfUnit(this.replay.unit(move.unit)).find((group) => groups.has(group));
+    if (shared) return `${move.from} holds ${shared} twice`;
     return wasOver ? `${move.from} is over capacity` : undefined;
   }
 

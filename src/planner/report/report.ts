@@ -1,13 +1,14 @@
-import { type Cluster, ownerOf } from "../../model/cluster.js";
-import type { Plan, PlanRequest } from "../../model/plan.js";
+import type { Cluster } from "../../model/cluster.js";
+import type { Plan, PlanRequest, RoomRequest } from "../../model/plan.js";
 import type { PlanReport, ZoneLoads } from "../../model/plan-report.js";
-import { zonesConcerned } from "../questions/plan.js";
 import { booksOf } from "../rules/books.js";
 import { faultsOf } from "../rules/faults.js";
+import { demandOf } from "../rules/fit.js";
 import { loadOf, zoneLoad } from "../rules/load.js";
 import { refusalFor } from "../rules/place.js";
 import { afterMoves } from "../rules/replay.js";
-import { dataCopiedBy, type Zone } from "../search/encode.js";
+import { type Zone, zonesConcerned } from "../rules/zones.js";
+import { dataCopiedBy } from "../search/encode.js";
 import { obstaclesIn } from "./obstacles.js";
 
 function unitCounts(zone: Zone): Map<string, number> {
@@ -54,9 +55,8 @@ function copiedIn(zone: Zone, plan: Plan): number {
   return plan.moves.reduce((sum, move) => sum + (sizes.get(move.unit) ?? 0), 0);
 }
 
-function roomNow(zone: Zone, request: PlanRequest & { goal: "room" }): Pick<PlanReport, "refusals" | "largest"> {
-  const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
-  const { servers, largest } = refusalFor(zone.name, [...booksOf(zone).values()], demand);
+function roomNow(zone: Zone, request: RoomRequest): Pick<PlanReport, "refusals" | "largest"> {
+  const { servers, largest } = refusalFor(zone.name, [...booksOf(zone).values()], demandOf(request));
   return { refusals: servers, largest };
 }
 

@@ -1,33 +1,43 @@
-import { type ClusterUnit, ownerOf } from "../../model/cluster.js";
-import { MINIMUM_GAIN_POINTS, type Plan, type PlanRequest, type StrandedUnit } from "../../model/plan.js";
+import type { ClusterUnit } from "../../model/cluster.js";
+import {
+  MINIMUM_GAIN_POINTS,
+  type Plan,
+  type PlanRequest,
+  type RoomRequest,
+  type StrandedUnit,
+} from "../../model/plan.js";
 import { describeFailedRules } from "../../model/refusal.js";
-import { addResources, formatResources } from "../../model/resources.js";
+import { addLoad, formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
-import { measureOf } from "../rules/faults.js";
-import { failedRules, type ServerBook } from "../rules/fit.js";
+import { demandOf, failedRules, isReachable, type ServerBook } from "../rules/fit.js";
 import { isBalanced, widestGapPoints } from "../rules/load.js";
 import { place } from "../rules/place.js";
-import { type BareMove, demandOf, type Replay } from "../rules/replay.js";
-import { type EncodedZone, isReachable } from "../search/encode.js";
+import type { BareMove, Replay } from "../rules/replay.js";
+import type { EncodedZone } from "../search/encode.js";
 import type { Proof, ZoneResult } from "../search/problem.js";
+import { ROLE } from "../search/problem.js";
 import { withReasons } from "./reasons.js";
 import { inWaves } from "./waves.js";
 
-function describeProof(proof: Proof, { zone, items, fields }: EncodedZone): string {
+function describeProof(proof: Proof, { zone, items, resources, groups }: EncodedZone): string {
   if (proof.kind === "exhausted") return "every layout that moves could lead to was ruled out";
   if (proof.kind === "frozen") return "no unit that may move fits on any other server";
   if (proof.kind === "totalRoom") {
-    return `the servers that take units have too little free ${measureOf(fields[proof.dimension]!).label} in total`;
+    return `the servers that take units have too little free ${resources[proof.dimension]!.label} in total`;
   }
   if (proof.kind === "serverOutOfReach") {
     return `no choice of the units that may move brings ${zone.servers[proof.server]!.address} inside the band`;
   }
-  const { unit, size, owner } = items[proof.unit]!;
-  const name = `${unit ? `unit ${unit.id}` : "the new unit"} (${formatResources(size)})`;
+  if (proof.kind === "tooFewServers") {
+    const group = groups[proof.group];
+    const isNew = items.some(({ role, demand }) => role === ROLE.wanted && demand.owner === group);
+    return `${isNew ? "the tenant" : group} would have more units than there are servers to hold one each`;
+  }
+  const { unit, demand } = items[proof.unit]!;
+  const name = `${unit ? `unit ${unit.id}` : "the new unit"} (${formatResources(demand.size)})`;
   if (proof.kind === "unitTooLarge") return `${name} puts any server that holds it above the band`;
   if (proof.kind === "fitsNowhere") return `${name} fits on no server, even with every movable unit out of its way`;
-  if (proof.kind === "tooFewSlots") return `the servers cannot hold all the units as large as ${name}`;
-  return `${unit ? owner : "the tenant"} would have more units than there are servers to hold one each`;
+  return `the servers cannot hold all the units as large as ${name}`;
 }
 
 /** Why a unit cannot be moved at all, if that is so. */
@@ -101,15 +111,15 @@ function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: 
 }
 
 /** Where placement itself would put the new units, one after another. */
-function placesFor(request: PlanRequest & { goal: "room" }, zone: readonly ServerBook[]): string[] {
-  const demand = { ...request, owner: ownerOf({ id: -1, tenant: request.tenant }) };
+function placesFor(request: RoomRequest, zone: readonly ServerBook[]): string[] {
+  const demand = demandOf(request);
   const books = [...zone];
   const servers: string[] = [];
   while (servers.length < (request.units ?? 1)) {
     const book = place(books, demand);
     if (!book) break;
-    const settled = addResources(book.settled, request.size);
-    books[books.indexOf(book)] = { ...book, settled, owners: new Set([demand.owner]) };
+    const settled = addLoad(book.settled, request.size);
+    books[books.indexOf(book)] = { ...book, settled, groups: new Set([demand.owner]) };
     servers.push(book.server.address);
   }
   return servers;

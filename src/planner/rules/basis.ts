@@ -1,10 +1,10 @@
 import type { Cluster } from "../../model/cluster.js";
 import type { BasisServer, BasisSize, BasisUnit, PlanBasis } from "../../model/plan.js";
-import { formatCpu, formatSize } from "../../model/quantities.js";
-import { formatResources, type Resources } from "../../model/resources.js";
+import { CHOSEN_RESOURCES, formatResources, type Resources } from "../../model/resources.js";
 
-function chosenSize({ milliCpu, maxMilliCpu, memoryMb, logDiskMb }: Resources): BasisSize {
-  return { milliCpu, maxMilliCpu, memoryMb, ...(Number.isFinite(logDiskMb) && { logDiskMb }) };
+function chosenSize(size: Resources): BasisSize {
+  const limited = CHOSEN_RESOURCES.filter(({ field }) => Number.isFinite(size[field]));
+  return Object.fromEntries(limited.map(({ field }) => [field, size[field]])) as BasisSize;
 }
 
 export function basisOf(cluster: Cluster, zones: Iterable<string>): PlanBasis {
@@ -27,8 +27,12 @@ export function basisOf(cluster: Cluster, zones: Iterable<string>): PlanBasis {
 }
 
 function describeSize(size: BasisSize): string {
-  const maxCpu = size.maxMilliCpu === size.milliCpu ? "" : ` / max CPU ${formatCpu(size.maxMilliCpu)}`;
-  return `${formatResources(size)}${maxCpu}${size.logDiskMb ? ` / log disk ${formatSize(size.logDiskMb)}` : ""}`;
+  const others = CHOSEN_RESOURCES.flatMap(({ field, kind, label, format }) => {
+    const usual = kind === "ceiling" ? size.milliCpu : 0;
+    const amount = size[field] ?? usual;
+    return kind === "weighed" || amount === usual ? [] : [`${label} ${format(amount)}`];
+  });
+  return [formatResources(size), ...others].join(" / ");
 }
 
 function resizing(before: BasisSize, now: BasisSize): string[] {

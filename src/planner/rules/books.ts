@@ -1,19 +1,30 @@
-import { type Cluster, type ClusterServer, type ClusterUnit, type Owner, ownerOf } from "../../model/cluster.js";
-import { addResources, NO_RESOURCES } from "../../model/resources.js";
+import {
+  type Cluster,
+  type ClusterServer,
+  type ClusterUnit,
+  type Group,
+  groupsOf,
+  ownerOf,
+} from "../../model/cluster.js";
+import { addLoad, type Load, NO_RESOURCES, totalSize } from "../../model/resources.js";
 import type { ServerBook } from "./fit.js";
+
+export function groupsOfUnit(unit: ClusterUnit): Group[] {
+  return groupsOf(ownerOf(unit), unit);
+}
 
 /** `units` are those on the server, or on their way to or from it. */
 export function bookOf(server: ClusterServer, units: readonly ClusterUnit[]): ServerBook {
-  let used = server.reserved ?? NO_RESOURCES;
-  let settled = used;
+  const reserved = server.reserved ?? NO_RESOURCES;
+  let settled: Load = reserved;
   for (const unit of units) {
-    used = addResources(used, unit.size);
-    if ((unit.migratingTo ?? unit.server) === server.address) settled = addResources(settled, unit.size);
+    if ((unit.migratingTo ?? unit.server) === server.address) settled = addLoad(settled, unit.load ?? unit.size);
   }
   // Most books are never asked, and a set of names for each would cost more than all the rest of it.
-  const has = (owner: Owner): boolean =>
-    server.reservedFor?.includes(owner) || units.some((unit) => ownerOf(unit) === owner);
-  return { server, used, settled, owners: { has } };
+  const has = (group: Group): boolean =>
+    server.reservedFor?.some((owner) => owner === group) ||
+    units.some((unit) => (unit.groups ? groupsOfUnit(unit).includes(group) : ownerOf(unit) === group));
+  return { server, used: totalSize(units, reserved), settled, groups: { has } };
 }
 
 /** Every server's book, by address. */

@@ -1,7 +1,7 @@
 import { addressSortKey } from "../../model/address.js";
 import { sortByAddress } from "../../model/address-order.js";
-import { CAPACITY_RULES, type LargestFit, type Refusal } from "../../model/refusal.js";
-import { NO_RESOURCES } from "../../model/resources.js";
+import type { LargestFit, Refusal } from "../../model/refusal.js";
+import { ALL_RESOURCES, NO_RESOURCES } from "../../model/resources.js";
 import { type Demand, failedRules, type ServerBook } from "./fit.js";
 import { loadOf, zoneLoad } from "./load.js";
 
@@ -47,8 +47,8 @@ export function largestFits(zone: readonly ServerBook[], demand: Omit<Demand, "s
 
 function roomIsScattered(zone: readonly ServerBook[], demand: Demand): boolean {
   const active = zone.filter((book) => book.server.status === "active");
-  const enoughInTotal = Object.values(CAPACITY_RULES).every(
-    (field) =>
+  const enoughInTotal = ALL_RESOURCES.every(
+    ({ field }) =>
       active.reduce((free, book) => free + Math.max(0, book.server.capacity[field] - book.used[field]), 0) >=
       demand.size[field],
   );

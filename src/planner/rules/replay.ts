@@ -1,21 +1,17 @@
-import { type Cluster, type ClusterUnit, type Owner, ownerOf } from "../../model/cluster.js";
+import type { Cluster, ClusterUnit, Group } from "../../model/cluster.js";
 import type { Move } from "../../model/plan.js";
 import { describeFailedRules, type FailedRule } from "../../model/refusal.js";
-import { addResources, type Resources } from "../../model/resources.js";
-import { booksOf } from "./books.js";
-import { type Demand, failedRules, type ServerBook } from "./fit.js";
+import { addLoad, addResources, type Load, type Resources } from "../../model/resources.js";
+import { booksOf, groupsOfUnit } from "./books.js";
+import { demandOf, failedRules, type ServerBook } from "./fit.js";
 
 export type BareMove = Pick<Move, "unit" | "from" | "to">;
 
 interface OpenBook extends ServerBook {
   used: Resources;
-  settled: Resources;
-  /** Counted, because a cluster may come with an owner twice on a server. */
-  readonly owners: Map<Owner, number>;
-}
-
-export function demandOf(unit: ClusterUnit): Demand {
-  return { size: unit.size, owner: ownerOf(unit), runsOn: unit.runsOn };
+  settled: Load;
+  /** Counted, because a cluster may come with a group twice on a server. */
+  readonly groups: Map<Group, number>;
 }
 
 /** A cluster's books as moves are played on them, each checked by the one fit rule. */
@@ -25,7 +21,7 @@ export class Replay {
 
   constructor(cluster: Pick<Cluster, "servers" | "units">) {
     for (const [address, book] of booksOf(cluster)) {
-      this.open.set(address, { ...book, owners: new Map(book.server.reservedFor?.map((owner) => [owner, 1])) });
+      this.open.set(address, { ...book, groups: new Map(book.server.reservedFor?.map((owner) => [owner, 1])) });
     }
     this.units = new Map(cluster.units.map((unit) => [unit.id, unit]));
     for (const unit of cluster.units) {
@@ -78,16 +74,17 @@ export class Replay {
   private charge(address: string, unit: ClusterUnit, sign: 1 | -1): void {
     const book = this.open.get(address)!;
     book.used = addResources(book.used, unit.size, sign);
-    book.settled = addResources(book.settled, unit.size, sign);
+    book.settled = addLoad(book.settled, unit.load ?? unit.size, sign);
     this.count(address, unit, sign);
   }
 
   private count(address: string, unit: ClusterUnit, sign: 1 | -1): void {
-    const owners = this.open.get(address)?.owners;
-    const owner = ownerOf(unit);
-    const count = (owners?.get(owner) ?? 0) + sign;
-    if (count > 0) owners?.set(owner, count);
-    else owners?.delete(owner);
+    const groups = this.open.get(address)?.groups;
+    for (const group of groupsOfUnit(unit)) {
+      const count = (groups?.get(group) ?? 0) + sign;
+      if (count > 0) groups?.set(group, count);
+      else groups?.delete(group);
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 import { indexes } from "./index-set.js";
 import type { ZoneProblem } from "./problem.js";
+import { groupsAt } from "./problem.js";
 import { mix } from "./random.js";
 
 const REFINEMENTS = 4;
@@ -17,24 +18,26 @@ function mixAmounts(hash: number, amounts: Float64Array, index: number, width: n
   return mixed;
 }
 
-/** Colours each unit and server by what it is, then by the colours of what it holds or shares an owner with. */
-function colours(problem: ZoneProblem): { units: Int32Array; servers: Int32Array } {
-  const { dimensions, open, room, baseLoad, role, home, size, owner, dataMb, admission, admits } = problem;
+/** Colours each unit and server by what it is, then by the colours of what it holds or shares a group with. */
+function colours(problem: ZoneProblem, groupsOf: readonly number[][]): { units: Int32Array; servers: Int32Array } {
+  const { dimensions, open, room, baseLoad, role, home, size, load, dataMb, admission, admits } = problem;
   const servers = Int32Array.from(open, (isOpen, server) =>
     mixAmounts(mix(isOpen, Math.round(baseLoad[server]! * 1e6)), room, server, dimensions),
   );
-  const units = home.map((_, unit) =>
-    mixAmounts(mix(role[unit]! + 8 * problem.pinned[unit]!, dataMb[unit]! | 0), size, unit, dimensions),
-  );
+  const units = home.map((_, unit) => {
+    const colour = mixAmounts(mix(role[unit]! + 8 * problem.pinned[unit]!, dataMb[unit]! | 0), size, unit, dimensions);
+    const isSize = load[2 * unit] === size[unit * dimensions] && load[2 * unit + 1] === size[unit * dimensions + 1];
+    return isSize ? colour : mixAmounts(colour, load, unit, 2);
+  });
   for (let round = 0; round < REFINEMENTS; round++) {
     // Sums, because they do not depend on the order of their terms.
     const held = new Int32Array(open.length);
-    const owned = new Int32Array(home.length);
+    const grouped = new Int32Array(problem.groups.length);
     const admitted = new Int32Array(admits.length / open.length);
     const admitting = new Int32Array(admitted.length);
     for (let unit = 0; unit < home.length; unit++) {
       held[home[unit]!]! += mix(1, units[unit]!);
-      owned[owner[unit]!]! += mix(2, units[unit]!);
+      for (const group of groupsOf[unit]!) grouped[group]! += mix(2, units[unit]!);
       admitted[admission[unit]!]! += mix(3, units[unit]!);
     }
     for (let cell = open.length; cell < admits.length; cell++) {
@@ -45,23 +48,25 @@ function colours(problem: ZoneProblem): { units: Int32Array; servers: Int32Array
     }
     for (let server = 0; server < open.length; server++) servers[server] = mix(servers[server]!, held[server]!);
     for (let unit = 0; unit < home.length; unit++) {
-      const neighbours = mix(mix(servers[home[unit]!]!, owned[owner[unit]!]!), admitting[admission[unit]!]!);
+      let rivals = 0;
+      for (const group of groupsOf[unit]!) rivals = (rivals + grouped[group]!) | 0;
+      const neighbours = mix(mix(servers[home[unit]!]!, rivals), admitting[admission[unit]!]!);
       units[unit] = mix(units[unit]!, neighbours);
     }
   }
   return { units, servers };
 }
 
-/** Orders by colour, but follows shared owners from server to server, so that look-alikes keep their partners. */
+/** Orders by colour, but follows shared groups from server to server, so that look-alikes keep their partners. */
 function walk(problem: ZoneProblem): { units: number[]; servers: number[] } {
-  const { home, owner, open } = problem;
-  const colour = colours(problem);
+  const { home, open } = problem;
+  const groupsOf = indexes(home.length).map((unit) => groupsAt(problem, unit));
+  const colour = colours(problem, groupsOf);
   const unitsOn = Array.from(open, (): number[] => []);
-  const unitsOf: (number[] | undefined)[] = new Array(home.length).fill(undefined);
+  const unmet = new Map<number, number[]>();
   for (const unit of indexes(home.length).sort((a, b) => colour.units[a]! - colour.units[b]!)) {
     unitsOn[home[unit]!]!.push(unit);
-    unitsOf[owner[unit]!] ??= [];
-    unitsOf[owner[unit]!]!.push(unit);
+    for (const group of groupsOf[unit]!) if (!unmet.get(group)?.push(unit)) unmet.set(group, [unit]);
   }
   const servers = new Set<number>();
   const units: number[] = [];
@@ -71,11 +76,12 @@ function walk(problem: ZoneProblem): { units: number[]; servers: number[] } {
     for (const server of queue) {
       for (const unit of unitsOn[server]!) {
         units.push(unit);
-        for (const sibling of unitsOf[owner[unit]!] ?? []) {
-          if (!servers.has(home[sibling]!)) queue.push(home[sibling]!);
-          servers.add(home[sibling]!);
+        const rivals = groupsOf[unit]!.flatMap((group) => unmet.get(group) ?? []);
+        for (const rival of rivals.sort((a, b) => colour.units[a]! - colour.units[b]!)) {
+          if (!servers.has(home[rival]!)) queue.push(home[rival]!);
+          servers.add(home[rival]!);
         }
-        unitsOf[owner[unit]!] = undefined;
+        for (const group of groupsOf[unit]!) unmet.delete(group);
       }
     }
   }
@@ -115,7 +121,8 @@ export function canonical(problem: ZoneProblem): Canonical {
       pinned: reordered(problem.pinned, units),
       home: reordered(problem.home, units).map((server) => serverNumber[server]!),
       size: reordered(problem.size, units, problem.dimensions),
-      owner: reordered(problem.owner, units),
+      load: reordered(problem.load, units, 2),
+      groups: reordered(problem.groups, units, problem.groupsPerUnit),
       dataMb: reordered(problem.dataMb, units),
       admission: reordered(problem.admission, units),
       admits: problem.admits.map((_, cell) => problem.admits[rowStart(cell) + servers[cell % servers.length]!]!),

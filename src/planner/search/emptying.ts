@@ -17,7 +17,7 @@ function force(layout: Layout, penalty: Penalty, unit: number): void {
   for (const server of layout.openServers) {
     const harm = penalty.overflow(server, unit, NONE);
     if (harm >= least || !layout.couldHold(server, unit)) continue;
-    const total = harm + (layout.hasSibling(server, unit) ? 1000 : 0);
+    const total = harm + 1000 * layout.clashesOf(server, unit);
     if (total < least) [best, least] = [server, total];
   }
   layout.move(unit, best);

@@ -1,24 +1,19 @@
-import { sortByAddress } from "../../model/address-order.js";
-import { type Cluster, type ClusterServer, type ClusterUnit, type Owner, ownerOf } from "../../model/cluster.js";
+import { type ClusterServer, type ClusterUnit, constraintsOf, type Group, groupsOf } from "../../model/cluster.js";
 import type { PlanRequest } from "../../model/plan.js";
-import { addResources, NO_RESOURCES, type Resources } from "../../model/resources.js";
-import { bookOf, booksOf } from "../rules/books.js";
-import { mayRunOn, type ServerBook } from "../rules/fit.js";
+import { ALL_RESOURCES, NO_RESOURCES, type Resource, type Resources, totalSize } from "../../model/resources.js";
+import { bookOf, booksOf, groupsOfUnit } from "../rules/books.js";
+import { barsOf, type Demand, demandOf, isReachable, type ServerBook } from "../rules/fit.js";
 import { loadOf, zoneLoad } from "../rules/load.js";
-import { ROLE, type ZoneProblem } from "./problem.js";
-
-export interface Zone extends Cluster {
-  readonly name: string;
-}
+import type { Zone } from "../rules/zones.js";
+import { NO_GROUP, ROLE, type ZoneProblem } from "./problem.js";
 
 /** A unit of the problem. One that is only a marker, or only wanted, has no `unit`. */
 interface Item {
   readonly unit?: ClusterUnit;
   readonly role: number;
   readonly home: number;
-  readonly size: Resources;
-  readonly owner: Owner;
-  readonly runsOn?: readonly string[];
+  readonly demand: Demand;
+  readonly groups: readonly Group[];
 }
 
 /** A problem, with the names behind its indexes. */
@@ -26,31 +21,14 @@ export interface EncodedZone {
   readonly zone: Zone;
   readonly problem: ZoneProblem;
   readonly items: readonly Item[];
-  readonly fields: readonly (keyof Resources)[];
-}
-
-/** Splits a cluster into its zones, with everything in an order that the input's order does not affect. */
-export function zonesOf(cluster: Cluster): Zone[] {
-  const zones = new Map<string, Zone & { servers: ClusterServer[]; units: ClusterUnit[] }>();
-  const zoneOfServer = new Map<string, { units: ClusterUnit[] }>();
-  for (const server of sortByAddress(cluster.servers, ({ address }) => address)) {
-    const zone = zones.get(server.zone) ?? { ...cluster, name: server.zone, servers: [], units: [] };
-    zones.set(server.zone, zone);
-    zone.servers.push(server);
-    zoneOfServer.set(server.address, zone);
-  }
-  for (const unit of cluster.units.toSorted((a, b) => a.id - b.id)) zoneOfServer.get(unit.server)?.units.push(unit);
-  return [...zones.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  readonly resources: readonly Resource[];
+  readonly groups: readonly Group[];
 }
 
 /** What moving each unit copies. Memory stands in where no unit has a data size. */
 export function dataCopiedBy(units: readonly ClusterUnit[]): (unit: ClusterUnit) => number {
   const field = units.some((unit) => unit.size.dataDiskMb > 0) ? "dataDiskMb" : "memoryMb";
   return (unit) => (unit.keepData ? unit.size[field] : 0);
-}
-
-export function isReachable(server: ClusterServer): boolean {
-  return server.status !== "inactive" && server.status !== "lost";
 }
 
 function roleOf(unit: ClusterUnit, server: ClusterServer, request: PlanRequest, drained: Set<string>): number {
@@ -64,40 +42,44 @@ function roleOf(unit: ClusterUnit, server: ClusterServer, request: PlanRequest, 
   return server.status === "active" ? ROLE.movable : ROLE.marker;
 }
 
-function wantedItems(request: PlanRequest, nowhere: number): Item[] {
-  if (request.goal !== "room") return [];
-  const { size, tenant, runsOn, units = 1 } = request;
-  const item = { role: ROLE.wanted, home: nowhere, size, owner: ownerOf({ id: -1, tenant }), runsOn };
-  return Array.from({ length: units }, () => item);
+function itemOf(demand: ReturnType<typeof demandOf>, role: number, home: number, unit?: ClusterUnit): Item {
+  return { unit, role, home, demand, groups: groupsOf(demand.owner, demand) };
 }
 
-/** CPU and memory always, for load. The others only if they could be the one rule that refuses a move. */
-function bindingFields(fixed: readonly ServerBook[], items: readonly Item[]): (keyof Resources)[] {
-  const total = items.reduce((sum, item) => addResources(sum, item.size), NO_RESOURCES);
+function wantedItems(request: PlanRequest, nowhere: number): Item[] {
+  if (request.goal !== "room") return [];
+  return new Array(request.units ?? 1).fill(itemOf(demandOf(request), ROLE.wanted, nowhere));
+}
+
+/** CPU and memory always, and first. The others only if they could be the one rule that refuses a move. */
+function bindingResources(fixed: readonly ServerBook[], items: readonly Item[]): Resource[] {
+  const demands = items.map(({ demand }) => demand);
+  const total = totalSize(demands);
   const roomOf = (book: ServerBook, field: keyof Resources): number => book.server.capacity[field] - book.used[field];
-  const cpuImpliesMax =
-    items.every(({ size }) => size.maxMilliCpu <= size.milliCpu) &&
-    fixed.every((book) => roomOf(book, "maxMilliCpu") >= roomOf(book, "milliCpu"));
-  const others = (["maxMilliCpu", "logDiskMb", "dataDiskMb"] as const).filter(
-    (field) =>
-      !(field === "maxMilliCpu" && cpuImpliesMax) &&
+  const followsFromCpu = (field: keyof Resources): boolean =>
+    demands.every(({ size }) => size[field] <= size.milliCpu) &&
+    fixed.every((book) => roomOf(book, field) >= roomOf(book, "milliCpu"));
+  const others = ALL_RESOURCES.filter(
+    ({ field, kind }) =>
+      kind !== "weighed" &&
+      !(kind === "ceiling" && followsFromCpu(field)) &&
       total[field] > 0 &&
       fixed.some((book) => roomOf(book, field) < total[field]),
   );
-  return ["milliCpu", "memoryMb", ...others];
+  return [...ALL_RESOURCES.filter(({ kind }) => kind === "weighed"), ...others];
 }
 
-function numbering<Key>(...first: Key[]): (key: Key) => number {
+function numbering<Key>(first: readonly Key[]): (key: Key) => number {
   const numbers = new Map(first.map((key, index) => [key, index]));
   return (key) => numbers.get(key) ?? numbers.set(key, numbers.size).size - 1;
 }
 
 function admissions(servers: readonly ClusterServer[], items: readonly Item[], open: Uint8Array): Admissions {
-  const rowOf = numbering("");
+  const rowOf = numbering(["{}"]);
   const rows = [open];
-  const admission = Int32Array.from(items, ({ runsOn }) => {
-    const row = rowOf(runsOn ? JSON.stringify(runsOn) : "");
-    rows[row] ??= open.map((isOpen, server) => Number(isOpen === 1 && mayRunOn(servers[server]!, runsOn)));
+  const admission = Int32Array.from(items, ({ demand }) => {
+    const row = rowOf(JSON.stringify({ ...constraintsOf(demand), groups: undefined }));
+    rows[row] ??= open.map((isOpen, server) => Number(isOpen === 1 && barsOf(servers[server]!, demand).length === 0));
     return row;
   });
   const admits = new Uint8Array(rows.length * open.length);
@@ -115,13 +97,14 @@ function partition(zone: Zone, request: PlanRequest, drained: Set<string>): { it
     const home = indexOf.get(unit.server)!;
     const role = roleOf(unit, zone.servers[home]!, request, drained);
     if (role === ROLE.marker) staying[home]!.push(unit);
-    else items.push({ unit, role, home, size: unit.size, owner: ownerOf(unit), runsOn: unit.runsOn });
+    else items.push(itemOf(demandOf(unit), role, home, unit));
     if (unit.migratingTo !== undefined) staying[indexOf.get(unit.migratingTo) ?? -1]?.push(unit);
   }
-  const mobileOwners = new Set(items.map((item) => item.owner));
+  const mobileGroups = new Set(items.flatMap((item) => item.groups));
   for (const [home, server] of zone.servers.entries()) {
-    for (const owner of new Set([...staying[home]!.map(ownerOf), ...(server.reservedFor ?? [])])) {
-      if (mobileOwners.has(owner)) items.push({ role: ROLE.marker, home, size: NO_RESOURCES, owner });
+    for (const group of new Set([...staying[home]!.flatMap(groupsOfUnit), ...(server.reservedFor ?? [])])) {
+      if (mobileGroups.has(group))
+        items.push({ role: ROLE.marker, home, demand: { size: NO_RESOURCES }, groups: [group] });
     }
   }
   return { items, fixed: zone.servers.map((server, index) => bookOf(server, staying[index]!)) };
@@ -130,7 +113,7 @@ function partition(zone: Zone, request: PlanRequest, drained: Set<string>): { it
 export function encodeZone(zone: Zone, request: PlanRequest): EncodedZone {
   const drained = new Set(request.goal === "drain" ? request.servers : []);
   const { items, fixed } = partition(zone, request, drained);
-  const fields = bindingFields(fixed, items);
+  const resources = bindingResources(fixed, items);
   const { weights } = zoneLoad([...booksOf(zone).values()]);
   // One more server than the zone has: the closed, empty home of wanted units.
   const perServer = (value: (book: ServerBook) => number): Float64Array => Float64Array.from([...fixed.map(value), 0]);
@@ -138,18 +121,27 @@ export function encodeZone(zone: Zone, request: PlanRequest): EncodedZone {
   const open = Uint8Array.from(
     perServer(({ server }) => Number(server.status === "active" && !drained.has(server.address))),
   );
-  const room = new Float64Array(open.length * fields.length);
-  const size = new Float64Array(items.length * fields.length);
-  for (const [dimension, field] of fields.entries()) {
+  const room = new Float64Array(open.length * resources.length);
+  const size = new Float64Array(items.length * resources.length);
+  for (const [dimension, { field }] of resources.entries()) {
     for (const [server, book] of fixed.entries()) {
-      room[server * fields.length + dimension] = Math.max(0, book.server.capacity[field] - book.used[field]);
+      room[server * resources.length + dimension] = Math.max(0, book.server.capacity[field] - book.used[field]);
     }
-    for (const [unit, item] of items.entries()) size[unit * fields.length + dimension] = item.size[field];
+    for (const [unit, item] of items.entries()) size[unit * resources.length + dimension] = item.demand.size[field];
   }
-  const ownerNumber = numbering<Owner>();
+  const groupsPerUnit = items.reduce((most, item) => Math.max(most, item.groups.length), 1);
+  const groups = new Int32Array(items.length * groupsPerUnit).fill(NO_GROUP);
+  const names = [...new Set(items.flatMap((item) => item.groups))];
+  const groupNumber = numbering(names);
+  const load = new Float64Array(2 * items.length);
+  for (const [index, item] of items.entries()) {
+    for (const [offset, group] of item.groups.entries()) groups[index * groupsPerUnit + offset] = groupNumber(group);
+    const { milliCpu, memoryMb } = item.unit?.load ?? item.demand.size;
+    [load[2 * index], load[2 * index + 1]] = [milliCpu, memoryMb];
+  }
   const dataOf = dataCopiedBy(zone.units);
   const problem: ZoneProblem = {
-    dimensions: fields.length,
+    dimensions: resources.length,
     open,
     room,
     baseLoad: perServer((book) => 100 * loadOf(book, weights)),
@@ -159,10 +151,12 @@ export function encodeZone(zone: Zone, request: PlanRequest): EncodedZone {
     pinned: Uint8Array.from(items, ({ unit }) => Number(unit?.pinned ?? false)),
     home: Int32Array.from(items, (item) => item.home),
     size,
-    owner: Int32Array.from(items, (item) => ownerNumber(item.owner)),
+    load,
+    groupsPerUnit,
+    groups,
     dataMb: Float64Array.from(items, ({ unit }) => (unit ? dataOf(unit) : 0)),
     ...admissions(zone.servers, items, open),
     tolerancePoints: request.goal === "balance" ? zone.tolerancePercent : Number.POSITIVE_INFINITY,
   };
-  return { zone, problem, items, fields };
+  return { zone, problem, items, resources, groups: names };
 }

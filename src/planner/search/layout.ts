@@ -1,6 +1,6 @@
 import { EDGE_POINTS } from "../rules/load.js";
 import { IndexSet, indexes } from "./index-set.js";
-import { ROLE, type ZoneProblem } from "./problem.js";
+import { groupsAt, NO_GROUP, ROLE, type ZoneProblem } from "./problem.js";
 
 /** Where each unit is, with the sums that the searches read kept up to date. It checks nothing by itself. */
 export class Layout {
@@ -17,7 +17,7 @@ export class Layout {
   readonly unitsOn: number[][];
   /** Per server: how many of its units came from elsewhere. */
   readonly guests: Int32Array;
-  /** Per server: how many of its units are one too many for their owner. */
+  /** Per server: how many units it has too many, summed over the groups. */
   readonly clashes: Int32Array;
   /** The units that are not at home. */
   readonly displaced: IndexSet;
@@ -25,11 +25,15 @@ export class Layout {
   totalLoad = 0;
   dataMb = 0;
   private readonly slot: Int32Array;
-  private readonly markersOn: number[][];
-  private readonly unitsOf: number[][];
+  /** Per server: the CPU and the memory that its units add to its load. */
+  private readonly loadSums: Float64Array;
+  /** Per server: the groups that its markers keep off it. */
+  private readonly markedOn: number[][];
+  /** Per group. */
+  private readonly members: number[][] = [];
 
   constructor(readonly problem: ZoneProblem) {
-    const { open, home, role, owner } = problem;
+    const { open, home, role } = problem;
     this.serverCount = open.length;
     this.unitCount = home.length;
     this.openServers = Int32Array.from(indexes(open.length).filter((server) => open[server]));
@@ -37,18 +41,21 @@ export class Layout {
     this.free = problem.room.slice();
     this.load = problem.baseLoad.slice();
     this.unitsOn = Array.from(open, () => []);
-    this.markersOn = Array.from(open, () => []);
-    this.unitsOf = [];
+    this.markedOn = Array.from(open, () => []);
+    this.loadSums = new Float64Array(2 * open.length);
     this.guests = new Int32Array(open.length);
     this.clashes = new Int32Array(open.length);
     this.displaced = new IndexSet(home.length);
     this.slot = new Int32Array(home.length);
     for (let unit = 0; unit < home.length; unit++) {
-      while (this.unitsOf.length <= owner[unit]!) this.unitsOf.push([]);
-      this.unitsOf[owner[unit]!]!.push(unit);
+      const groups = groupsAt(problem, unit);
+      for (const group of groups) {
+        while (this.members.length <= group) this.members.push([]);
+        this.members[group]!.push(unit);
+      }
       if (role[unit] !== ROLE.marker) continue;
       this.at[unit] = home[unit]!;
-      this.markersOn[home[unit]!]!.push(unit);
+      this.markedOn[home[unit]!]!.push(...groups);
     }
     for (let unit = 0; unit < home.length; unit++) if (role[unit] !== ROLE.marker) this.put(unit, home[unit]!);
     this.resum();
@@ -73,8 +80,8 @@ export class Layout {
 
   /** The load that a unit adds to a server. */
   points(unit: number, server: number): number {
-    const { size, dimensions, cpuPoints, memoryPoints } = this.problem;
-    return size[unit * dimensions]! * cpuPoints[server]! + size[unit * dimensions + 1]! * memoryPoints[server]!;
+    const { load, cpuPoints, memoryPoints } = this.problem;
+    return load[2 * unit]! * cpuPoints[server]! + load[2 * unit + 1]! * memoryPoints[server]!;
   }
 
   /** How far a load is beyond the band, in points. The band's edge is outside it. */
@@ -87,26 +94,37 @@ export class Layout {
     return this.problem.admits[this.problem.admission[unit]! * this.serverCount + server] === 1;
   }
 
-  /** Whether the server holds another unit of this unit's owner, `ignored` aside. */
-  hasSibling(server: number, unit: number, ignored = -1): boolean {
-    const { owner } = this.problem;
-    const siblings = this.unitsOf[owner[unit]!]!;
-    if (siblings.length === 1) return false;
+  /** In how many of this unit's groups the server holds another unit, `ignored` aside. */
+  clashesOf(server: number, unit: number, ignored = -1): number {
+    const { groups, groupsPerUnit } = this.problem;
+    let clashes = 0;
+    for (let cell = unit * groupsPerUnit; cell < (unit + 1) * groupsPerUnit && groups[cell] !== NO_GROUP; cell++) {
+      if (this.holds(server, groups[cell]!, unit, ignored)) clashes++;
+    }
+    return clashes;
+  }
+
+  /** Whether the server holds a member of the group, besides the member `unit` and `ignored`. */
+  holds(server: number, group: number, unit: number, ignored = -1): boolean {
+    const members = this.members[group]!;
+    if (members.length === 1) return false;
     const residents = this.unitsOn[server]!;
-    const markers = this.markersOn[server]!;
-    if (siblings.length <= residents.length + markers.length) {
-      for (let index = 0; index < siblings.length; index++) {
-        const other = siblings[index]!;
+    const marked = this.markedOn[server]!;
+    if (members.length <= residents.length + marked.length) {
+      for (let index = 0; index < members.length; index++) {
+        const other = members[index]!;
         if (this.at[other] === server && other !== unit && other !== ignored) return true;
       }
       return false;
     }
+    const { groups, groupsPerUnit } = this.problem;
     for (let index = 0; index < residents.length; index++) {
       const other = residents[index]!;
-      if (owner[other] === owner[unit] && other !== unit && other !== ignored) return true;
+      for (let cell = other * groupsPerUnit; cell < (other + 1) * groupsPerUnit; cell++) {
+        if (groups[cell] === group && other !== unit && other !== ignored) return true;
+      }
     }
-    for (let index = 0; index < markers.length; index++) if (owner[markers[index]!] === owner[unit]) return true;
-    return false;
+    return marked.includes(group);
   }
 
   hasRoom(server: number, unit: number): boolean {
@@ -124,17 +142,19 @@ export class Layout {
       this.at[unit] !== server &&
       this.hasRoom(server, unit) &&
       this.admits(server, unit) &&
-      !this.hasSibling(server, unit)
+      this.clashesOf(server, unit) === 0
     );
   }
 
   /** Whether the unit would fit there once every unit that may move had left. */
   couldHold(server: number, unit: number): boolean {
-    const { size, room, dimensions, owner } = this.problem;
+    const { size, room, dimensions } = this.problem;
     for (let dimension = 0; dimension < dimensions; dimension++) {
       if (size[unit * dimensions + dimension]! > room[server * dimensions + dimension]!) return false;
     }
-    return this.admits(server, unit) && !this.markersOn[server]!.some((marker) => owner[marker] === owner[unit]);
+    return (
+      this.admits(server, unit) && !this.markedOn[server]!.some((group) => groupsAt(this.problem, unit).includes(group))
+    );
   }
 
   move(unit: number, to: number): void {
@@ -145,7 +165,7 @@ export class Layout {
       residents[this.slot[unit]!] = last;
       this.slot[last] = this.slot[unit]!;
     }
-    if (this.clashes[from]! > 0 && this.hasSibling(from, unit)) this.clashes[from]!--;
+    if (this.clashes[from]! > 0) this.clashes[from]! -= this.clashesOf(from, unit);
     this.account(unit, from, -1);
     this.put(unit, to);
   }
@@ -172,7 +192,7 @@ export class Layout {
   }
 
   private put(unit: number, server: number): void {
-    if (this.hasSibling(server, unit)) this.clashes[server]!++;
+    this.clashes[server]! += this.clashesOf(server, unit);
     this.at[unit] = server;
     this.slot[unit] = this.unitsOn[server]!.push(unit) - 1;
     this.displaced.set(unit, server !== this.problem.home[unit]);
@@ -180,16 +200,19 @@ export class Layout {
   }
 
   private account(unit: number, server: number, sign: number): void {
-    const { size, dimensions, room, baseLoad, cpuPoints, memoryPoints, open, home, dataMb } = this.problem;
+    const { size, dimensions, baseLoad, cpuPoints, memoryPoints, open, home, dataMb } = this.problem;
     const row = server * dimensions;
     for (let dimension = 0; dimension < dimensions; dimension++) {
       this.free[row + dimension]! -= sign * size[unit * dimensions + dimension]!;
     }
     // From the exact integer sums, so that a load never depends on the path that led to it.
+    const { loadSums } = this;
+    loadSums[2 * server]! += sign * this.problem.load[2 * unit]!;
+    loadSums[2 * server + 1]! += sign * this.problem.load[2 * unit + 1]!;
     const load =
       baseLoad[server]! +
-      (room[row]! - this.free[row]!) * cpuPoints[server]! +
-      (room[row + 1]! - this.free[row + 1]!) * memoryPoints[server]!;
+      loadSums[2 * server]! * cpuPoints[server]! +
+      loadSums[2 * server + 1]! * memoryPoints[server]!;
     if (open[server]) this.totalLoad += load - this.load[server]!;
     this.load[server] = load;
     if (server === home[unit]) return;

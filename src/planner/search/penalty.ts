@@ -7,13 +7,13 @@ import { isBalancing } from "./problem.js";
 export const NONE = -1;
 /** A price that no gain outweighs. */
 export const FORBIDDEN = 1e12;
-/** What an owner's second unit on a server counts as, in points over capacity. */
+/** What a group's second unit on a server counts as, in points over capacity. */
 const CLASH_POINTS = 10;
 const MAX_WEIGHT = 200;
 
 /**
  * What each server's state costs the search, in moves: a weight of its own, times a step for being wrong at all plus
- * a slope for how far. Wrong is outside the band, over capacity, or holding an owner twice.
+ * a slope for how far. Wrong is outside the band, over capacity, or holding a group twice.
  */
 export class Penalty {
   readonly weight: Float64Array;
@@ -38,6 +38,7 @@ export class Penalty {
   private readonly halfBand: number;
   private readonly dimensions: number;
   private readonly size: Float64Array;
+  private readonly load: Float64Array;
   private readonly home: Int32Array;
   private readonly cpuPoints: Float64Array;
   private readonly memoryPoints: Float64Array;
@@ -58,6 +59,7 @@ export class Penalty {
     this.halfBand = problem.tolerancePoints - 2 * EDGE_POINTS;
     this.dimensions = problem.dimensions;
     this.size = problem.size;
+    this.load = problem.load;
     this.home = problem.home;
     this.cpuPoints = problem.cpuPoints;
     this.memoryPoints = problem.memoryPoints;
@@ -72,7 +74,7 @@ export class Penalty {
     }
   }
 
-  /** How far the server is over capacity or holds owners twice, in points. */
+  /** How far the server is over capacity or holds groups twice, in points. */
   faultPoints(server: number): number {
     return this.overflow(server, NONE, NONE) + CLASH_POINTS * this.layout.clashes[server]!;
   }
@@ -82,13 +84,19 @@ export class Penalty {
     const { layout, size, dimensions, home } = this;
     let cpu = 0;
     let memory = 0;
+    let cpuLoad = 0;
+    let memoryLoad = 0;
     if (arriving !== NONE) {
       cpu = size[arriving * dimensions]!;
       memory = size[arriving * dimensions + 1]!;
+      cpuLoad = this.load[2 * arriving]!;
+      memoryLoad = this.load[2 * arriving + 1]!;
     }
     if (leaving !== NONE) {
       cpu -= size[leaving * dimensions]!;
       memory -= size[leaving * dimensions + 1]!;
+      cpuLoad -= this.load[2 * leaving]!;
+      memoryLoad -= this.load[2 * leaving + 1]!;
     }
     let cost = 0;
     const row = server * dimensions;
@@ -104,10 +112,10 @@ export class Penalty {
     }
     let clashes = layout.clashes[server]! - this.excusedClashes[server]!;
     if (clashes > 0) {
-      if (leaving !== NONE && layout.hasSibling(server, leaving)) clashes--;
+      if (leaving !== NONE) clashes = Math.max(0, clashes - layout.clashesOf(server, leaving));
       cost += clashes * (this.faultStep + this.faultSlope * CLASH_POINTS);
     }
-    const load = layout.load[server]! + cpu * this.cpuPoints[server]! + memory * this.memoryPoints[server]!;
+    const load = layout.load[server]! + cpuLoad * this.cpuPoints[server]! + memoryLoad * this.memoryPoints[server]!;
     const excess = Math.abs(load - this.centre) - this.halfBand;
     if (excess > 0) cost += this.bandStep + this.bandSlope * excess;
     return cost * this.weight[server]!;

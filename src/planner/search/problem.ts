@@ -1,6 +1,6 @@
 /** What a plan may do with a unit. */
 export const ROLE = {
-  /** Stays, and only keeps its owner's other units off its server: its size is already taken out of `room`. */
+  /** Stays, and only keeps the other units of one group off its server: its size is already taken out of `room`. */
   marker: 0,
   movable: 1,
   /** Is on a closed server, and the goal is to get it off. */
@@ -10,6 +10,8 @@ export const ROLE = {
   /** Stays, but keeps its size: a pinned unit as `replace` leaves it, so that planning again sees the same problem. */
   anchored: 4,
 } as const;
+
+export const NO_GROUP = -1;
 
 /**
  * One zone as numbers, with no names: all that the search sees, and what is posted to a worker.
@@ -32,8 +34,11 @@ export interface ZoneProblem {
   readonly home: Int32Array;
   /** Per unit and dimension. */
   readonly size: Float64Array;
-  /** Per unit: owners are numbered from 0, and there are no more of them than of units. */
-  readonly owner: Int32Array;
+  /** Per unit: the CPU and then the memory that it adds to a load. */
+  readonly load: Float64Array;
+  /** Per unit, in a row of `groupsPerUnit`: its groups, numbered from 0. Its owner is first, and `NO_GROUP` fills the row. */
+  readonly groups: Int32Array;
+  readonly groupsPerUnit: number;
   /** Per unit: what moving it copies. */
   readonly dataMb: Float64Array;
   /** Per unit: its row of `admits`. Row 0 is for units that may run anywhere. */
@@ -64,7 +69,7 @@ export type Proof =
   | { readonly kind: "totalRoom"; readonly dimension: number }
   | { readonly kind: "fitsNowhere"; readonly unit: number }
   | { readonly kind: "tooFewSlots"; readonly unit: number }
-  | { readonly kind: "tooFewServers"; readonly unit: number }
+  | { readonly kind: "tooFewServers"; readonly group: number }
   | { readonly kind: "unitTooLarge"; readonly unit: number }
   | { readonly kind: "serverOutOfReach"; readonly server: number };
 
@@ -79,4 +84,11 @@ export interface ZoneResult {
 
 export function isBalancing(problem: ZoneProblem): boolean {
   return Number.isFinite(problem.tolerancePoints);
+}
+
+export function groupsAt({ groups, groupsPerUnit }: ZoneProblem, unit: number): number[] {
+  const own: number[] = [];
+  for (let cell = unit * groupsPerUnit; own.length < groupsPerUnit && groups[cell] !== NO_GROUP; cell++)
+    own.push(groups[cell]!);
+  return own;
 }

@@ -132,7 +132,7 @@ export class Walker {
 
   private allows(unit: number, to: number, ignored: number): boolean {
     const { layout } = this;
-    return (to === this.home[unit] || layout.admits(to, unit)) && !layout.hasSibling(to, unit, ignored);
+    return (to === this.home[unit] || layout.admits(to, unit)) && layout.clashesOf(to, unit, ignored) === 0;
   }
 
   private tryMove(unit: number, to: number): void {

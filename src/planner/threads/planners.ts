@@ -5,7 +5,8 @@ import { chunk } from "remeda";
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import { OperationError } from "../../model/errors.js";
 import type { Plan, PlanProgress, PlanRequest } from "../../model/plan.js";
-import { type PlanLimits, planning, zonesConcerned } from "../questions/plan.js";
+import { type PlanLimits, planning } from "../questions/plan.js";
+import { zonesConcerned } from "../rules/zones.js";
 import type { ZoneResult, ZoneTask } from "../search/problem.js";
 import type { Assignment, WorkerOrder, WorkerReport } from "./worker.js";
 

@@ -3,9 +3,11 @@ import { parseAddress } from "../../model/address.js";
 import { type Owner, SERVER_STATUSES, type ServerStatus } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
 import { parseTolerance } from "../../model/plan.js";
-import { parseMilliCpu, parseSizeMb, parseWholeNumber } from "../../model/quantities.js";
+import { parseWholeNumber } from "../../model/quantities.js";
+import type { Resource } from "../../model/resources.js";
 import { parsedWith, typedBoolean, typedMapping } from "./file-schema.js";
-import { ADDRESS, CORES, oneOfShape, SIZE, wholeNumberShape } from "./value-shapes.js";
+import { sizeKeys } from "./size-keys.js";
+import { ADDRESS, oneOfShape, wholeNumberShape } from "./value-shapes.js";
 
 const MAX_NAME_LENGTH = 256;
 
@@ -38,24 +40,22 @@ function wholeNumber(min: number, max: number): z.ZodType<number> {
 
 const name = parsedWith(parseName);
 const address = parsedWith(parseAddress).meta(ADDRESS);
-const cores = parsedWith(parseMilliCpu).meta(CORES);
-const size = parsedWith(parseSizeMb).meta(SIZE);
-const taken = {
-  cpu: cores.describe("The cores that it reserves, to a thousandth: OceanBase's MIN_CPU."),
-  memory: size.describe("The memory that it reserves, like 512M or 1.5G."),
-  maxCpu: cores.optional().describe("The most cores that it may use: OceanBase's MAX_CPU. Default: cpu."),
-  logDisk: size.optional().describe("The log disk that it takes. Default: 0."),
-  dataDisk: size.optional().describe("The data disk that it takes. Default: 0."),
+const taken = sizeKeys();
+
+function describeOffer({ kind, label }: Resource): string {
+  if (kind === "ceiling") return `What its units' ${label} may add up to. Default: cpu under resource_hard_limit.`;
+  return `The ${label} that it offers.${kind === "weighed" ? "" : " Default: unlimited."}`;
+}
+
+/** Those of a unit's constraints that a file can state. They are read and written as they are. */
+export const CONSTRAINT_KEYS = {
+  runsOn: z.array(name).optional().describe("Addresses or labels of the only servers that may hold it."),
 };
 
 const serverSchema = typedMapping({
   address: address.describe("Its name, as ip:port."),
   zone: name.describe("Its zone. Units never leave theirs."),
-  cpu: cores.describe("The cores that it offers."),
-  memory: size.describe("The memory that it offers, like 64G."),
-  maxCpu: cores.optional().describe("What its units' maxCpu may add up to. Default: cpu under resource_hard_limit."),
-  logDisk: size.optional().describe("The log disk that it offers. Default: unlimited."),
-  dataDisk: size.optional().describe("The data disk that it offers. Default: unlimited."),
+  ...sizeKeys({ describe: describeOffer }),
   status: parsedWith(parseStatus)
     .meta(oneOfShape(SERVER_STATUSES))
     .optional()
@@ -76,7 +76,7 @@ const unitSchema = typedMapping({
   ...taken,
   pinned: typedBoolean.optional().describe("No plan moves it. Default: false."),
   keepData: typedBoolean.optional().describe("False makes it disposable. Default: true."),
-  runsOn: z.array(name).optional().describe("Addresses or labels of the only servers that may hold it."),
+  ...CONSTRAINT_KEYS,
 });
 
 /** The length is checked first, so that a list past the limit is refused without being read. */

@@ -1,3 +1,4 @@
+import { isDefined, pick, pickBy } from "remeda";
 import {
   type Cluster,
   type ClusterServer,
@@ -7,31 +8,31 @@ import {
   type ServerStatus,
 } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
-import { formatCpu, formatSize } from "../../model/quantities.js";
-import type { Resources } from "../../model/resources.js";
-import { type ClusterEntries, clusterFileSchema, type ServerEntry, type UnitEntry } from "./cluster-file-schema.js";
+import { formatCpu } from "../../model/quantities.js";
+import { capacityOf, NO_RESOURCES, resized, type WrittenSize, writtenSize } from "../../model/resources.js";
+import {
+  type ClusterEntries,
+  CONSTRAINT_KEYS,
+  clusterFileSchema,
+  type ServerEntry,
+  type UnitEntry,
+} from "./cluster-file-schema.js";
 import { documentError, formatPath, type Problem, parseData, parseDocument } from "./document.js";
 
-interface FileSize {
-  readonly cpu: number;
-  readonly memory: string;
-  readonly maxCpu?: number;
-  readonly logDisk?: string;
-  readonly dataDisk?: string;
-}
-
-interface FileServer extends FileSize {
+interface FileServer extends WrittenSize {
   readonly address: string;
   readonly zone: string;
   readonly status?: ServerStatus;
   readonly labels?: readonly string[];
-  readonly reserved?: Partial<FileSize>;
+  readonly reserved?: Partial<WrittenSize>;
   readonly reservedFor?: readonly Owner[];
 }
 
-type FileUnit = FileSize &
-  Omit<ClusterUnit, "size" | "pinned" | "keepData"> &
+type FileUnit = WrittenSize &
+  Pick<ClusterUnit, "id" | "tenant" | "pool" | "server" | "migratingTo" | keyof typeof CONSTRAINT_KEYS> &
   Partial<Pick<ClusterUnit, "pinned" | "keepData">>;
+
+const CONSTRAINTS = Object.keys(CONSTRAINT_KEYS) as (keyof typeof CONSTRAINT_KEYS)[];
 
 /** What `ballast export` prints. */
 export interface ClusterFile {
@@ -45,46 +46,31 @@ type Parameters = NonNullable<ClusterEntries["parameters"]>;
 /** A problem in one of several files, by its position among them. */
 type Report = (file: number, path: Problem["path"], message: string) => void;
 
-function hardLimited(milliCpu: number, hardLimitPercent: number): number {
-  return Math.floor((milliCpu * hardLimitPercent) / 100);
-}
-
-function sizeOf(entry: NonNullable<ServerEntry["reserved"]>, hardLimitPercent = 100, undeclaredDisk = 0): Resources {
-  const milliCpu = entry.cpu ?? 0;
-  return {
-    milliCpu,
-    maxMilliCpu: entry.maxCpu ?? hardLimited(milliCpu, hardLimitPercent),
-    memoryMb: entry.memory ?? 0,
-    logDiskMb: entry.logDisk ?? undeclaredDisk,
-    dataDiskMb: entry.dataDisk ?? undeclaredDisk,
-  };
-}
-
-function serverOf(entry: ServerEntry, hardLimitPercent: number | undefined): ClusterServer {
+function serverOf(entry: ServerEntry, hardLimitPercent = 100): ClusterServer {
   const { address, zone, status = "active", labels, reserved, reservedFor } = entry;
   return {
     address,
     zone,
     status,
-    capacity: sizeOf(entry, hardLimitPercent, Number.POSITIVE_INFINITY),
+    capacity: resized(capacityOf({ milliCpu: entry.cpu, memoryMb: entry.memory }, hardLimitPercent), entry),
     ...(labels && { labels }),
-    ...(reserved && { reserved: sizeOf(reserved) }),
+    ...(reserved && { reserved: resized(NO_RESOURCES, reserved) }),
     ...(reservedFor && { reservedFor }),
   };
 }
 
 function unitOf(entry: UnitEntry): ClusterUnit {
-  const { id, tenant, pool, server, migratingTo, pinned = false, keepData = true, runsOn } = entry;
+  const { id, tenant, pool, server, migratingTo, pinned = false, keepData = true } = entry;
   return {
     id,
     server,
-    size: sizeOf(entry),
+    size: resized(NO_RESOURCES, entry),
     pinned,
     keepData,
     ...(tenant !== undefined && { tenant }),
     ...(pool !== undefined && { pool }),
     ...(migratingTo !== undefined && { migratingTo }),
-    ...(runsOn && { runsOn }),
+    ...pick(entry, CONSTRAINTS),
   };
 }
 
@@ -159,21 +145,11 @@ export function clusterFromFileData(data: unknown): Cluster {
   });
 }
 
-function fileSize(size: Resources, hardLimitPercent = 100, undeclaredDisk = 0): FileSize {
-  return {
-    cpu: size.milliCpu / 1000,
-    ...(size.maxMilliCpu !== hardLimited(size.milliCpu, hardLimitPercent) && { maxCpu: size.maxMilliCpu / 1000 }),
-    memory: formatSize(size.memoryMb),
-    ...(size.logDiskMb !== undeclaredDisk && { logDisk: formatSize(size.logDiskMb) }),
-    ...(size.dataDiskMb !== undeclaredDisk && { dataDisk: formatSize(size.dataDiskMb) }),
-  };
-}
-
 /** `resource_hard_limit`, recovered from the servers: the overcommit that they all share, or none. */
 function hardLimitOf(servers: readonly ClusterServer[]): number {
   const sample = servers.find((server) => server.capacity.milliCpu > 0)?.capacity;
   const percent = sample ? Math.round((100 * sample.maxMilliCpu) / sample.milliCpu) : 100;
-  const shared = servers.every(({ capacity }) => capacity.maxMilliCpu === hardLimited(capacity.milliCpu, percent));
+  const shared = servers.every(({ capacity }) => capacity.maxMilliCpu === capacityOf(capacity, percent).maxMilliCpu);
   return shared && percent >= 100 && percent <= 10_000 ? percent : 100;
 }
 
@@ -189,22 +165,22 @@ export function toClusterFile(cluster: Cluster): ClusterFile {
     servers: cluster.servers.map(({ address, zone, status, capacity, labels, reserved, reservedFor }) => ({
       address,
       zone,
-      ...fileSize(capacity, hardLimitPercent, Number.POSITIVE_INFINITY),
+      ...writtenSize(capacity, capacityOf(capacity, hardLimitPercent)),
       ...(status !== "active" && { status }),
       ...(labels && { labels }),
-      ...(reserved && { reserved: fileSize(reserved) }),
+      ...(reserved && { reserved: writtenSize(reserved) }),
       ...(reservedFor && { reservedFor }),
     })),
-    units: cluster.units.map(({ id, tenant, pool, server, migratingTo, size, pinned, keepData, runsOn }) => ({
+    units: cluster.units.map(({ id, tenant, pool, server, migratingTo, size, pinned, keepData, ...rest }) => ({
       id,
       ...(tenant !== undefined && { tenant }),
       ...(pool !== undefined && { pool }),
       server,
       ...(migratingTo !== undefined && { migratingTo }),
-      ...fileSize(size),
+      ...writtenSize(size),
       ...(pinned && { pinned }),
       ...(!keepData && { keepData }),
-      ...(runsOn && { runsOn }),
+      ...pickBy(pick(rest, CONSTRAINTS), isDefined),
     })),
   };
 }

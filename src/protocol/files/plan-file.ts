@@ -1,10 +1,13 @@
 import { z } from "zod";
 import { SERVER_STATUSES } from "../../model/cluster.js";
 import type { Plan, PlanBasis } from "../../model/plan.js";
+import { byField, CHOSEN_RESOURCES, type Chosen } from "../../model/resources.js";
 import { parseDocument } from "./document.js";
 
 const count = z.int().nonnegative();
-const basisSize = { milliCpu: count, maxMilliCpu: count, memoryMb: count, logDiskMb: count.optional() };
+const basisSize = z
+  .object({ ...byField(() => count.optional()), milliCpu: count, memoryMb: count })
+  .pick(Object.fromEntries(CHOSEN_RESOURCES.map(({ field }) => [field, true])) as Record<Chosen["field"], true>).shape;
 
 const planBasisSchema = z.object(
   {

@@ -1,5 +1,6 @@
 import { InputError, inputAt } from "../../model/errors.js";
 import { parsePositiveMilliCpu, parsePositiveSizeMb } from "../../model/quantities.js";
+import { NO_RESOURCES } from "../../model/resources.js";
 import type { ConfigRecord, InertOptions } from "../../root/core/state/records.js";
 import { SqlError } from "../errors.js";
 import type { OptionValue, UnitOptions } from "../syntax/admin-tree.js";
@@ -53,6 +54,7 @@ export function configFrom(given: UnitOptions, before?: ConfigRecord): Pick<Conf
   const old = before?.size;
   const [maxMilliCpu, memoryMb] = [read("MAX_CPU", old?.maxMilliCpu), read("MEMORY_SIZE", old?.memoryMb)];
   const size = {
+    ...(old ?? NO_RESOURCES),
     milliCpu: read("MIN_CPU", old?.milliCpu ?? maxMilliCpu),
     maxMilliCpu,
     memoryMb,

@@ -1,21 +1,21 @@
 // Puts a question to the same engine that the CLI and the root service use.
+
 import type { Cluster } from "../../../src/model/cluster.js";
 import { InputError } from "../../../src/model/errors.js";
 import type { PlanRequest } from "../../../src/model/plan.js";
 import type { PlanReport, ServerLoss } from "../../../src/model/plan-report.js";
-import { addResources, formatResources, NO_RESOURCES } from "../../../src/model/resources.js";
+import { addLoad, formatResources, NO_RESOURCES, resized } from "../../../src/model/resources.js";
 import { failoverReportOf, lossChecks } from "../../../src/planner/questions/losses.js";
 import { plan } from "../../../src/planner/questions/plan.js";
 import type { Search } from "../../../src/planner/questions/room/answer.js";
-import { answerGrowth, answerNew, resized } from "../../../src/planner/questions/room/questions.js";
+import { answerGrowth, answerNew } from "../../../src/planner/questions/room/questions.js";
 import { pictureOf } from "../../../src/planner/report/page.js";
 import { reportOf } from "../../../src/planner/report/report.js";
 import { basisOf } from "../../../src/planner/rules/basis.js";
 import { booksOf } from "../../../src/planner/rules/books.js";
-import { failedRules } from "../../../src/planner/rules/fit.js";
+import { demandOf, failedRules } from "../../../src/planner/rules/fit.js";
 import { loadOf, zoneLoad } from "../../../src/planner/rules/load.js";
-import { demandOf } from "../../../src/planner/rules/replay.js";
-import { type Zone, zonesOf } from "../../../src/planner/search/encode.js";
+import { type Zone, zonesOf } from "../../../src/planner/rules/zones.js";
 import { planFileSchema } from "../../../src/protocol/files/plan-file.js";
 import type { Destinations, Preview, Question } from "./question.js";
 
@@ -42,7 +42,7 @@ function destinationsOf(cluster: Cluster, id: number): Destinations {
       server: book.server.address,
       failed: failedRules(book, demandOf(unit)),
       load: loadOf(book, weights),
-      loadAfter: loadOf({ ...book, settled: addResources(book.settled, unit.size) }, weights),
+      loadAfter: loadOf({ ...book, settled: addLoad(book.settled, unit.load ?? unit.size) }, weights),
     }))
     .sort((a, b) => Math.sign(a.failed.length) - Math.sign(b.failed.length) || a.load - b.load);
   const { tolerancePercent } = cluster;

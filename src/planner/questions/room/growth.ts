@@ -1,18 +1,16 @@
-import { type ClusterUnit, ownerOf } from "../../../model/cluster.js";
-import type { Move, Plan, PlanRequest } from "../../../model/plan.js";
+import { type ClusterUnit, constraintsOf } from "../../../model/cluster.js";
+import type { Move, Plan, RoomRequest } from "../../../model/plan.js";
 import type { PlanReport } from "../../../model/plan-report.js";
 import type { FailedRule, ServerRefusal } from "../../../model/refusal.js";
 import { addResources, formatResources, growthFrom, type Resources } from "../../../model/resources.js";
 import { reportOf } from "../../report/report.js";
 import { inWaves } from "../../report/waves.js";
 import { bookOf } from "../../rules/books.js";
-import { failedRules, shortages } from "../../rules/fit.js";
+import { demandOf, failedRules, isReachable, shortages } from "../../rules/fit.js";
 import { afterMoves, Replay } from "../../rules/replay.js";
-import { isReachable, type Zone } from "../../search/encode.js";
+import type { Zone } from "../../rules/zones.js";
 import { type Search, searchWith } from "./answer.js";
 import { wayToGrow } from "./way-to-grow.js";
-
-type RoomRequest = PlanRequest & { goal: "room" };
 
 /** A tenant's units in one zone take a new size, and may become more. */
 export interface Growth {
@@ -32,7 +30,14 @@ function stopsInPlace(zone: Zone, unit: ClusterUnit, growth: Resources): FailedR
 
 /** The request for the tenant's further units, which are like its first. */
 export function furtherUnits(zone: string, { tenant, units: [model], added, sizeFor }: Growth): RoomRequest {
-  return { goal: "room", zone, tenant, units: added, runsOn: model.runsOn, size: { ...sizeFor(model), dataDiskMb: 0 } };
+  return {
+    goal: "room",
+    zone,
+    tenant,
+    units: added,
+    ...constraintsOf(model),
+    size: { ...sizeFor(model), dataDiskMb: 0 },
+  };
 }
 
 /** Grows one unit after another, each on the layout that those before it leave. */
@@ -102,7 +107,7 @@ function refusalsNow(zone: Zone, growth: Growth, further: RoomRequest): ServerRe
     failed: stopsInPlace(zone, unit, growthFrom(unit.size, growth.sizeFor(unit))),
   }));
   const others = new Replay(zone).books.filter((book) => !own.some(({ server }) => server === book.server.address));
-  const demand = { ...further, owner: ownerOf({ id: -1, tenant: growth.tenant }) };
+  const demand = demandOf(further);
   return [
     ...own,
     ...(growth.added > 0 ? others : []).map((book) => ({

@@ -4,7 +4,7 @@ import { addResources } from "../../../model/resources.js";
 import { booksOf } from "../../rules/books.js";
 import type { Demand } from "../../rules/fit.js";
 import { largestFits } from "../../rules/place.js";
-import type { Zone } from "../../search/encode.js";
+import type { Zone } from "../../rules/zones.js";
 
 /** The size that all of these places can take, named for the one that limits `field`. */
 function commonTo(rooms: readonly LargestFit[], field: "memoryMb" | "milliCpu"): LargestFit {

@@ -1,21 +1,15 @@
 // The two questions about room, over any number of zones: for new units, and for a tenant to grow.
+
 import { type Cluster, type ClusterUnit, ownerOf } from "../../../model/cluster.js";
 import type { NewUnits, PlanReport } from "../../../model/plan-report.js";
 import type { Resources } from "../../../model/resources.js";
+import { resized, type SizeChange } from "../../../model/resources.js";
 import { reportOf } from "../../report/report.js";
 import { afterMoves } from "../../rules/replay.js";
-import type { Zone } from "../../search/encode.js";
+import type { Zone } from "../../rules/zones.js";
 import { type Answer, joinReports, type Search } from "./answer.js";
 import { furtherUnits, type Growth, planGrowth } from "./growth.js";
 import { largestGrown, largestNew } from "./largest.js";
-
-/** In thousandths of a core, and MiB. */
-export interface SizeChange {
-  readonly cpu?: number;
-  readonly maxCpu?: number;
-  readonly memory?: number;
-  readonly logDisk?: number;
-}
 
 interface NewQuestion {
   readonly zones: readonly Zone[];
@@ -35,13 +29,6 @@ interface GrowthQuestion {
   readonly change: SizeChange;
   /** The least number in each zone. */
   readonly units?: number;
-}
-
-/** As ALTER RESOURCE UNIT does, this changes only what is named. */
-export function resized(size: Resources, { cpu, maxCpu, memory, logDisk }: SizeChange): Resources {
-  const milliCpu = cpu ?? size.milliCpu;
-  const maxMilliCpu = maxCpu ?? Math.max(milliCpu, size.maxMilliCpu);
-  return { ...size, milliCpu, maxMilliCpu, memoryMb: memory ?? size.memoryMb, logDiskMb: logDisk ?? size.logDiskMb };
 }
 
 /** Plans zone after zone, each within the moves that the others have left. */

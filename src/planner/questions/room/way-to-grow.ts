@@ -1,7 +1,8 @@
 import type { ClusterUnit } from "../../../model/cluster.js";
+import { constraintsOf } from "../../../model/cluster.js";
 import type { Move } from "../../../model/plan.js";
 import { addResources, type Resources } from "../../../model/resources.js";
-import type { Zone } from "../../search/encode.js";
+import type { Zone } from "../../rules/zones.js";
 import type { Searching } from "./answer.js";
 
 /** After the moves, the one server in `servers` has room of this `size` for the unit. */
@@ -18,7 +19,7 @@ export function* wayToGrow(
   growth: Resources,
   maxMoves: number = Number.POSITIVE_INFINITY,
 ): Searching<Way | { readonly reason: string }> {
-  const { id, server: from, tenant, runsOn } = unit;
+  const { id, server: from, tenant } = unit;
   const staying = { ...zone, units: zone.units.map((each) => (each.id === id ? { ...each, pinned: true } : each)) };
   const reworded = (moves: readonly Move[]): Move[] =>
     moves.map((move) => ({ ...move, reason: move.reason.replace("the new unit", `unit ${id} to grow`) }));
@@ -31,7 +32,11 @@ export function* wayToGrow(
   const allowed = Math.min(maxMoves, (inPlace.moves?.length ?? Number.POSITIVE_INFINITY) - 1) - 1;
   if (unit.pinned || allowed < 0) return inPlace;
   const size = addResources(unit.size, growth);
-  const { server: to, moves } = yield [staying, { goal: "room", zone: zone.name, size, tenant, runsOn }, allowed];
+  const { server: to, moves } = yield [
+    staying,
+    { goal: "room", zone: zone.name, size, tenant, ...constraintsOf(unit) },
+    allowed,
+  ];
   if (to === undefined) return inPlace;
   const own = { unit: id, from, to, wave: (moves.at(-1)?.wave ?? 0) + 1, reason: `it can grow on ${to}` };
   return { moves: [...reworded(moves), own], servers: [to], size };

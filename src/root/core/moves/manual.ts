@@ -10,7 +10,7 @@ import { abort, beginMigration } from "./migration.js";
 
 function codeFor(failed: readonly FailedRule[]): Refused["code"] {
   const has = (name: FailedRule["rule"]): boolean => failed.some(({ rule }) => rule === name);
-  if (has("oneUnitPerServer")) return "tenant_on_server";
+  if (has("oneUnitPerServer") || has("apart")) return "tenant_on_server";
   return has("status") || has("runsOn") ? "server_closed" : "no_room_on_server";
 }
 

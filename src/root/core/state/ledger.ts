@@ -110,8 +110,8 @@ function describeServer(state: RootState, address: string, forPlan?: number): De
       reservedFor: claims.map((claim): Owner => `tenant ${claim.tenant}`),
     }),
   };
-  const { used, settled, owners } = bookOf(server, units);
-  return { server, used, settled, owners, units };
+  const { used, settled, groups } = bookOf(server, units);
+  return { server, used, settled, groups, units };
 }
 
 /** Enough for loads, and for every rule but that of the data disk. */
