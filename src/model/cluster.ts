@@ -47,6 +47,8 @@ export interface ClusterUnit extends Constraints {
   readonly load?: Load;
   /** No plan moves a pinned unit. */
   readonly pinned: boolean;
+  /** Where no operator pinned it. */
+  readonly pinnedBecause?: string;
   /** False for a disposable unit, which restarts elsewhere when its server is lost. */
   readonly keepData: boolean;
 }

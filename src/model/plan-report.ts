@@ -1,5 +1,6 @@
 import type { Constraints, Owner, ServerStatus } from "./cluster.js";
 import type { Plan, PlanRequest, StrandedUnit } from "./plan.js";
+import type { Reason } from "./reasons.js";
 import type { LargestFit, ServerRefusal } from "./refusal.js";
 import type { Resources } from "./resources.js";
 
@@ -22,12 +23,11 @@ export interface ZoneLoads {
 }
 
 /** Why one unit is not moved, in a zone that stays outside the band. */
-export interface Obstacle {
+export interface Obstacle extends Reason {
   readonly unit: number;
   readonly server: string;
   /** The candidate destinations that this reason holds for. None if the unit may not move at all. */
   readonly to: readonly string[];
-  readonly reason: string;
 }
 
 /** What stands between advice on a real OceanBase cluster and a plain yes. */
@@ -116,12 +116,11 @@ export interface ServerLoss {
   readonly replicas?: ReplicaLoss;
 }
 
-export interface FailoverReport extends Reservations {
+/** It has a reason if it was cut short, and on OceanBase whenever it is not `done`. */
+export interface FailoverReport extends Reservations, Partial<Reason> {
   readonly version: 1;
   readonly goal: "failover";
   readonly status: Plan["status"];
-  /** On OceanBase: why it is not `done`. */
-  readonly reason?: string;
   readonly servers: readonly ServerLoss[];
   readonly warnings: readonly string[];
 }

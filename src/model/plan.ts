@@ -1,5 +1,6 @@
 import type { Constraints, ServerStatus } from "./cluster.js";
 import { InputError } from "./errors.js";
+import type { MoveCode, Reason } from "./reasons.js";
 import type { Chosen, Load, Resources } from "./resources.js";
 
 export interface RoomRequest extends Constraints {
@@ -24,15 +25,15 @@ export interface Move {
   readonly to: string;
   /** Moves of one wave may run together, once the waves before it have ended. Counted from 1. */
   readonly wave: number;
+  /** Absent once the plan has been saved. */
+  readonly code?: MoveCode;
   readonly reason: string;
 }
 
-/** Safe to run one move at a time, in this order. */
-export interface Plan {
+/** Safe to run one move at a time, in this order. It has a reason if the goal was not reached. */
+export interface Plan extends Partial<Reason> {
   /** `impossible` only when proven; running out of effort is `partial`. */
   readonly status: "done" | "partial" | "impossible";
-  /** Why the goal was not reached. */
-  readonly reason?: string;
   /** A proven least number of moves for reaching the goal. */
   readonly lowerBound: number;
   readonly moves: readonly Move[];
@@ -44,10 +45,9 @@ export interface Plan {
   readonly stranded?: readonly StrandedUnit[];
 }
 
-export interface StrandedUnit {
+export interface StrandedUnit extends Reason {
   readonly unit: number;
   readonly server: string;
-  readonly reason: string;
 }
 
 /** Out of reach of the band, a plan makes only moves that bring servers this many points closer to it, on average. */

@@ -76,7 +76,7 @@ test.each([
   [() => parseCluster(Buffer.from("{}")), "text: expected text"],
   [() => parseCluster("\nservers: [{}]", "a.yaml"), "a.yaml:2: servers[0].address: is missing"],
   [() => place(cluster, { cpu: 1, memroy: "1G" }), "unit.memroy: unknown key; did you mean memory?"],
-  [() => place(cluster, { cpu: 2, maxCpu: 1, memory: "1G" }), "maxCpu is under cpu"],
+  [() => place(cluster, { cpu: 2, maxCpu: 1, memory: "1G" }), "unit.maxCpu: 1 is under unit.cpu, 2"],
   [() => place(twoZones, { cpu: 1, memory: "1G" }), "name a zone; the zones are z1, z2"],
   [() => planRoom(cluster, { zone: "z9", cpu: 1, memory: "1G" }), "there is no zone z9"],
   [() => planBalance("cluster.yaml"), "cluster: expected a mapping"],

@@ -5,7 +5,7 @@ import type { Move } from "../../model/plan.js";
 import { addResources } from "../../model/resources.js";
 import { bestOf } from "./placement.js";
 import type { Settings } from "./queries.js";
-import { fillOf, type HasRoom, type Seat, seatsByZone } from "./rebalance.js";
+import { fillOf, hasRoom, type Seat, seatsByZone } from "./rebalance.js";
 import { SYS_TENANT } from "./tenants.js";
 
 /** Up to this many units, every order is tried. */
@@ -48,7 +48,6 @@ export class Evacuator {
   constructor(
     cluster: Cluster,
     private readonly settings: Settings,
-    private readonly hasRoom: HasRoom,
   ) {
     this.seats = seatsByZone(cluster, false);
     this.unitsOn = new Map(cluster.servers.map(({ address }) => [address, []]));
@@ -82,7 +81,7 @@ export class Evacuator {
     return (
       !owners.has(ownerOf(unit)) &&
       100 * diskFill < this.settings.data_disk_usage_limit_percentage &&
-      this.hasRoom(server, used, unit.size)
+      hasRoom({ server, used }, unit.size)
     );
   }
 

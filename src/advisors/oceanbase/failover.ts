@@ -7,19 +7,23 @@ import { type Arrival, arrivalsOf } from "./accounts.js";
 import { type Evacuation, Evacuator } from "./evacuation.js";
 import type { Service } from "./majority.js";
 import { QUERIES, someOf } from "./queries.js";
-import type { HasRoom } from "./rebalance.js";
 import { describeUnchecked, reservationsOf } from "./rules/doubts.js";
 import type { Survey } from "./survey.js";
 import { SYS_TENANT } from "./tenants.js";
 
 const REBUILDS: Record<Evacuation["fits"], Rebuild> = { yes: "fits", someOrders: "someOrders", no: "noRoom" };
-const STRANDED_BECAUSE: Partial<Record<Rebuild, string>> = {
+const STRANDED_BECAUSE: Record<Exclude<Rebuild, "fits">, string> = {
   noMajority: "no majority of replicas is left to rebuild it from",
   noRootService: "sys stops, and with it the RootService that would rebuild it",
   switchedOff: "enable_rereplication is off",
   noRoom: "no other server of its zone takes it",
   someOrders: "it has no place if other units are placed before it",
 };
+
+export const REBUILDING = [
+  "A tenant goes on serving while most of the voting replicas in its LOCALITY are up.",
+  "OceanBase rebuilds a lost server's units in the same zone, after server_permanent_offline_time. It moves no other unit to make room.",
+];
 
 export class Failover {
   private readonly evacuator: Evacuator;
@@ -29,9 +33,8 @@ export class Failover {
   constructor(
     private readonly cluster: Cluster,
     private readonly survey: Survey,
-    hasRoom: HasRoom,
   ) {
-    this.evacuator = new Evacuator(cluster, survey.settings, hasRoom);
+    this.evacuator = new Evacuator(cluster, survey.settings);
   }
 
   lossOf(server: string, zone: string): ServerLoss {
@@ -60,8 +63,8 @@ export class Failover {
       restart: [],
       wait: units.filter((unit) => fateOf(unit) === "fits").map(({ id }) => id),
       stranded: units.flatMap((unit) => {
-        const reason = STRANDED_BECAUSE[fateOf(unit)];
-        return reason === undefined ? [] : [{ unit: unit.id, server, keepData: true, reason }];
+        const code = fateOf(unit);
+        return code === "fits" ? [] : [{ unit: unit.id, server, keepData: true, code, reason: STRANDED_BECAUSE[code] }];
       }),
       extraMoves: 0,
       replicas: { stops, mayStop, rebuild },
@@ -114,6 +117,7 @@ export class Failover {
     return {
       ...report,
       status: stoppedNow.length > 0 || report.status === "impossible" ? "impossible" : "partial",
+      code: service.length > 0 ? "noMajority" : (servers.flatMap((loss) => loss.stranded)[0]?.code ?? "unchecked"),
       reason: `${goesOn ? "service goes on, but " : ""}${faults.join("; ")}`,
       unchecked: doubts,
     };

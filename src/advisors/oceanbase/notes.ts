@@ -141,19 +141,20 @@ export function noteServers(
   assumptions: Assumptions,
 ): void {
   const [live, listed] = [[...servers.live], [...servers.listed]];
-  const without = (value: (server: LiveServer) => unknown, message: string): void => {
+  const without = (value: (server: LiveServer) => unknown, column: string, result: string): void => {
     const addresses = live.filter(([, server]) => value(server) === undefined).map(([address]) => address);
     const where = (names: string): string => (addresses.length < live.length ? ` for ${names}` : "");
-    assumptions.addFor(addresses, (names) => `${message.replace(",", `${where(names)},`)}.`, "GV$OB_SERVERS");
+    assumptions.addFor(addresses, (names) => `There is no ${column}${where(names)}, so ${result}.`, "GV$OB_SERVERS");
   };
   const excesses = [...accounts].map(([address, account]) => describeExcess(address, account)).filter(Boolean);
   assumptions.addFor(excesses, (names) => `What *_ASSIGNED shows beyond the listed units is taken: ${names}.`);
-  without(({ capacity }) => capacity.logDisk, "There is no LOG_DISK_CAPACITY, so log disk is not checked");
+  without(({ capacity }) => capacity.logDisk, "LOG_DISK_CAPACITY", "log disk is not checked");
   without(
     ({ capacity }) => capacity.maxMilliCpu ?? given.resource_hard_limit,
-    "There is no CPU_CAPACITY_MAX, so resource_hard_limit is taken as 100",
+    "CPU_CAPACITY_MAX",
+    "resource_hard_limit is taken as 100",
   );
-  without(({ assigned }) => assigned.memory, "There is no MEM_ASSIGNED, so the listed units are taken to be all");
+  without(({ assigned }) => assigned.memory, "MEM_ASSIGNED", "the listed units are taken to be all");
   const silent = [...accounts.keys()].filter((address) => !servers.live.has(address));
   const isUnexplained = silent.some((address) => !servers.listed.has(address));
   assumptions.addFor(

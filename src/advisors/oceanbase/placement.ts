@@ -1,7 +1,8 @@
 import type { Cluster } from "../../model/cluster.js";
 import type { NewUnits } from "../../model/plan-report.js";
 import type { Resources } from "../../model/resources.js";
-import { fillOf, type HasRoom, type Seat, seatsByZone, sumOf, WEIGHED } from "./rebalance.js";
+import { mayRunOn } from "../../planner/rules/fit.js";
+import { fillOf, hasRoom, type Seat, seatsByZone, sumOf, WEIGHED } from "./rebalance.js";
 
 /** The servers that OceanBase would choose, or the error that it would answer with. */
 export type Placement = { readonly servers: readonly string[] } | { readonly error: 4656 | 4733 | 4734 };
@@ -24,17 +25,16 @@ export function bestOf(candidates: readonly Seat[], size: Resources): Seat | und
 export function ownPlacement(
   cluster: Cluster,
   { zone, size, count, owner, runsOn }: NewUnits,
-  hasRoom: HasRoom,
   isNewPool = true,
 ): Placement {
   const inZone = seatsByZone(cluster, false).get(zone) ?? [];
-  const seats = inZone.filter(({ server }) => runsOn?.includes(server.address) ?? true);
+  const seats = inZone.filter(({ server }) => mayRunOn(server, runsOn));
   if (isNewPool && count > seats.length) return { error: 4656 };
   const servers: string[] = [];
   let open = seats.filter((seat) => owner === undefined || !seat.owners.has(owner));
   while (servers.length < count) {
     const best = bestOf(
-      open.filter((seat) => hasRoom(seat.server, seat.used, size)),
+      open.filter((seat) => hasRoom(seat, size)),
       size,
     );
     if (!best) return { error: open.length === 0 ? 4734 : 4733 };

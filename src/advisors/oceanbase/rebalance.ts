@@ -1,10 +1,9 @@
 import { type Cluster, type ClusterServer, type ClusterUnit, type Owner, ownerOf } from "../../model/cluster.js";
 import type { Move } from "../../model/plan.js";
 import { addResources, NO_RESOURCES, type Resources } from "../../model/resources.js";
+import { shortages } from "../../planner/rules/fit.js";
 import type { Settings } from "./queries.js";
 
-/** Ballast's one capacity rule, which is OceanBase's too. */
-export type HasRoom = (server: ClusterServer, used: Resources, size: Resources) => boolean;
 export type Weighed = "milliCpu" | "memoryMb" | "logDiskMb";
 export const WEIGHED: readonly Weighed[] = ["milliCpu", "memoryMb", "logDiskMb"];
 
@@ -48,6 +47,10 @@ export function seatsByZone(cluster: Cluster, settled: boolean): Map<string, Sea
     }
   }
   return zones;
+}
+
+export function hasRoom(seat: Pick<Seat, "server" | "used">, size: Resources): boolean {
+  return shortages(seat, size).length === 0;
 }
 
 export function fillOf(used: number, capacity: number): number {
@@ -97,7 +100,7 @@ function loadGauge(seats: readonly Seat[], settings: Settings, fields: readonly 
   return { by: "load", limit, level, isOver: (load) => load > 0 && load >= limit - TIE };
 }
 
-function roundIn(zone: string, seats: readonly Seat[], gauge: Gauge, settings: Settings, hasRoom: HasRoom): Round {
+function roundIn(zone: string, seats: readonly Seat[], gauge: Gauge, settings: Settings): Round {
   const isOver = (seat: Seat, added?: Resources): boolean => gauge.isOver(gauge.level(seat, added));
   const rising = seats.toSorted((a, b) => gauge.level(a) - gauge.level(b));
   const [sources, destinations] = [
@@ -109,7 +112,7 @@ function roundIn(zone: string, seats: readonly Seat[], gauge: Gauge, settings: S
     !seat.owners.has(ownerOf(unit)) &&
     100 * diskFill(seat, unit.size) < settings.data_disk_usage_limit_percentage &&
     (gauge.by === "dataDisk" || 100 * diskFill(seat, unit.size) <= settings.server_balance_critical_disk_waterlevel) &&
-    hasRoom(seat.server, seat.used, unit.size);
+    hasRoom(seat, unit.size);
   const moves: Round["moves"][number][] = [];
   for (const granted of gauge.by === "load" ? [false, true] : [true]) {
     for (const source of sources) {
@@ -139,15 +142,10 @@ function roundIn(zone: string, seats: readonly Seat[], gauge: Gauge, settings: S
  * limit is relative to the average, it looks only at servers above it, and it tries single moves in list order.
  * Older versions weigh `fields` without the log disk.
  */
-export function ownRounds(
-  cluster: Cluster,
-  settings: Settings,
-  hasRoom: HasRoom,
-  fields: readonly Weighed[] = WEIGHED,
-): Round[] {
+export function ownRounds(cluster: Cluster, settings: Settings, fields: readonly Weighed[] = WEIGHED): Round[] {
   return [...seatsByZone(cluster, true)]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([zone, seats]) =>
-      roundIn(zone, seats, diskGauge(seats, settings) ?? loadGauge(seats, settings, fields), settings, hasRoom),
+      roundIn(zone, seats, diskGauge(seats, settings) ?? loadGauge(seats, settings, fields), settings),
     );
 }

@@ -23,6 +23,12 @@ import { type Holding, holdingsIn, isWhole } from "./units.js";
 import { requireVersion4 } from "./version.js";
 import { filterOf, type Views, viewsOf } from "./views.js";
 
+interface Pause {
+  /** Absent when the cause is the zone's own. */
+  readonly server?: string;
+  readonly cause: string;
+}
+
 /** A real cluster as its views show it. */
 export interface Survey {
   readonly cluster: Cluster;
@@ -35,10 +41,8 @@ export interface Survey {
   readonly unitsListed: Coverage;
   /** By tenant id. */
   readonly tenantNames: ReadonlyMap<number, string>;
-  /** Why each pinned unit is. */
-  readonly heldBecause: ReadonlyMap<number, string>;
   /** By zone: what keeps OceanBase's balancer from looking at it for now. */
-  readonly pausedBecause: ReadonlyMap<string, string>;
+  readonly pausedBecause: ReadonlyMap<string, Pause>;
   readonly accounts: ReadonlyMap<string, Account>;
   readonly servers: Servers;
   readonly holdings: readonly Holding[];
@@ -159,6 +163,7 @@ function unitOf({ id, tenant, pool, server, migratingTo, size, heldBecause }: Ho
     ...(migratingTo !== undefined && { migratingTo }),
     size: roundedUp(size),
     pinned: heldBecause !== undefined,
+    ...(heldBecause !== undefined && { pinnedBecause: heldBecause }),
     keepData: true,
   };
 }
@@ -182,15 +187,15 @@ function pausesOf(
   servers: Servers,
   cluster: Cluster,
   disagreeing: (address: string) => boolean,
-): Map<string, string> {
-  const pauses = new Map<string, string>();
+): Map<string, Pause> {
+  const pauses = new Map<string, Pause>();
   for (const { address, zone, status } of cluster.servers) {
-    if (disagreeing(address)) pauses.set(zone, `${address} reports more than its units`);
-    if (servers.listed.get(address)?.isStopped) pauses.set(zone, `${address} is stopped`);
-    if (status === "inactive") pauses.set(zone, `${address} is inactive`);
+    if (disagreeing(address)) pauses.set(zone, { server: address, cause: `${address} reports more than its units` });
+    if (servers.listed.get(address)?.isStopped) pauses.set(zone, { server: address, cause: `${address} is stopped` });
+    if (status === "inactive") pauses.set(zone, { server: address, cause: `${address} is inactive` });
   }
   for (const row of views.zones.flatMap((sheet) => sheet.rows)) {
-    if (row.status() === "INACTIVE") pauses.set(row.text("ZONE") ?? "", "the zone is inactive");
+    if (row.status() === "INACTIVE") pauses.set(row.text("ZONE") ?? "", { cause: "the zone is inactive" });
   }
   return pauses;
 }
@@ -274,7 +279,6 @@ export function surveyOf(tables: readonly Table[], sources: string): Survey {
     given: new Map([...givenById].map(([id, own]) => [tenants.nameOf(id), own])),
     unitsListed,
     tenantNames: tenants.inUse,
-    heldBecause: new Map(units.flatMap(({ id, heldBecause }) => (heldBecause ? [[id, heldBecause]] : []))),
     pausedBecause,
     accounts,
     servers,

@@ -1,25 +1,23 @@
 import { type Command, Option } from "commander";
-import { parseAddress } from "../../model/address.js";
-import { InputError } from "../../model/errors.js";
-import { type PlanRequest, parseTolerance } from "../../model/plan.js";
-import { parsePositiveMilliCpu, parsePositiveSizeMb, parseSizeMb } from "../../model/quantities.js";
+import { CHOSEN_RESOURCES, type ResourceKey } from "../../model/resources.js";
+import type { MovesGoal } from "../../planner/questions/ask.js";
 import { FROM_OPTION } from "../oceanbase/flags.js";
-import { JSON_OPTION, newCommand, parsed, parsedList, wholeNumber } from "../options.js";
+import { dashed, JSON_OPTION, newCommand, parsedList } from "../options.js";
 import { parseAddedServer } from "../plan/added-servers.js";
-import type { FailoverOptions } from "../plan/failover.js";
 import type { MoveOptions } from "../plan/moves.js";
-import type { RoomQuestion } from "../plan/room.js";
+import type { CommonOptions } from "../plan/session.js";
 import { applyCommand } from "../plan-apply.js";
 
-const MAX_EFFORT = 1000;
-const MAX_MOVES = 10_000_000;
-const MAX_NEW_UNITS = 1000;
+const SIZE_HINTS: Partial<Record<ResourceKey, string>> = {
+  cpu: ", which is OceanBase's MIN_CPU",
+  maxCpu: " (default: --cpu)",
+  memory: ", like 32G",
+  logDisk: " (default: on OceanBase, three times the memory; otherwise none)",
+};
 
-function parseEffort(text: string): number {
-  const effort = Number(text);
-  if (!(effort >= 0.01 && effort <= MAX_EFFORT))
-    throw new InputError(`"${text}" is not a number from 0.01 to ${MAX_EFFORT}`);
-  return effort;
+/** Values stay as they were typed: the planner reads them, as it does the console's and the library's. */
+function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 /** Adds what every question takes. */
@@ -35,7 +33,7 @@ function question(command: Command): Command {
       "as if this empty server had joined, like zone=z1,cpu=16,memory=64G,count=2; what is left out is as usual in the zone",
       parsedList("--add-server", parseAddedServer),
     )
-    .option("--effort <factor>", "search this many times as long (default: 1)", parsed("--effort", parseEffort))
+    .option("--effort <factor>", "search this many times as long (default: 1)")
     .option("--html <file>", "also write the answer as one self-contained page")
     .option(...JSON_OPTION);
 }
@@ -43,15 +41,15 @@ function question(command: Command): Command {
 /** Adds what the questions that are answered with moves take. */
 function movesQuestion(command: Command): Command {
   return question(command)
-    .option("--max-moves <count>", "the best plan within this many moves", wholeNumber("--max-moves", 0, MAX_MOVES))
+    .option("--max-moves <count>", "the best plan within this many moves")
     .option("--out <file>", "save the plan, for `ballast plan apply`")
     .addOption(
       new Option("--sql", "print the plan as a script of OceanBase's statements, to review").conflicts("json"),
     );
 }
 
-async function planMoves(files: string[], request: PlanRequest, options: MoveOptions): Promise<void> {
-  await (await import("../plan/moves.js")).planMoves(files, request, options);
+function planMoves(goal: MovesGoal): (files: string[], options: MoveOptions) => Promise<void> {
+  return async (files, options) => (await import("../plan/moves.js")).planMoves(goal, files, options);
 }
 
 function balanceCommand(): Command {
@@ -60,14 +58,8 @@ function balanceCommand(): Command {
     "Find the fewest moves that bring every server inside the band around its zone's average load.",
     "ballast plan balance cluster.yaml --tolerance 3",
     "ballast plan balance --add-server zone=z1,count=2 --out plan.json",
-  ).option(
-    "--tolerance <points>",
-    "the band's half-width (default: the cluster's, or 5)",
-    parsed("--tolerance", parseTolerance),
-  );
-  return movesQuestion(command).action((files: string[], options: MoveOptions) =>
-    planMoves(files, { goal: "balance" }, options),
-  );
+  ).option("--tolerance <points>", "the band's half-width (default: the cluster's, or 5)");
+  return movesQuestion(command).action(planMoves("balance"));
 }
 
 function drainCommand(): Command {
@@ -75,10 +67,8 @@ function drainCommand(): Command {
     "drain",
     "Find the fewest moves that empty these servers.",
     "ballast plan drain cluster.yaml --server 10.0.0.1:2882 --server 10.0.0.2:2882",
-  ).requiredOption("--server <address>", "a server to empty; repeat for more", parsedList("--server", parseAddress));
-  return movesQuestion(command).action((files: string[], options: MoveOptions & { server: string[] }) =>
-    planMoves(files, { goal: "drain", servers: options.server }, options),
-  );
+  ).option("--server <address>", "a server to empty; repeat for more", repeated);
+  return movesQuestion(command).action(planMoves("drain"));
 }
 
 function roomCommand(): Command {
@@ -90,31 +80,15 @@ function roomCommand(): Command {
     "ballast plan room transcript.txt --grow acme --memory 16G --sql",
     "ballast plan room obd.yaml",
   )
-    .option("--zone <zone>", "a zone to place them in; repeat for more (default: all)", parsedList("--zone", String))
-    .option("--server <address>", "ask about this server only; repeat for more", parsedList("--server", parseAddress))
-    .option("--cpu <cores>", "a unit's MIN_CPU", parsed("--cpu", parsePositiveMilliCpu))
-    .option("--memory <size>", "its memory, like 32G", parsed("--memory", parsePositiveSizeMb))
-    .option("--max-cpu <cores>", "its MAX_CPU (default: --cpu)", parsed("--max-cpu", parsePositiveMilliCpu))
-    .option(
-      "--log-disk <size>",
-      "its log disk (default: on OceanBase, three times the memory; otherwise none)",
-      parsed("--log-disk", parseSizeMb),
-    )
+    .option("--zone <zone>", "a zone to place them in; repeat for more (default: all)", repeated)
+    .option("--server <address>", "ask about this server only; repeat for more", repeated);
+  for (const { key, measure, label } of CHOSEN_RESOURCES)
+    command.option(`--${dashed(key)} <${measure}>`, `a unit's ${label}${SIZE_HINTS[key] ?? ""}`);
+  command
     .option("--tenant <name>", "its tenant, whose other units' servers it cannot share")
-    .option(
-      "--units <count>",
-      "this many units in each zone, on different servers",
-      wholeNumber("--units", 1, MAX_NEW_UNITS),
-    )
-    .addOption(
-      new Option("--grow <tenant>", "give this tenant's units the size and number named; the rest stays").conflicts([
-        "tenant",
-        "server",
-      ]),
-    );
-  return movesQuestion(command).action(async (files: string[], options: MoveOptions & RoomQuestion) =>
-    (await import("../plan/moves.js")).planRoom(files, options),
-  );
+    .option("--units <count>", "this many units in each zone, on different servers")
+    .option("--grow <tenant>", "give this tenant's units the size and number named; the rest stays");
+  return movesQuestion(command).action(planMoves("room"));
 }
 
 function failoverCommand(): Command {
@@ -122,8 +96,8 @@ function failoverCommand(): Command {
     "failover",
     "Say for each server whether its units would have a place if it were lost, and on OceanBase whether service goes on.",
     "ballast plan failover cluster.yaml",
-  ).option("--server <address>", "ask about this server only; repeat for more", parsedList("--server", parseAddress));
-  return question(command).action(async (files: string[], options: FailoverOptions) =>
+  ).option("--server <address>", "ask about this server only; repeat for more", repeated);
+  return question(command).action(async (files: string[], options: CommonOptions) =>
     (await import("../plan/failover.js")).planFailover(files, options),
   );
 }

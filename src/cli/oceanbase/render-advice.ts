@@ -1,3 +1,4 @@
+import type { Advice, Advised, ZoneRound } from "../../advisors/oceanbase/advice/advised.js";
 import { someOf } from "../../advisors/oceanbase/queries.js";
 import { scriptText } from "../../advisors/oceanbase/script.js";
 import { type Cluster, ownerOf } from "../../model/cluster.js";
@@ -5,9 +6,8 @@ import { describeProvisos, type PlanReport } from "../../model/plan-report.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
-import { renderLength, renderVerdict } from "../render/plan.js";
+import { describeYes, renderLength, renderVerdict } from "../render/plan.js";
 import { percent } from "../render/table.js";
-import type { Advice, Advised, ZoneRound } from "./advice.js";
 import { surveyLines } from "./render-survey.js";
 
 function describeRound({ zone, by, limit, over, moves, pausedBecause, movesWithoutLogDisk }: ZoneRound): string {
@@ -52,8 +52,7 @@ export function ownVerdict(report: Advised["report"]): string[] {
   if (unchecked) return [...length, `Unsure: ${reason}.`];
   const [verdict = ""] = renderVerdict(report);
   if (status !== "done") return [...(length.length > 0 ? length : ["No moves."]), verdict];
-  const yes = oceanbase.error ? verdict.replace("It fits now, on", "It fits on") : verdict;
-  return [...length, `${yes.slice(0, -1)}${describeProvisos(report)}.`];
+  return [...length, `${describeYes(report, oceanbase.error !== undefined)}${describeProvisos(report)}.`];
 }
 
 /** What `--sql` prints. The comments hold what the tables of the usual output would. */

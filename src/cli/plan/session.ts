@@ -2,33 +2,34 @@ import type { Startup } from "../../advisors/oceanbase/deployment/startup.js";
 import { comment } from "../../advisors/oceanbase/script.js";
 import type { Cluster } from "../../model/cluster.js";
 import { InputError } from "../../model/errors.js";
-import type { PlanRequest } from "../../model/plan.js";
+import type { PlanProgress } from "../../model/plan.js";
+import { counted } from "../../model/text.js";
+import type { Door } from "../../planner/questions/ask.js";
+import type { Goal, NameOf, Typed } from "../../planner/questions/typed.js";
 import { Planners } from "../../planner/threads/planners.js";
 import { clusterFromFileData } from "../../protocol/files/cluster-file.js";
-import { requireUnits } from "../oceanbase/advice.js";
 import { readSource, type Source } from "../oceanbase/input.js";
 import { renderStartup, startupReport } from "../oceanbase/render-startup.js";
 import type { Target } from "../oceanbase/url.js";
+import { dashed } from "../options.js";
 import { EXIT, printProgress, printResult, printWarning } from "../output.js";
 import { type AddedServer, withAddedServers } from "./added-servers.js";
 
 const PROGRESS_EVERY_MS = 2000;
 
-/** The flags that every question takes. */
-export interface CommonOptions {
+/** The flags that every question takes, and those of its own. */
+export interface CommonOptions extends Omit<Typed, "goal"> {
+  readonly server?: readonly string[];
   readonly addServer?: readonly AddedServer[];
-  readonly effort?: number;
   readonly from?: Target;
   readonly html?: string;
   readonly json?: boolean;
 }
 
-export interface Session {
-  readonly planners: Planners;
-  /** Aborted by Ctrl-C. */
-  readonly signal: AbortSignal;
-  /** Shown only now and then, so that a quick answer comes with no noise. */
-  progress(text: string): void;
+export const flagOf: NameOf = (key) => (key === "servers" ? "--server" : `--${dashed(key)}`);
+
+export function questionIn<Asked extends Goal>(goal: Asked, options: CommonOptions): Typed<Asked> {
+  return { ...options, goal, servers: options.server };
 }
 
 async function liveCluster(): Promise<Cluster> {
@@ -46,29 +47,29 @@ export function tellStartup(startup: Startup, options: CommonOptions & { out?: s
 }
 
 /** The cluster that a question is about: in files, behind `--from`, or else the live one. */
-export async function inputFor(
-  goal: PlanRequest["goal"] | "failover",
-  files: readonly string[],
-  options: CommonOptions,
-  zone?: string,
-): Promise<Source> {
+export async function inputFor(files: readonly string[], options: CommonOptions, zone?: string): Promise<Source> {
   const source: Source =
     files.length > 0 || options.from ? await readSource(files, options.from) : { cluster: await liveCluster() };
   if (!source.cluster) return source;
-  const { cluster, survey } = source;
+  const { cluster } = source;
   if (cluster.servers.length === 0) throw new InputError(`${files.join(", ") || "the cluster"}: there are no servers`);
-  if (survey) requireUnits(survey, goal);
   return { ...source, cluster: withAddedServers(cluster, options.addServer ?? [], zone) };
 }
 
+function describeProgress({ zone, fraction, moves, reached }: PlanProgress): string {
+  const best = reached ? `reaches the goal in ${counted(moves, "move")}` : "does not reach the goal yet";
+  return `zone ${zone}: ${Math.floor(100 * fraction)}% searched; the best plan ${best} (Ctrl-C prints it)`;
+}
+
 /** Runs searches off this thread, which stays free for Ctrl-C. A second Ctrl-C ends the command at once. */
-export async function searching<T>(search: (session: Session) => Promise<T>): Promise<T> {
+export async function searching<T>(ask: (door: Door) => Promise<T>): Promise<T> {
   const planners = new Planners();
   const interruption = new AbortController();
   const interrupt = (): void => {
     printProgress("interrupted: finishing with the best answer so far");
     interruption.abort();
   };
+  // Progress is shown only now and then, so that a quick answer comes with no noise.
   let shownAt = performance.now();
   const progress = (text: string): void => {
     if (performance.now() - shownAt < PROGRESS_EVERY_MS) return;
@@ -77,7 +78,19 @@ export async function searching<T>(search: (session: Session) => Promise<T>): Pr
   };
   process.once("SIGINT", interrupt);
   try {
-    return await search({ planners, signal: interruption.signal, progress });
+    const { signal } = interruption;
+    return await ask({
+      nameOf: flagOf,
+      threads: planners.threads,
+      signal,
+      onChecked: (count, total) => progress(`checked ${count} of ${total} servers (Ctrl-C prints those)`),
+      plan: (cluster, request, limits) =>
+        planners.plan(cluster, request, {
+          ...limits,
+          signal,
+          progress: request.goal === "replace" ? undefined : (now) => progress(describeProgress(now)),
+        }),
+    });
   } finally {
     process.off("SIGINT", interrupt);
     await planners.close();

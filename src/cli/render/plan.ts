@@ -79,17 +79,22 @@ export function renderLength({ status, moves, lowerBound, optimal, copiedMb }: P
   return status === "impossible" ? `${length}.` : `${length}. The goal needs at least ${counted(lowerBound, "move")}.`;
 }
 
+/** The sentence that says yes, without its full stop. `isRefusedNow`: the room is there, but something else must be done first. */
+export function describeYes({ goal, moves, servers = [] }: PlanReport, isRefusedNow = false): string {
+  const when = moves.length > 0 ? " after these moves," : isRefusedNow ? "" : " now,";
+  if (goal === "room") return `It fits${when} on ${servers.join(", ")}`;
+  const reached = goal === "balance" ? "every server is inside the band" : "the servers to drain are left empty";
+  return `${moves.length > 0 ? "Done" : "Nothing to move"}: ${reached}`;
+}
+
 export function renderVerdict(report: PlanReport): string[] {
-  const { goal, moves, servers = [] } = report;
+  const { moves } = report;
   const length = moves.length > 0 ? [renderLength(report)] : [];
   if (report.status !== "done") {
     const heading = report.status === "impossible" ? "Impossible" : "Partial";
     return [`${heading}: ${report.reason}.`, moves.length > 0 ? renderLength(report) : "No moves."];
   }
-  if (goal === "room")
-    return [`It fits ${moves.length > 0 ? "after these moves" : "now"}, on ${servers.join(", ")}.`, ...length];
-  const reached = goal === "balance" ? "every server is inside the band" : "the servers to drain are left empty";
-  return [moves.length > 0 ? `Done: ${reached}.` : `Nothing to move: ${reached}.`, ...length];
+  return [`${describeYes(report)}.`, ...length];
 }
 
 function renderMending({ goal, warnings, unmended }: PlanReport): string[] {

@@ -10,7 +10,7 @@ import type { Zone } from "../rules/zones.js";
 import { worstStatus } from "./plan.js";
 
 /** Plans the `replace` goal, as the root service does when a server is really lost. */
-export type Replace = (cluster: Cluster) => Promise<Plan>;
+type Replace = (cluster: Cluster) => Promise<Plan>;
 
 const NOTHING_TO_DO: Plan = { status: "done", lowerBound: 0, moves: [] };
 
@@ -53,10 +53,10 @@ export class Failover {
   async lossOf(address: string): Promise<ServerLoss> {
     const units = this.unitsOn.get(address)!;
     const plans = this.isPlainlySafe(address) ? [] : await this.rehearse(address);
-    const reasons = new Map(plans.flatMap((plan) => plan.stranded ?? []).map(({ unit, reason }) => [unit, reason]));
+    const reasons = new Map(plans.flatMap((plan) => plan.stranded ?? []).map((stuck) => [stuck.unit, stuck]));
     const stranded = units.flatMap(({ id, keepData }) => {
-      const reason = reasons.get(id);
-      return reason === undefined ? [] : [{ unit: id, server: address, keepData, reason }];
+      const stuck = reasons.get(id);
+      return stuck ? [{ ...stuck, server: address, keepData }] : [];
     });
     const placed = units.filter((unit) => !reasons.has(unit.id));
     const leaving = new Set([...units, ...this.orphans].map((unit) => unit.id));

@@ -1,5 +1,6 @@
 import type { Cluster } from "../../model/cluster.js";
 import type { Plan, PlanRequest } from "../../model/plan.js";
+import type { Reason } from "../../model/reasons.js";
 import { zonePlan } from "../report/verdict.js";
 import { zonesConcerned } from "../rules/zones.js";
 import { encodeZone } from "../search/encode.js";
@@ -19,12 +20,21 @@ export function worstStatus(parts: readonly Pick<Plan, "status">[]): Plan["statu
   return (["impossible", "partial"] as const).find((status) => parts.some((part) => part.status === status)) ?? "done";
 }
 
+/** All their words, under the code of the first that fares worst. */
+export function joinReasons(plans: readonly Plan[]): Partial<Reason> {
+  const worst = worstStatus(plans);
+  return {
+    code: plans.find(({ status }) => status === worst)?.code,
+    reason: plans.flatMap((plan) => plan.reason ?? []).join("; "),
+  };
+}
+
 function joinPlans(plans: readonly Plan[], request: PlanRequest): Plan {
   if (plans.length === 1) return plans[0]!;
   const status = worstStatus(plans);
   return {
     status,
-    ...(status !== "done" && { reason: plans.flatMap((plan) => plan.reason ?? []).join("; ") }),
+    ...(status !== "done" && joinReasons(plans)),
     lowerBound: plans.reduce((sum, plan) => sum + plan.lowerBound, 0),
     moves: plans.flatMap((plan) => plan.moves).sort((a, b) => a.wave - b.wave),
     ...(request.goal !== "balance" && { stranded: plans.flatMap((plan) => plan.stranded ?? []) }),

@@ -1,6 +1,7 @@
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import { MINIMUM_GAIN_POINTS } from "../../model/plan.js";
 import type { Obstacle } from "../../model/plan-report.js";
+import type { Reason } from "../../model/reasons.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { EDGE_POINTS, loadOf, zoneLoad } from "../rules/load.js";
 import { Replay } from "../rules/replay.js";
@@ -20,16 +21,22 @@ function excessOf(zone: Cluster, replay: Replay): number {
   return [...gapsOf(replay).values()].reduce((sum, gap) => sum + Math.max(0, Math.abs(gap) - zone.tolerancePercent), 0);
 }
 
-function whyNot(zone: Cluster, replay: Replay, unit: ClusterUnit, to: string): string {
+function whyNot(zone: Cluster, replay: Replay, unit: ClusterUnit, to: string): Reason {
   const move = { unit: unit.id, from: unit.server, to };
   const failed = replay.failed(move);
-  if (failed.length > 0) return describeFailedRules(failed);
+  if (failed.length > 0) return { code: "noRoom", reason: describeFailedRules(failed) };
   const before = excessOf(zone, replay);
   replay.play(move);
   const gain = before - excessOf(zone, replay);
   replay.takeBack(move);
-  if (gain <= EDGE_POINTS) return "would not help";
-  return `would gain ${gain.toFixed(2)} points${gain <= MINIMUM_GAIN_POINTS + EDGE_POINTS ? ", too little for a move" : ""}`;
+  if (gain <= EDGE_POINTS) return { code: "noGain", reason: "would not help" };
+  const reason = `would gain ${gain.toFixed(2)} points`;
+  if (gain > MINIMUM_GAIN_POINTS + EDGE_POINTS) return { code: "planEnds", reason };
+  return { code: "smallGain", reason: `${reason}, too little for a move` };
+}
+
+export function whyPinned({ pinnedBecause }: ClusterUnit): Reason {
+  return { code: "pinned", reason: pinnedBecause ? `is left alone: ${pinnedBecause}` : "is pinned" };
 }
 
 /** For a small zone outside the band: what stops each move off a server above it, or onto a server below it. */
@@ -46,13 +53,14 @@ export function obstaclesIn(zone: Cluster): Obstacle[] {
       ([to, other]) => to !== unit.server && other < gap && (gap >= edge || other <= -edge),
     );
     if (candidates.length === 0) return [];
-    if (unit.pinned) return [{ ...place, to: [], reason: "is pinned" }];
-    if (unit.migratingTo !== undefined) return [{ ...place, to: [], reason: `is moving to ${unit.migratingTo}` }];
-    const byReason = new Map<string, string[]>();
+    if (unit.pinned) return [{ ...place, to: [], ...whyPinned(unit) }];
+    if (unit.migratingTo !== undefined)
+      return [{ ...place, to: [], code: "migrating", reason: `is moving to ${unit.migratingTo}` }];
+    const byReason = new Map<string, Obstacle>();
     for (const [to] of candidates) {
-      const reason = whyNot(zone, replay, unit, to);
-      byReason.set(reason, [...(byReason.get(reason) ?? []), to]);
+      const why = whyNot(zone, replay, unit, to);
+      byReason.set(why.reason, { ...place, to: [...(byReason.get(why.reason)?.to ?? []), to], ...why });
     }
-    return [...byReason].map(([reason, to]) => ({ ...place, to, reason }));
+    return [...byReason.values()];
   });
 }

@@ -1,10 +1,17 @@
 import type { Move, PlanRequest } from "../../model/plan.js";
+import type { MoveCode, Reason } from "../../model/reasons.js";
 import { groupsOfUnit } from "../rules/books.js";
 import { overdrafts } from "../rules/faults.js";
 import { EDGE_POINTS, loadOf, zoneLoad } from "../rules/load.js";
 import { Replay } from "../rules/replay.js";
 import type { Zone } from "../rules/zones.js";
 import type { WavedMove } from "./waves.js";
+
+type Why = Reason<MoveCode>;
+
+function because(code: MoveCode, reason: string): Why {
+  return { code, reason };
+}
 
 function percent(fraction: number): string {
   return `${(100 * fraction).toFixed(1)}%`;
@@ -44,37 +51,38 @@ class Narrator {
     const over = overdrafts(this.replay.book(move.from)).length > 0;
     this.replay.play(move);
     this.ahead.get(move.to)!.shift();
-    return { ...move, reason: this.duty(move, over) ?? this.purpose(move, from, to) };
+    return { ...move, ...(this.duty(move, over) ?? this.purpose(move, from, to)) };
   }
 
-  private duty(move: WavedMove, wasOver: boolean): string | undefined {
+  private duty(move: WavedMove, wasOver: boolean): Why | undefined {
     const { request } = this;
     if (this.lastMove.get(move.unit) !== move) {
       this.parked.add(move.unit);
-      return `parks here, to free room on ${move.from} until its own place is free`;
+      return because("parks", `parks here, to free room on ${move.from} until its own place is free`);
     }
-    if (this.parked.has(move.unit)) return "leaves the server where it was parked";
-    if (request.goal === "drain" && request.servers.includes(move.from)) return `empties ${move.from}`;
-    if (this.replay.book(move.from).server.status === "lost") return `${move.from} is lost`;
-    if (this.roomOn.includes(move.from)) return `makes room on ${move.from} for the new unit`;
+    if (this.parked.has(move.unit)) return because("parks", "leaves the server where it was parked");
+    if (request.goal === "drain" && request.servers.includes(move.from))
+      return because("empties", `empties ${move.from}`);
+    if (this.replay.book(move.from).server.status === "lost") return because("replaces", `${move.from} is lost`);
+    if (this.roomOn.includes(move.from)) return because("makesRoom", `makes room on ${move.from} for the new unit`);
     if (request.goal !== "balance") return undefined;
     const { groups } = this.replay.book(move.from);
     const shared = groupsOfUnit(this.replay.unit(move.unit)).find((group) => groups.has(group));
-    if (shared) return `${move.from} holds ${shared} twice`;
-    return wasOver ? `${move.from} is over capacity` : undefined;
+    if (shared) return because("mends", `${move.from} holds ${shared} twice`);
+    return wasOver ? because("mends", `${move.from} is over capacity`) : undefined;
   }
 
-  private purpose(move: WavedMove, fromBefore: number, toBefore: number): string {
+  private purpose(move: WavedMove, fromBefore: number, toBefore: number): Why {
     const balancing = this.request.goal === "balance";
     const edge = (this.zone.tolerancePercent - EDGE_POINTS) / 100;
     const lowers = `lowers ${move.from} from ${percent(fromBefore)} to ${percent(this.load(move.from))}`;
     const raises = `raises ${move.to} from ${percent(toBefore)} to ${percent(this.load(move.to))}`;
     const helps = [fromBefore >= this.average + edge && lowers, toBefore <= this.average - edge && raises];
-    if (balancing && helps.some(Boolean)) return helps.filter(Boolean).join(", ");
+    if (balancing && helps.some(Boolean)) return because("balances", helps.filter(Boolean).join(", "));
     const arrivals = this.ahead.get(move.from)!;
     const next = arrivals.find((arrival) => this.start.failed(arrival).length > 0) ?? arrivals[0];
-    if (next) return `makes room on ${move.from} for unit ${next.unit}`;
-    return balancing ? `${lowers}, ${raises}` : `frees room on ${move.from}`;
+    if (next) return because("makesWay", `makes room on ${move.from} for unit ${next.unit}`);
+    return balancing ? because("balances", `${lowers}, ${raises}`) : because("makesWay", `frees room on ${move.from}`);
   }
 }
 

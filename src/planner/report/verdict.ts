@@ -6,6 +6,7 @@ import {
   type RoomRequest,
   type StrandedUnit,
 } from "../../model/plan.js";
+import type { Reason } from "../../model/reasons.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { addLoad, formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
@@ -16,6 +17,7 @@ import type { BareMove, Replay } from "../rules/replay.js";
 import type { EncodedZone } from "../search/encode.js";
 import type { Proof, ZoneResult } from "../search/problem.js";
 import { ROLE } from "../search/problem.js";
+import { whyPinned } from "./obstacles.js";
 import { withReasons } from "./reasons.js";
 import { inWaves } from "./waves.js";
 
@@ -41,31 +43,34 @@ function describeProof(proof: Proof, { zone, items, resources, groups }: Encoded
 }
 
 /** Why a unit cannot be moved at all, if that is so. */
-function immobility(unit: ClusterUnit, request: PlanRequest, replay: Replay): string | undefined {
+function immobility(unit: ClusterUnit, request: PlanRequest, replay: Replay): Reason | undefined {
   const { server } = replay.book(unit.server);
-  if (unit.migratingTo !== undefined) return `is still moving to ${unit.migratingTo}`;
+  if (unit.migratingTo !== undefined) return { code: "migrating", reason: `is still moving to ${unit.migratingTo}` };
   if (request.goal === "replace") return undefined;
-  if (unit.pinned) return "is pinned";
-  return isReachable(server) ? undefined : `cannot be copied while its server is ${server.status}`;
+  if (unit.pinned) return whyPinned(unit);
+  if (isReachable(server)) return undefined;
+  return { code: "unreachable", reason: `cannot be copied while its server is ${server.status}` };
 }
 
 /** The server that comes nearest to taking the unit, and what it lacks. */
-function blocker(unit: ClusterUnit, books: readonly ServerBook[]): string {
+function blocker(unit: ClusterUnit, books: readonly ServerBook[]): Reason {
   const demand = demandOf(unit);
   let nearest = "no other server takes units";
   let least = Number.POSITIVE_INFINITY;
   for (const book of books) {
     const failed = failedRules(book, demand);
-    if (failed.length === 0) return `fits on ${book.server.address}, but the plan ends first`;
+    if (failed.length === 0)
+      return { code: "planEnds", reason: `fits on ${book.server.address}, but the plan ends first` };
     const lack = failed.reduce((sum, rule) => sum + ("needed" in rule ? 1 - rule.free / rule.needed : 10), 0);
     if (lack >= least) continue;
     [nearest, least] = [`has no place; nearest is ${book.server.address} (${describeFailedRules(failed)})`, lack];
   }
-  return nearest;
+  return { code: "noRoom", reason: nearest };
 }
 
 /** Naming the nearest server costs a pass over the zone for each unit. */
 const BLOCKERS_NAMED = 200;
+const NO_PLACE: Reason = { code: "noRoom", reason: "has no place" };
 
 function strandedUnits({ zone }: EncodedZone, request: PlanRequest, moves: readonly BareMove[], replay: Replay): Stuck {
   const drained = new Set(request.goal === "drain" ? request.servers : []);
@@ -77,9 +82,9 @@ function strandedUnits({ zone }: EncodedZone, request: PlanRequest, moves: reado
     const due = request.goal === "drain" ? drained.has(server) : replay.book(server).server.status === "lost";
     if (!due || moved.has(unit.id) || (request.goal === "replace" && unit.keepData)) continue;
     const fixed = immobility(unit, request, replay);
-    if (fixed) stuck.proof ??= `unit ${unit.id} ${fixed}`;
-    const reason = fixed ?? (stuck.stranded.length < BLOCKERS_NAMED ? blocker(unit, takers) : "has no place");
-    stuck.stranded.push({ unit: unit.id, server, reason });
+    if (fixed) stuck.proof ??= { ...fixed, reason: `unit ${unit.id} ${fixed.reason}` };
+    const why = fixed ?? (stuck.stranded.length < BLOCKERS_NAMED ? blocker(unit, takers) : NO_PLACE);
+    stuck.stranded.push({ unit: unit.id, server, ...why });
   }
   return stuck;
 }
@@ -87,14 +92,14 @@ function strandedUnits({ zone }: EncodedZone, request: PlanRequest, moves: reado
 interface Stuck {
   readonly stranded: StrandedUnit[];
   /** A unit that no plan may move. */
-  proof?: string;
+  proof?: Reason;
 }
 
-function whyStopped(result: ZoneResult): string {
-  if (result.cutShortBy === "interruption") return "the search was interrupted";
-  if (result.cutShortBy === "maxMoves") return "the limit on moves allows no more";
-  return "effort ran out before the goal was reached or proven impossible";
-}
+const STOPS = {
+  interruption: "the search was interrupted",
+  maxMoves: "the limit on moves allows no more",
+  effort: "effort ran out before the goal was reached or proven impossible",
+};
 
 function namedSteps({ zone, items }: EncodedZone, result: ZoneResult): { moves: BareMove[]; roomOn: string[] } {
   const at = new Map<number, string>();
@@ -131,9 +136,12 @@ export function zonePlan(encoded: EncodedZone, request: PlanRequest, result: Zon
   const named = namedSteps(encoded, result);
   const { moves, replay } = withReasons(zone, request, inWaves(zone, named.moves), named.roomOn);
   const plan = { lowerBound: result.lowerBound, moves };
-  const unreached = (left: string, proof = result.proof && describeProof(result.proof, encoded)): Plan => ({
+  const proven = result.proof && { code: result.proof.kind, reason: describeProof(result.proof, encoded) };
+  const { cutShortBy = "effort" } = result;
+  const unreached = (left: string, proof: Reason | undefined = proven): Plan => ({
     status: proof ? "impossible" : "partial",
-    reason: `${left}: ${proof ?? whyStopped(result)}`,
+    code: proof?.code ?? cutShortBy,
+    reason: `${left}: ${proof?.reason ?? STOPS[cutShortBy]}`,
     ...plan,
   });
   if (request.goal === "balance") {

@@ -1,13 +1,16 @@
 // Asks as the plan commands do, in this process.
-import { advised } from "../../../src/cli/oceanbase/advice.js";
-import { answerDrain } from "../../../src/cli/oceanbase/drain.js";
+
+import { adviseOn, adviseOnFailover } from "../../../src/advisors/oceanbase/advice/ask.js";
 import { ownVerdict, renderScript } from "../../../src/cli/oceanbase/render-advice.js";
-import { failoverOnOceanBase } from "../../../src/cli/plan/failover.js";
-import { answerRoom } from "../../../src/cli/plan/room.js";
+import { flagOf } from "../../../src/cli/plan/session.js";
+import { CHOSEN_RESOURCES } from "../../../src/model/resources.js";
 import { plan } from "../../../src/planner/questions/plan.js";
 import { asked, settingViewsOf, survey, viewsOf, without } from "./support.js";
 
-const search = async (cluster, request, maxMoves) => plan(cluster, request, { maxMoves, effort: 0.02 });
+const door = {
+  nameOf: flagOf,
+  plan: async (cluster, request, limits) => plan(cluster, request, { ...limits, effort: 0.02 }),
+};
 
 /** Every view, but for the views and columns in `lacks`. */
 export function exportOf(world, lacks = []) {
@@ -17,24 +20,32 @@ export function exportOf(world, lacks = []) {
   return views.map(([name, rows]) => asked(`SELECT * FROM oceanbase.${name}`, without(rows, ...lacks))).join("");
 }
 
-function told(found, answer) {
-  const own = advised(found.cluster, answer, found);
+async function told(text, question) {
+  const found = survey(text);
+  const own = await adviseOn(found.cluster, found, question, door);
   const script = renderScript(own.report, found.cluster, own);
   const statements = script.split("\n").filter((line) => /^(ALTER|CREATE)/.test(line));
   return { ...own.report, script, statements, lastLine: ownVerdict(own.report).at(-1) };
 }
 
-export async function room(text, question) {
-  const found = survey(text);
-  return told(found, await answerRoom({ cluster: found.cluster, survey: found }, question, search));
+/** Amounts are in thousandths of a core, and MiB. */
+export function room(text, { server, ...question }) {
+  const sizes = CHOSEN_RESOURCES.flatMap(({ key, write }) =>
+    question[key] === undefined ? [] : [[key, write(question[key])]],
+  );
+  return told(text, { goal: "room", ...question, ...Object.fromEntries(sizes), servers: server });
 }
 
-export async function drain(text, ...servers) {
-  const found = survey(text);
-  return told(found, await answerDrain(found.cluster, found, servers, search));
+export function drain(text, ...servers) {
+  return told(text, { goal: "drain", servers });
 }
 
 export function failover(text, ...servers) {
   const found = survey(text);
-  return failoverOnOceanBase(found.cluster, found, servers.length > 0 ? servers : [...found.accounts.keys()]);
+  return adviseOnFailover(
+    found.cluster,
+    found,
+    { goal: "failover", servers: servers.length > 0 ? servers : undefined },
+    flagOf,
+  );
 }

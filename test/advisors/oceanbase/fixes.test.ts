@@ -1,7 +1,7 @@
 // Every yes and every script, carried out before the referee, ends the fault and raises no other.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { requireUnits } from "../../../src/cli/oceanbase/advice.js";
+import { requireUnits } from "../../../src/advisors/oceanbase/advice/ask.js";
 import { InputError } from "../../../src/model/errors.js";
 import { parseMilliCpu, parseSizeMb } from "../../../src/model/quantities.js";
 import { drain, exportOf, failover, room } from "./asking.js";

@@ -4,10 +4,7 @@ import { ownPlacement } from "../../../src/advisors/oceanbase/placement.js";
 import { DEFAULT_SETTINGS } from "../../../src/advisors/oceanbase/queries.js";
 import { ownRounds } from "../../../src/advisors/oceanbase/rebalance.js";
 import { NO_RESOURCES } from "../../../src/model/resources.js";
-import { shortages } from "../../../src/planner/rules/fit.js";
 import { at, GB, server, survey, sysUnit, transcriptOf, unit } from "./support.js";
-
-const hasRoom = (each, used, size) => shortages({ server: each, used }, size).length === 0;
 
 /** Each list is one server's units, as [cores, GB of memory, more]. Servers have 100 of each, and no log disk. */
 function zoneOf(...lists) {
@@ -28,7 +25,7 @@ function zoneOf(...lists) {
   };
 }
 const times = (count, cpu) => Array.from({ length: count }, () => [cpu]);
-const roundOf = (cluster, settings = {}) => ownRounds(cluster, { ...DEFAULT_SETTINGS, ...settings }, hasRoom)[0];
+const roundOf = (cluster, settings = {}) => ownRounds(cluster, { ...DEFAULT_SETTINGS, ...settings })[0];
 
 describe("OceanBase's own balancer", () => {
   test("evens six and four with one move", () => {
@@ -79,7 +76,7 @@ describe("OceanBase's own balancer", () => {
 describe("OceanBase's own placement", () => {
   const size = { ...NO_RESOURCES, milliCpu: 40_000, maxMilliCpu: 40_000, memoryMb: 5120 };
   const cluster = zoneOf([[10, 60, { tenant: "a" }]], [[50, 10, { tenant: "a" }]]);
-  const place = (more) => ownPlacement(cluster, { zone: "z1", size, count: 1, ...more }, hasRoom);
+  const place = (more) => ownPlacement(cluster, { zone: "z1", size, count: 1, ...more });
 
   test("prefers room in what the unit needs to the least load", () => expect(place({})).toEqual({ servers: [at(1)] }));
 

@@ -1,15 +1,16 @@
-// One form for each question. What is typed is read by the parsers that read the CLI's flags.
+// One form for each question. What is typed goes to the planner as it is, to be read and checked there.
+
 import { type ReactNode, useState } from "react";
-import { InputError, inputAt } from "../../../src/model/errors.js";
-import { parseTolerance } from "../../../src/model/plan.js";
-import { parsePositiveMilliCpu, parsePositiveSizeMb, parseWholeNumber } from "../../../src/model/quantities.js";
+import { mapValues } from "remeda";
+import { inputAt } from "../../../src/model/errors.js";
+import { parseWholeNumber } from "../../../src/model/quantities.js";
 import type { StatusView } from "../../../src/protocol/api/views.js";
 import { Checks, Field, Form, SearchBox } from "../ui/fields.js";
 import { grouped, matches } from "../ui/format.js";
 import type { Question } from "./question.js";
+import { LABELS } from "./question.js";
 
 const SERVERS_OFFERED = 14;
-const MAX_NEW_UNITS = 1000;
 
 export interface QuestionFormProps {
   readonly status: StatusView;
@@ -19,8 +20,8 @@ export interface QuestionFormProps {
   onAsk(read: () => Question): void;
 }
 
-function optional<Value>(label: string, text: string, parse: (text: string) => Value): Value | undefined {
-  return text.trim() === "" ? undefined : inputAt(label, () => parse(text.trim()));
+function given(text: string): string | undefined {
+  return text.trim() || undefined;
 }
 
 function Asking({
@@ -44,7 +45,7 @@ function Asking({
 
 export function BalanceForm({ status, onAsk }: QuestionFormProps): ReactNode {
   const [points, setPoints] = useState("");
-  const read = (): Question => ({ goal: "balance", tolerancePercent: optional("Tolerance", points, parseTolerance) });
+  const read = (): Question => ({ goal: "balance", tolerance: given(points) });
   return (
     <Asking onSubmit={() => onAsk(read)}>
       <Field
@@ -62,54 +63,32 @@ export function DrainForm({ status, subject, onAsk }: QuestionFormProps): ReactN
   const [search, setSearch] = useState("");
   const found = status.servers.filter(({ address, zone, labels }) => matches(search, address, zone, ...labels));
   const options = [...new Set([...found.slice(0, SERVERS_OFFERED).map(({ address }) => address), ...servers])];
-  const read = (): Question => {
-    if (servers.length === 0) throw new InputError("choose at least one server");
-    return { goal: "drain", servers };
-  };
+  const read = (): Question => ({ goal: "drain", servers });
   return (
     <Asking onSubmit={() => onAsk(read)}>
       {status.servers.length > SERVERS_OFFERED && (
         <SearchBox label={`Find among ${grouped(status.servers.length)} servers`} value={search} onChange={setSearch} />
       )}
-      <Checks label="Servers to empty" options={options} chosen={servers} onChange={setServers} />
+      <Checks label={LABELS.servers} options={options} chosen={servers} onChange={setServers} />
     </Asking>
   );
 }
 
-function roomQuestion(typed: Record<"tenant" | "zone" | "cpu" | "memory" | "units", string>): Question {
-  const tenant = optional("Tenant", typed.tenant, String);
-  const zone = optional("Zone", typed.zone, String);
-  const cpu = optional("CPU", typed.cpu, parsePositiveMilliCpu);
-  const memory = optional("Memory", typed.memory, parsePositiveSizeMb);
-  const units = optional("Units in each zone", typed.units, (text) => parseWholeNumber(text, 1, MAX_NEW_UNITS));
-  if (tenant !== undefined) {
-    if ((cpu ?? memory ?? units) === undefined) throw new InputError("say what grows: CPU, memory or units");
-    return { goal: "grow", zone, tenant, cpu, memory, units };
-  }
-  if (cpu === undefined || memory === undefined)
-    throw new InputError("give a new unit's CPU and memory, or a tenant to grow");
-  return { goal: "room", zone, cpu, memory, units };
-}
-
 export function RoomForm({ status, onAsk }: QuestionFormProps): ReactNode {
-  const [typed, setTyped] = useState({ tenant: "", zone: "", cpu: "", memory: "", units: "" });
-  const bind = (name: keyof typeof typed): { value: string; onChange(value: string): void } => ({
+  const [typed, setTyped] = useState({ grow: "", zone: "", cpu: "", memory: "", units: "" });
+  const bind = (name: keyof typeof typed): { label: string; value: string; onChange(value: string): void } => ({
+    label: LABELS[name],
     value: typed[name],
     onChange: (value) => setTyped({ ...typed, [name]: value }),
   });
-  const example = (text: string): string => (typed.tenant ? "as now" : text);
+  const example = (text: string): string => (typed.grow ? "as now" : text);
   return (
-    <Asking onSubmit={() => onAsk(() => roomQuestion(typed))}>
-      <Field label="CPU" placeholder={example("like 2")} {...bind("cpu")} />
-      <Field label="Memory" placeholder={example("like 8G")} {...bind("memory")} />
-      <Field label="Units in each zone" placeholder={example("1")} {...bind("units")} />
-      <Field label="Zone" placeholder="all" suggestions={status.zones.map(({ zone }) => zone)} {...bind("zone")} />
-      <Field
-        label="Tenant to grow"
-        placeholder="a new tenant"
-        suggestions={status.tenants.map(({ name }) => name)}
-        {...bind("tenant")}
-      />
+    <Asking onSubmit={() => onAsk(() => ({ goal: "room", ...mapValues(typed, given) }))}>
+      <Field placeholder={example("like 2")} {...bind("cpu")} />
+      <Field placeholder={example("like 8G")} {...bind("memory")} />
+      <Field placeholder={example("1")} {...bind("units")} />
+      <Field placeholder="all" suggestions={status.zones.map(({ zone }) => zone)} {...bind("zone")} />
+      <Field placeholder="a new tenant" suggestions={status.tenants.map(({ name }) => name)} {...bind("grow")} />
     </Asking>
   );
 }

@@ -1,30 +1,25 @@
 // What the page and the planner's worker say to each other.
 
 import type { ServerRefusal } from "../../../src/model/refusal.js";
+import { byKey, CHOSEN_RESOURCES } from "../../../src/model/resources.js";
+import type { Typed } from "../../../src/planner/questions/typed.js";
 import type { PlanPicture } from "../../../src/planner/report/page.js";
 import type { PlanFile } from "../../../src/protocol/files/plan-file.js";
 
-/** CPU is in thousandths of a core, and memory in MiB. With no zone, every zone is meant. */
 export type Question =
-  | { readonly goal: "balance"; readonly tolerancePercent?: number }
-  | { readonly goal: "drain"; readonly servers: readonly string[] }
-  | {
-      readonly goal: "room";
-      readonly zone?: string;
-      readonly cpu: number;
-      readonly memory: number;
-      readonly units?: number;
-    }
-  | {
-      readonly goal: "grow";
-      readonly zone?: string;
-      readonly tenant: string;
-      readonly cpu?: number;
-      readonly memory?: number;
-      readonly units?: number;
-    }
-  | { readonly goal: "failover" }
+  | Typed<"balance" | "room" | "failover">
+  | (Typed<"drain"> & { readonly servers: readonly string[] })
   | { readonly goal: "move"; readonly unit: number };
+
+/** The forms' labels, which refusals use too. */
+export const LABELS = {
+  ...byKey(CHOSEN_RESOURCES, ({ label }) => label.charAt(0).toUpperCase() + label.slice(1)),
+  tolerance: "Tolerance",
+  servers: "Servers to empty",
+  units: "Units in each zone",
+  zone: "Zone",
+  grow: "Tenant to grow",
+};
 
 export interface Preview extends PlanPicture {
   /** What applying it sends. Absent for a failover check. */

@@ -1,7 +1,7 @@
 import type { Cluster } from "../../../model/cluster.js";
 import type { Plan, PlanRequest } from "../../../model/plan.js";
 import type { NewUnits, PlanReport } from "../../../model/plan-report.js";
-import { worstStatus } from "../plan.js";
+import { joinReasons, worstStatus } from "../plan.js";
 
 /** Runs one search, with the command's effort, and within `maxMoves`. */
 export type Search = (cluster: Cluster, request: PlanRequest, maxMoves?: number) => Promise<Plan>;
@@ -31,7 +31,7 @@ export function joinReports(first: PlanReport, second: PlanReport): PlanReport {
   return {
     ...first,
     status,
-    reason: status === "done" ? undefined : reports.flatMap((report) => report.reason ?? []).join("; "),
+    ...(status !== "done" && joinReasons(reports)),
     lowerBound: total("lowerBound"),
     moves: reports.flatMap((report) => report.moves).sort((a, b) => a.wave - b.wave),
     server: servers?.[0],

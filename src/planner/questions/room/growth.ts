@@ -1,6 +1,7 @@
 import { type ClusterUnit, constraintsOf } from "../../../model/cluster.js";
 import type { Move, Plan, RoomRequest } from "../../../model/plan.js";
 import type { PlanReport } from "../../../model/plan-report.js";
+import type { Reason } from "../../../model/reasons.js";
 import type { FailedRule, ServerRefusal } from "../../../model/refusal.js";
 import { addResources, formatResources, growthFrom, type Resources } from "../../../model/resources.js";
 import { reportOf } from "../../report/report.js";
@@ -86,10 +87,14 @@ async function failure(
   growth: Growth,
   left: string,
   search: Search,
-): Promise<Pick<Plan, "status" | "reason">> {
+): Promise<Pick<Plan, "status" | keyof Reason>> {
   const moving = growth.units.find((unit) => unit.migratingTo !== undefined);
   if (moving)
-    return { status: "partial", reason: `${left}: unit ${moving.id} is migrating; ask again when it has arrived` };
+    return {
+      status: "partial",
+      code: "migrating",
+      reason: `${left}: unit ${moving.id} is migrating; ask again when it has arrived`,
+    };
   const sizes = growth.units.map(growth.sizeFor);
   const least = { ...sizes.reduce((a, b) => addResources(a, growthFrom(b, a), -1)), dataDiskMb: 0 };
   const emptied = { ...zone, units: zone.units.filter((unit) => !growth.units.includes(unit)) };
@@ -97,8 +102,12 @@ async function failure(
   const afresh = await search(emptied, { goal: "room", zone: zone.name, size: least, units });
   const allActive = zone.servers.every((server) => server.status === "active");
   return afresh.status === "impossible" && allActive
-    ? { status: "impossible", reason: `${left}: even placed afresh, ${afresh.reason}` }
-    : { status: "partial", reason: `${left}: no moves were found that make room, though some may exist` };
+    ? { status: "impossible", code: afresh.code, reason: `${left}: even placed afresh, ${afresh.reason}` }
+    : {
+        status: "partial",
+        code: "effort",
+        reason: `${left}: no moves were found that make room, though some may exist`,
+      };
 }
 
 function refusalsNow(zone: Zone, growth: Growth, further: RoomRequest): ServerRefusal[] {

@@ -1,28 +1,30 @@
 // The two questions about room, over any number of zones: for new units, and for a tenant to grow.
 
-import { type Cluster, type ClusterUnit, ownerOf } from "../../../model/cluster.js";
+import { type Cluster, type ClusterUnit, type Constraints, constraintsOf, ownerOf } from "../../../model/cluster.js";
 import type { NewUnits, PlanReport } from "../../../model/plan-report.js";
 import type { Resources } from "../../../model/resources.js";
 import { resized, type SizeChange } from "../../../model/resources.js";
 import { reportOf } from "../../report/report.js";
+import { demandOf, mayRunOn } from "../../rules/fit.js";
 import { afterMoves } from "../../rules/replay.js";
 import type { Zone } from "../../rules/zones.js";
 import { type Answer, joinReports, type Search } from "./answer.js";
 import { furtherUnits, type Growth, planGrowth } from "./growth.js";
 import { largestGrown, largestNew } from "./largest.js";
 
-interface NewQuestion {
+export interface NewQuestion extends Constraints {
+  readonly goal: "room";
   readonly zones: readonly Zone[];
   readonly size: Resources;
   /** In each zone. */
   readonly units: number;
   readonly tenant?: string;
-  readonly runsOn?: readonly string[];
   /** Above zero where the log disk follows the memory. */
   readonly logDiskPerMemory?: number;
 }
 
-interface GrowthQuestion {
+export interface GrowthQuestion {
+  readonly goal: "grow";
   /** The tenant has a unit in each. */
   readonly zones: readonly Zone[];
   readonly tenant: string;
@@ -54,16 +56,17 @@ export async function answerNew(
   maxMoves?: number,
 ): Promise<Answer> {
   const { zones, size, units, tenant, runsOn, logDiskPerMemory = 0 } = question;
+  const demand = demandOf(question);
   const report = await overZones(zones, maxMoves, async (zone, left) => {
-    const request = { goal: "room", zone: zone.name, size, tenant, runsOn, units } as const;
+    const request = { goal: "room", zone: zone.name, size, tenant, units, ...constraintsOf(question) } as const;
     return reportOf(zone, request, await search(zone, request, left));
   });
-  const owner = ownerOf({ id: -1, tenant });
-  const refusals = report.refusals?.filter(({ server }) => runsOn?.includes(server) ?? true);
+  const asked = new Set(cluster.servers.filter((server) => mayRunOn(server, runsOn)).map(({ address }) => address));
+  const refusals = report.refusals?.filter(({ server }) => asked.has(server));
   return {
-    report: { ...report, refusals, largest: largestNew(zones, { size, owner, runsOn }, units, logDiskPerMemory) },
+    report: { ...report, refusals, largest: largestNew(zones, demand, units, logDiskPerMemory) },
     outcome: afterMoves(cluster, report.moves),
-    newUnits: zones.map((zone) => ({ zone: zone.name, size, count: units, owner, runsOn })),
+    newUnits: zones.map((zone) => ({ ...demand, zone: zone.name, count: units })),
   };
 }
 

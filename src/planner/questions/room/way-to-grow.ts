@@ -22,7 +22,9 @@ export function* wayToGrow(
   const { id, server: from, tenant } = unit;
   const staying = { ...zone, units: zone.units.map((each) => (each.id === id ? { ...each, pinned: true } : each)) };
   const reworded = (moves: readonly Move[]): Move[] =>
-    moves.map((move) => ({ ...move, reason: move.reason.replace("the new unit", `unit ${id} to grow`) }));
+    moves.map((move) =>
+      move.code === "makesRoom" ? { ...move, reason: `makes room on ${move.from} for unit ${id} to grow` } : move,
+    );
   const clearing = yield [staying, { goal: "room", zone: zone.name, size: growth, runsOn: [from] }, maxMoves];
   const inPlace =
     clearing.status === "done"
@@ -38,6 +40,13 @@ export function* wayToGrow(
     allowed,
   ];
   if (to === undefined) return inPlace;
-  const own = { unit: id, from, to, wave: (moves.at(-1)?.wave ?? 0) + 1, reason: `it can grow on ${to}` };
+  const own: Move = {
+    unit: id,
+    from,
+    to,
+    wave: (moves.at(-1)?.wave ?? 0) + 1,
+    code: "grows",
+    reason: `it can grow on ${to}`,
+  };
   return { moves: [...reworded(moves), own], servers: [to], size };
 }

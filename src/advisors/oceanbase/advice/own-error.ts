@@ -1,17 +1,16 @@
 // What OceanBase would answer now, for want of room.
 import { countBy, unique } from "remeda";
-import type { Resize } from "../../advisors/oceanbase/growth.js";
-import { ownPlacement } from "../../advisors/oceanbase/placement.js";
-import { someOf } from "../../advisors/oceanbase/queries.js";
-import type { HasRoom } from "../../advisors/oceanbase/rebalance.js";
-import { expands, isActive, type Refusal } from "../../advisors/oceanbase/rules/refusals.js";
-import type { Survey } from "../../advisors/oceanbase/survey.js";
-import type { Cluster } from "../../model/cluster.js";
-import { describeFailedRules } from "../../model/refusal.js";
-import { addResources, growthFrom, NO_RESOURCES } from "../../model/resources.js";
-import type { Answer } from "../../planner/questions/room/answer.js";
-import { booksOf } from "../../planner/rules/books.js";
-import { shortages } from "../../planner/rules/fit.js";
+import type { Cluster } from "../../../model/cluster.js";
+import { describeFailedRules } from "../../../model/refusal.js";
+import { addResources, growthFrom, NO_RESOURCES } from "../../../model/resources.js";
+import type { Answer } from "../../../planner/questions/room/answer.js";
+import { booksOf } from "../../../planner/rules/books.js";
+import { shortages } from "../../../planner/rules/fit.js";
+import type { Resize } from "../growth.js";
+import { ownPlacement } from "../placement.js";
+import { someOf } from "../queries.js";
+import { expands, isActive, type Refusal } from "../rules/refusals.js";
+import type { Survey } from "../survey.js";
 
 const ERRORS = {
   4624: "a server lacks the room",
@@ -19,8 +18,6 @@ const ERRORS = {
   4733: "too few servers have room",
   4734: "every server already holds a unit of the tenant",
 };
-
-export const hasRoom: HasRoom = (server, used, size) => shortages({ server, used }, size).length === 0;
 
 export function sharersOf({ sharers }: Resize): string {
   return someOf(unique(sharers.map(({ tenant, pool }) => tenant ?? `pool ${pool}`)));
@@ -57,7 +54,7 @@ export function errorOfRoom(cluster: Cluster, { report, newUnits = [] }: Answer)
     report.refusals?.filter(({ server, failed }) => homes.has(server) && failed.some((rule) => "needed" in rule)) ?? [];
   if (short.length > 0) return refused(4624, someOf(short.map(({ server }) => server)));
   for (const wanted of newUnits) {
-    const placement = ownPlacement(cluster, wanted, hasRoom, report.grows === undefined);
+    const placement = ownPlacement(cluster, wanted, report.grows === undefined);
     if (!("error" in placement)) continue;
     if (!wanted.runsOn) return refused(placement.error, `zone ${wanted.zone}`);
     // No statement makes a new unit on a chosen server, but MIGRATE UNIT asks for the same room.

@@ -1,21 +1,21 @@
-import { arrivalsOf, type Step } from "../../advisors/oceanbase/accounts.js";
-import { type Growth, zoneOf } from "../../advisors/oceanbase/growth.js";
-import { growthLines } from "../../advisors/oceanbase/growth-script.js";
-import { ownPlacement } from "../../advisors/oceanbase/placement.js";
-import { lacking, QUERIES, someOf } from "../../advisors/oceanbase/queries.js";
-import { ownRounds, type Round } from "../../advisors/oceanbase/rebalance.js";
-import { describeUnchecked, reservationsOf } from "../../advisors/oceanbase/rules/doubts.js";
-import { expands, flagsThatPass, LEAST_UNIT, type Refusal } from "../../advisors/oceanbase/rules/refusals.js";
-import { deletionLines, type Line } from "../../advisors/oceanbase/script.js";
-import type { Survey } from "../../advisors/oceanbase/survey.js";
-import { FIRST_MADE_UP_ID } from "../../advisors/oceanbase/unit-ids.js";
-import type { Cluster, ClusterUnit } from "../../model/cluster.js";
-import type { Move, PlanRequest } from "../../model/plan.js";
-import type { NewUnits, PlanReport } from "../../model/plan-report.js";
-import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
-import { growthFrom } from "../../model/resources.js";
-import type { Answer } from "../../planner/questions/room/answer.js";
-import { errorOfRoom, errorOfSharing, hasRoom, sharersOf } from "./own-error.js";
+import type { Cluster, ClusterUnit } from "../../../model/cluster.js";
+import type { Move } from "../../../model/plan.js";
+import type { NewUnits, PlanReport } from "../../../model/plan-report.js";
+import { BYTES_PER_MB, formatSize } from "../../../model/quantities.js";
+import { growthFrom } from "../../../model/resources.js";
+import type { Answer } from "../../../planner/questions/room/answer.js";
+import { arrivalsOf, type Step } from "../accounts.js";
+import { type Growth, zoneOf } from "../growth.js";
+import { growthLines } from "../growth-script.js";
+import { ownPlacement } from "../placement.js";
+import { QUERIES, someOf } from "../queries.js";
+import { ownRounds, type Round } from "../rebalance.js";
+import { describeUnchecked, reservationsOf } from "../rules/doubts.js";
+import { expands, flagsThatPass, LEAST_UNIT, type Refusal } from "../rules/refusals.js";
+import { deletionLines, type Line } from "../script.js";
+import type { Survey } from "../survey.js";
+import { FIRST_MADE_UP_ID } from "../unit-ids.js";
+import { errorOfRoom, errorOfSharing, sharersOf } from "./own-error.js";
 
 /** An answer, with what the question is in OceanBase's terms. */
 export interface OwnAnswer extends Answer {
@@ -55,25 +55,15 @@ export interface Advised {
   readonly finale: readonly Line[];
 }
 
-function hasUnitIds({ holdings }: Survey): boolean {
+export function hasUnitIds({ holdings }: Survey): boolean {
   return holdings.every(({ id }) => id < FIRST_MADE_UP_ID);
-}
-
-/** Refuses a question that the units which an export leaves out would decide. */
-export function requireUnits(survey: Survey, goal: PlanRequest["goal"] | "failover"): void {
-  const { unitsListed } = survey;
-  if (goal === "room") return;
-  if (goal !== "failover" && !hasUnitIds(survey))
-    throw lacking(`the units have no UNIT_ID, which the moves of \`plan ${goal}\` need`, "DBA_OB_UNITS");
-  if (unitsListed === "all" || (goal === "balance" && unitsListed === "some")) return;
-  throw lacking(`the export does not list every unit, which \`plan ${goal}\` needs`, "DBA_OB_UNITS");
 }
 
 /** The new units, on the servers that OceanBase's own placement would choose. */
 function placed(outcome: Cluster, newUnits: readonly NewUnits[]): ClusterUnit[] {
   const lastId = outcome.units.reduce((last, unit) => Math.max(last, unit.id), 0);
   const places = newUnits.flatMap((wanted) => {
-    const placement = ownPlacement(outcome, wanted, hasRoom);
+    const placement = ownPlacement(outcome, wanted);
     return ("servers" in placement ? placement.servers : []).map((server) => ({ server, ...wanted }));
   });
   return places.map(({ server, size, owner }, index) => {
@@ -86,15 +76,12 @@ function balancerAfter(outcome: Cluster, report: PlanReport, survey: Survey): Ad
   if (survey.unitsListed !== "all") return undefined;
   const concerned = new Set(report.zones.map(({ zone }) => zone));
   const cluster = { ...outcome, servers: outcome.servers.filter(({ zone }) => concerned.has(zone)) };
-  const older = ownRounds(cluster, survey.settings, hasRoom, ["milliCpu", "memoryMb"]);
-  const gone = [...survey.accounts.keys()].filter(
-    (address) => !outcome.servers.some((server) => server.address === address),
-  );
+  const older = ownRounds(cluster, survey.settings, ["milliCpu", "memoryMb"]);
   const pauseIn = (zone: string): string | undefined => {
-    const pause = survey.pausedBecause.get(zone);
-    return gone.some((address) => pause?.startsWith(`${address} `)) ? undefined : pause;
+    const { server, cause } = survey.pausedBecause.get(zone) ?? {};
+    return server === undefined || outcome.servers.some(({ address }) => address === server) ? cause : undefined;
   };
-  const zones = ownRounds(cluster, survey.settings, hasRoom).map((round, index) => ({
+  const zones = ownRounds(cluster, survey.settings).map((round, index) => ({
     ...round,
     pausedBecause: pauseIn(round.zone),
     movesWithoutLogDisk: older[index]?.moves.length ?? 0,
@@ -127,32 +114,18 @@ function conditionsOf({ growth, tenant, newUnits = [], deletion }: OwnAnswer, su
   ].filter((condition) => typeof condition === "string");
 }
 
-/** Says why a unit is pinned, and claims no proof from an export that leaves units out. */
+/** Offers no size that OceanBase would refuse, and claims no proof from an export that leaves units out. */
 function inOwnTerms(report: PlanReport, survey: Survey): PlanReport {
-  const { heldBecause, unitsListed } = survey;
-  const told = (reason: string, unit: number): string =>
-    reason.replace("is pinned", `is left alone: ${heldBecause.get(unit)}`);
-  const retold = <T extends { unit: number; reason: string }>(entry: T): T => ({
-    ...entry,
-    reason: told(entry.reason, entry.unit),
-  });
-  const reason = report.reason?.replace(/unit (\d+) is pinned/g, (words, unit) => told(words, Number(unit)));
   const leastMb = Math.max(LEAST_UNIT.memoryMb, survey.settings.__min_full_resource_pool_memory / BYTES_PER_MB);
   const largest = report.largest?.filter(
     ({ milliCpu, memoryMb }) => milliCpu >= LEAST_UNIT.milliCpu && memoryMb >= leastMb,
   );
-  const own = {
-    ...report,
-    reason,
-    largest,
-    stranded: report.stranded?.map(retold),
-    obstacles: report.obstacles?.map(retold),
-  };
-  if (unitsListed === "all" && hasUnitIds(survey)) return own;
+  const own = { ...report, largest };
+  if (survey.unitsListed === "all" && hasUnitIds(survey)) return own;
   const unproven = { ...own, lowerBound: Math.min(1, own.lowerBound), optimal: own.optimal && own.moves.length <= 1 };
   if (own.status === "done") return unproven;
   const cause = `no plan reaches the goal with the units that the export lets it move; add the output of ${QUERIES.DBA_OB_UNITS}`;
-  return { ...unproven, status: "partial", reason: cause };
+  return { ...unproven, status: "partial", code: "unchecked", reason: cause };
 }
 
 /** No move cures these, so what the search said of room is left out. */
@@ -161,7 +134,7 @@ function refusedReport(report: PlanReport, refused: readonly Refusal[]): PlanRep
   const errors = refused.map(({ code, message }) => `error ${code}: ${message}`).join("; and with ");
   const reason = `OceanBase refuses it with ${errors}${flags.length > 0 ? `. The least that passes is ${flags.join(" ")}` : ""}`;
   const { refusals, largest, server, servers, ...rest } = report;
-  return { ...rest, status: "impossible", reason, optimal: false, lowerBound: 0 };
+  return { ...rest, status: "impossible", code: "refused", reason, optimal: false, lowerBound: 0 };
 }
 
 /** All the room that an answer takes, in the script's order. */
@@ -222,7 +195,13 @@ export function advised(cluster: Cluster, answer: OwnAnswer, survey: Survey): Ad
   });
   const verdict =
     unchecked.length > 0
-      ? ({ status: "partial", optimal: false, reason: describeUnchecked(unchecked), unchecked } as const)
+      ? ({
+          status: "partial",
+          optimal: false,
+          code: "unchecked",
+          reason: describeUnchecked(unchecked),
+          unchecked,
+        } as const)
       : { provisos: [...conditionsOf(answer, survey), ...provisos] };
   const alsoUnchecked = unchecked.length > 0 &&
     report.moves.length > 0 && { reason: `${report.reason}; and ${describeUnchecked(unchecked)}` };
