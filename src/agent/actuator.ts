@@ -28,6 +28,8 @@ export class Actuator {
   enqueue(actions: readonly AgentAction[]): void {
     for (const action of actions) {
       if (action.type === "save") this.newestMemory = action.memory;
+      // At once, or a finding of the old check would be taken for one of the new.
+      if (action.type === "probe") this.probes.get(action.workloadId)?.abort();
       this.queue = this.queue.then(() => (this.closed ? undefined : this.perform(action))).catch(this.parts.fault);
     }
   }
@@ -85,6 +87,7 @@ export class Actuator {
     const { workloads, tell } = this.parts;
     if (!workloads.list().some(({ id, ending }) => id === workloadId && !ending)) return;
     const controller = new AbortController();
+    this.probes.get(workloadId)?.abort();
     this.probes.set(workloadId, controller);
     const { signal } = controller;
     const found = (finding: Finding): unknown => signal.aborted || tell({ type: "probed", workloadId, finding });
@@ -93,7 +96,7 @@ export class Actuator {
     } catch (error) {
       if (!controller.signal.aborted) throw error;
     } finally {
-      this.probes.delete(workloadId);
+      if (this.probes.get(workloadId) === controller) this.probes.delete(workloadId);
     }
   }
 

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { SystemService } from "../model/budget.js";
 import { formatDuration } from "../model/quantities.js";
 import type { StopRule } from "../model/tenant.js";
+import { DEFAULT_STOP } from "../protocol/files/settings.js";
 import { SYSTEM_PREFIX } from "./core/system-run.js";
 import { roleOf } from "./core/workload-ids.js";
 import { readMemory, workloadsFolder } from "./disk/agent-folder.js";
@@ -10,7 +11,6 @@ import { type SystemServices, startSystemServices } from "./system/services.js";
 import type { WorkloadStatus, Workloads } from "./workload/contract.js";
 import { openWorkloads, type WorkloadOptions } from "./workload/workloads.js";
 
-const DEFAULT_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 30_000 };
 const TASK_STOP: StopRule = { signal: "SIGTERM", timeoutMs: 10_000 };
 const LOOK_EVERY_MS = 20;
 

@@ -1,15 +1,9 @@
 // The `${NAME}` references in a service's or a task's own variables.
-import { isDeepEqual, mapValues } from "remeda";
+import { mapValues } from "remeda";
 import { InputError } from "./errors.js";
 import { didYouMean } from "./text.js";
 
 export type Variables = Readonly<Record<string, string>>;
-
-export interface StoredEnv {
-  readonly env: Variables;
-  /** True: `env` is as it was written. Absent: it is literal, except that Ballast's own variables are filled in. */
-  readonly envReferences?: true | undefined;
-}
 
 /** All that a workload gets of its agent's environment. */
 export const INHERITED_NAMES = ["PATH", "LANG", "LC_ALL", "TZ"];
@@ -28,26 +22,6 @@ export class BadReference extends InputError {
   ) {
     super(`env.${variable}: ${problem}`);
   }
-}
-
-function respelt(env: Variables, count: (dollars: number, name: string) => number): Variables {
-  return mapValues(env, (value) =>
-    value.replace(
-      DOLLARS_AND_BRACE,
-      (whole, dollars: string, name = "") => "$".repeat(count(dollars.length, name)) + whole.slice(dollars.length),
-    ),
-  );
-}
-
-/** The variables as one would write them. `givenNames` are Ballast's own. */
-export function writtenEnv({ env, envReferences }: StoredEnv, givenNames: readonly string[]): Variables {
-  return envReferences ? env : respelt(env, (dollars, name) => 2 * dollars - Number(givenNames.includes(name)));
-}
-
-/** Literal wherever that means the same, so that one meaning has one record, and equal records restart nothing. */
-export function storedEnv(written: Variables, givenNames: readonly string[]): StoredEnv {
-  const literal = { env: respelt(written, (dollars) => Math.ceil(dollars / 2)) };
-  return isDeepEqual(writtenEnv(literal, givenNames), written) ? literal : { env: written, envReferences: true };
 }
 
 function own(variables: Variables, name: string): string | undefined {

@@ -1,62 +1,31 @@
-import { previewEnv, type StoredEnv, type Variables, writtenEnv } from "./env.js";
+import { previewEnv, type Variables } from "./env.js";
 import { InputError } from "./errors.js";
-import type { Resources } from "./resources.js";
 
 export interface StopRule {
   readonly signal: string;
   readonly timeoutMs: number;
 }
 
-/** The long-lived process that runs in each of a tenant's units. */
-export interface ServiceSpec extends StoredEnv {
-  readonly command: readonly string[];
-  /** Absent: the whole unit. */
-  readonly memoryMb?: number | undefined;
-  readonly keepData: boolean;
-  readonly user?: string | undefined;
-  /** Run once, on an empty DATA_DIR. */
-  readonly init?: readonly string[] | undefined;
-  /** Exits 0 once the service can be used. */
-  readonly ready?: readonly string[] | undefined;
-  readonly readyTimeoutMs: number;
-  readonly stop: StopRule;
-  /** Names of ports besides PORT. */
+interface NamedPorts {
   readonly ports: readonly string[];
 }
 
 const GRANT_NAMES = ["MEMORY_MB", "HEAP_MB", "TENANT", "UNIT_ID", "UNIT_INDEX"];
 
 /** What is filled in where `${NAME}` stands in a service's arguments. */
-export function variableNamesOf({ ports }: Pick<ServiceSpec, "ports">): string[] {
+export function variableNamesOf({ ports }: NamedPorts): string[] {
   return ["HOST", "PORT", "DATA_DIR", ...GRANT_NAMES, ...ports.map((name) => `PORT_${name.toUpperCase()}`)];
 }
 
-export function taskVariableNamesOf(beside: ServiceSpec | undefined): string[] {
+export function taskVariableNamesOf(beside: NamedPorts | undefined): string[] {
   return [...(beside ? variableNamesOf(beside) : GRANT_NAMES), "TASK_ID"];
 }
 
-export function writtenServiceEnv(service: ServiceSpec): Variables {
-  return writtenEnv(service, variableNamesOf(service));
-}
-
-export function previewServiceEnv(service: ServiceSpec, beneath: Variables = {}): Variables {
-  return previewEnv(writtenServiceEnv(service), variableNamesOf(service), beneath);
-}
-
-/** One entry of a tenants file. What is absent of its shape stays as it is on a tenant that was made in SQL. */
-export interface TenantSpec {
-  readonly name: string;
-  readonly size?: Resources | undefined;
-  /** Per zone. */
-  readonly units?: number | undefined;
-  readonly zones?: readonly string[] | undefined;
-  readonly service?: ServiceSpec | undefined;
-  /** The Unix user of its tasks, and of its service unless that names its own. */
-  readonly user?: string | undefined;
-  /** Its own values for the task parameters. */
-  readonly parameters: Readonly<Record<string, string>>;
-  readonly pinned: boolean;
-  readonly runsOn?: readonly string[] | undefined;
+export function previewServiceEnv(
+  service: NamedPorts & { readonly env: Variables },
+  beneath: Variables = {},
+): Variables {
+  return previewEnv(service.env, variableNamesOf(service), beneath);
 }
 
 export const NAME_PATTERN = /^[\p{L}\p{N}_][\p{L}\p{N}_.$-]{0,62}$/u;

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fillEnv, storedEnv, writtenEnv } from "../../src/model/env.js";
+import { fillEnv } from "../../src/model/env.js";
+import { escapedService } from "../../src/model/format-1-env.js";
 
 const GIVEN = { HOST: "h", PORT: "1" };
-const NAMES = Object.keys(GIVEN);
 const fill = (env) => fillEnv(env, GIVEN, { PATH: "/bin" });
 
 test.each([
@@ -44,16 +44,9 @@ test("the longest chain that a file can hold is filled in", () => {
 const pieces = fc.constantFrom("$", "$", "{", "}", "${", "HOST", "${HOST}", "${PATH}", "${B}", "a", ":-");
 const value = fc.array(pieces, { maxLength: 8 }).map((parts) => parts.join(""));
 
-test("a literal record keeps its meaning, and its export is stored as the same record", () => {
+test("a value of format 1, in which only Ballast's own variables were filled in, keeps its meaning", () => {
   const holds = fc.property(value, (A) => {
-    const written = writtenEnv({ env: { A, B: "b" } }, NAMES);
-    expect(fill(written).A).toBe(A.replaceAll("${HOST}", "h"));
-    expect(storedEnv(written, NAMES)).toEqual({ env: { A, B: "b" } });
+    expect(fill(escapedService({ env: { A, B: "b" }, ports: [] }).env).A).toBe(A.replaceAll("${HOST}", "h"));
   });
-  fc.assert(holds, { seed: 1, numRuns: 2000 });
-});
-
-test("whatever is written is exported as it was written", () => {
-  const holds = fc.property(value, (A) => void expect(writtenEnv(storedEnv({ A }, NAMES), NAMES)).toEqual({ A }));
   fc.assert(holds, { seed: 1, numRuns: 2000 });
 });

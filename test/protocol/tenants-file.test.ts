@@ -33,7 +33,7 @@ test("a file is read whole, and what is printed from it reads back the same", as
       name: "acme",
       size: { milliCpu: 500, maxMilliCpu: 2000, memoryMb: 1536, logDiskMb: 0, dataDiskMb: 10_240 },
       units: 2,
-      runsOn: ["ssd"],
+      servers: ["ssd"],
       service: { memoryMb: 256, keepData: false, stop: { signal: "SIGINT", timeoutMs: 5000 }, ports: ["admin"] },
     },
   ]);

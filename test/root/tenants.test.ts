@@ -30,7 +30,7 @@ test("a dry run lists each restart, and stores nothing", () => {
   const tenants = [tenantSpec("db", { units: 2, command: "serve2" })];
   const { changes } = scene.root.root!.execute(scene.clock.now, (state) => apply(state, { tenants }), { dryRun: true });
   expect(changes.map(({ message }) => message)).toEqual([
-    "change service.command",
+    "change service.command (needs a restart)",
     `restart unit 1001 on ${scene.address(1)}`,
     `restart unit 1002 on ${scene.address(2)}`,
   ]);
@@ -128,9 +128,9 @@ test("a stopped unit keeps its data and its room, and each unit keeps its index"
 
 test("a tenant runs only on the servers that it lists", () => {
   const scene = new Scene(3);
-  expect(scene.tenant("db", {}, { runsOn: [scene.address(3)] })[0].server).toBe(scene.address(3));
-  expect(() => scene.tenant("db", { units: 2 }, { runsOn: [scene.address(3)] })).toThrow("no server in zone z1");
-  expect(() => scene.tenant("db", {}, { runsOn: [scene.address(1)] })).toThrow("which is not among its servers");
+  expect(scene.tenant("db", {}, { servers: [scene.address(3)] })[0].server).toBe(scene.address(3));
+  expect(() => scene.tenant("db", { units: 2 }, { servers: [scene.address(3)] })).toThrow("no server in zone z1");
+  expect(() => scene.tenant("db", {}, { servers: [scene.address(1)] })).toThrow("which is not among its servers");
 });
 
 test("the file and changes made elsewhere do not undo each other", () => {

@@ -1,5 +1,5 @@
 import { AgentCore } from "../../src/agent/core/agent-core.js";
-import type { AgentAction, AgentEvent, AgentMemory, Stamp } from "../../src/agent/core/vocabulary.js";
+import type { AgentAction, AgentEvent, AgentMemory, Finding, Stamp } from "../../src/agent/core/vocabulary.js";
 import type { Ending } from "../../src/model/ending.js";
 import type { HostOrder, TaskOrder } from "../../src/protocol/agent/orders.js";
 import { statusSchema, type TrashEntry } from "../../src/protocol/agent/reports.js";
@@ -22,6 +22,7 @@ export interface Process {
   readonly startedAt: number;
   readonly order: HostOrder | TaskOrder;
   ending?: Ending;
+  probedFor?: HostOrder;
 }
 
 /** One life of an agent's process. A crash loses all of this, and none of the machine. */
@@ -46,7 +47,7 @@ export class Machine {
   readonly folders = new Map<number, Folder>();
   readonly trash = new Map<string, { entry: TrashEntry; data: number }>();
   readonly processes = new Map<string, Process>();
-  private memory: AgentMemory | undefined;
+  memory: AgentMemory | undefined;
   diskIsLow = false;
   private disks = 0;
   private incarnation = 0;
@@ -171,6 +172,21 @@ export class Machine {
     }
   }
 
+  /** A later probe of the same process replaces it. */
+  private probe(agent: AgentRun, process: Process, order: HostOrder) {
+    const { command, ready } = order.service;
+    process.probedFor = order;
+    const look = () => {
+      if (process.ending || process.probedFor !== order || command[0] === "hang") return;
+      const found = (finding: Finding) => this.tell({ type: "probed", workloadId: process.id, finding });
+      if (command[0] === "astray") return found({ kind: "elsewhere", detail: "it listens elsewhere" });
+      if (ready?.[0] !== "false") return found({ kind: "ready" });
+      found({ kind: "unready", detail: "its ready command exited with status 1" });
+      this.later(agent, 1000, look);
+    };
+    this.later(agent, this.world.clock.between(30, 600), look);
+  }
+
   private perform(agent: AgentRun, action: AgentAction) {
     const { world } = this;
     const { clock } = world;
@@ -189,16 +205,7 @@ export class Machine {
     } else if (action.type === "startChore") runChore(this, agent, action.unitId, action.chore);
     else if (action.type === "abortChore") agent.chores.get(`${action.slot} ${action.unitId}`)?.abort();
     else if (action.type === "probe") {
-      const finding =
-        action.order.service.command[0] === "astray"
-          ? ({ kind: "elsewhere", detail: "it listens elsewhere" } as const)
-          : ({ kind: "ready" } as const);
-      const becomesReady = () => process && !process.ending && action.order.service.command[0] !== "hang";
-      this.later(
-        agent,
-        clock.between(30, 600),
-        () => becomesReady() && this.tell({ type: "probed", workloadId: action.workloadId, finding }),
-      );
+      if (process) this.probe(agent, process, action.order);
     } else if (action.type === "launchTask") {
       this.spawn(action.workloadId, action.order);
       this.later(agent, 5, () => this.tell({ type: "launched", workloadId: action.workloadId }));

@@ -1,6 +1,6 @@
 // What operators do to a cluster, at random.
 import { NO_RESOURCES } from "../../src/model/resources.js";
-import type { TenantSpec } from "../../src/model/tenant.js";
+import type { TenantSpec } from "../../src/protocol/files/tenants-file.js";
 import { apply } from "../../src/root/core/commands/apply.js";
 import { setParameters } from "../../src/root/core/commands/parameters.js";
 import { drain, maintain, removeServer, undrain } from "../../src/root/core/commands/servers.js";
@@ -13,6 +13,7 @@ import { taskNumbered, tenantNamed } from "../../src/root/core/state/look-up.js"
 import type { RootState } from "../../src/root/core/state/state.js";
 import { stopTask, TASK_STOP } from "../../src/root/core/tasks/lifecycle.js";
 import { submitTask } from "../../src/root/core/tasks/submit.js";
+import { tenantSpecView } from "../../src/root/views/settings.js";
 import type { World } from "./world.js";
 
 /** A tenant's name says what it is: `db` keeps data, `web` is disposable, `batch` has no service. */
@@ -61,10 +62,17 @@ export function operate(world: World) {
     serviceMb: clock.pick([512, 1024]),
   });
   const whole = { ...changed, service: changed.service && { ...changed.service, memoryMb: undefined } };
+  const retune = (state: RootState) => {
+    const spec = tenantSpecView(state, tenantNamed(state, tenant));
+    const stop = { signal: yes ? "SIGINT" : "SIGTERM", timeoutMs: 3000 };
+    const ready = clock.pick([undefined, ["true"], ["true"], ["false"]]);
+    return applying({ ...spec, service: spec.service && { ...spec.service, stop, ready } })(state);
+  };
   const choices: [weight: number, name: string, command: (state: RootState) => unknown][] = [
     [12, `migrate ${unit} ${address}`, (state) => migrate(state, unit, address)],
     [4, `cancel ${moving}`, (state) => cancelMigration(state, moving)],
     [3, `apply ${tenant}`, applying(yes ? changed : whole)],
+    [2, `apply live keys to ${tenant}`, retune],
     [1, `drop ${tenant}`, (state) => dropTenant(state, tenantNamed(state, tenant), "remove")],
     [2, `drain ${address}`, (state) => drain(state, [address], { remove: false })],
     [3, `undrain ${address}`, (state) => undrain(state, [address])],

@@ -93,13 +93,13 @@ function heal(world: World) {
 function mendCommands({ root }: World) {
   for (const { id, name, serviceId } of root.root ? root.state.tenants.all() : []) {
     const { spec } = root.state.services.find(serviceId) ?? {};
-    if (!spec || spec.command[0]?.startsWith("serve")) continue;
+    if (!spec || (spec.command[0]?.startsWith("serve") && spec.ready?.[0] !== "false")) continue;
     root.ask(
       applying({
         ...tenantSpec(name),
         size: undefined,
         units: root.state.poolsOfTenant.first(id)?.unitCount,
-        service: { ...spec, command: ["serve"] },
+        service: { ...spec, command: ["serve"], ready: undefined },
       }),
     );
   }

@@ -125,12 +125,16 @@ export class AgentCore {
       this.unit(unitId).service.ports = ports;
     }
     const wereReady = new Set(memory?.units.map((unit) => unit.readyWorkloadId));
+    const wereRechecking = new Set(memory?.units.map((unit) => unit.rechecking && unit.readyWorkloadId));
     // Ended launches go first, so that the one still running is the one that a unit is left with.
     for (const { id, startedAt, pid, ending } of workloads.toSorted((a, b) => Number(!a.ending) - Number(!b.ending))) {
       const role = roleOf(id);
       if (role?.kind === "service") {
         const launch = { workloadId: id, revision: role.revision, startedAt, exists: false, ready: wereReady.has(id) };
-        this.unit(role.unitId).service.launch = launch;
+        this.unit(role.unitId).service.launch = {
+          ...launch,
+          recheckedAt: wereRechecking.has(id) ? world.now : undefined,
+        };
         if (launch.ready) this.unit(role.unitId).service.ready();
       } else if (role) this.task(role.taskId);
       this.hear({ type: "launched", workloadId: id, pid }, world);

@@ -1,5 +1,5 @@
 // What is made of the findings about one launch of a service.
-import type { ServiceSpec } from "../../model/tenant.js";
+import type { ServiceSpec } from "../../protocol/files/settings.js";
 import type { Finding } from "./vocabulary.js";
 
 /** A service may open another port first, as a JVM does for its debugger, and PORT a little later. */

@@ -1,8 +1,10 @@
+import { isDeepEqual } from "remeda";
 import type { Ending } from "../../model/ending.js";
 import { formatDuration } from "../../model/quantities.js";
 import { describeForcedKill } from "../../model/stopping.js";
 import type { StopRule } from "../../model/tenant.js";
 import type { HostOrder } from "../../protocol/agent/orders.js";
+import type { ServiceSpec } from "../../protocol/files/settings.js";
 import { Readiness } from "./readiness.js";
 import type { Finding, Ports, Surroundings } from "./vocabulary.js";
 
@@ -21,10 +23,12 @@ export interface Launch {
   pid?: number | undefined;
   ready: boolean;
   /** Set once it is being probed. */
-  readiness?: Readiness;
+  readiness?: Readiness | undefined;
+  /** When it got a `ready` command that has not passed since. That is tried even on a launch that is ready. */
+  recheckedAt?: number | undefined;
   /** Stays set after a gentle stop that has not worked. */
   signalled?: boolean;
-  stopping?: { readonly deadline: number; force: boolean } | undefined;
+  stopping?: { readonly since: number; force: boolean } | undefined;
   killed?: boolean;
   /** Why the agent gave up on it. */
   verdict?: string;
@@ -75,9 +79,25 @@ export class ServiceKeeper {
     this.lastFailure = undefined;
   }
 
+  /** Takes in changed settings. What failed under the old ones is tried again at once. */
+  changed(world: Surroundings, before: ServiceSpec, after: ServiceSpec): void {
+    if (!isDeepEqual(before, after)) this.startAfresh();
+    if (!this.launch || isDeepEqual(before.ready, after.ready)) return;
+    this.launch.readiness = undefined;
+    this.launch.recheckedAt = world.now;
+  }
+
+  get isRechecking(): boolean {
+    return this.launch?.ready === true && this.launch.recheckedAt !== undefined;
+  }
+
   probed(finding: Finding, now: number): void {
-    this.launch?.readiness?.hear(finding, now);
-    if (finding.kind === "ready") this.ready();
+    const { launch } = this;
+    if (!launch?.readiness) return;
+    launch.readiness.hear(finding, now);
+    if (finding.kind !== "ready") return;
+    launch.recheckedAt = undefined;
+    this.ready();
   }
 
   ended(world: Surroundings, ending: Ending, meantToRun: boolean, rule: StopRule | undefined): void {
@@ -109,11 +129,11 @@ export class ServiceKeeper {
     if (!launch?.exists) return false;
     if (!launch.stopping) {
       launch.signalled = true;
-      launch.stopping = { deadline: world.now + rule.timeoutMs, force };
+      launch.stopping = { since: world.now, force };
       world.act({ type: "signal", workloadId: launch.workloadId, signal: rule.signal });
     }
     launch.stopping.force = force;
-    if (world.now < launch.stopping.deadline) return false;
+    if (world.now < launch.stopping.since + rule.timeoutMs) return false;
     if (force) this.kill(world, launch);
     return !force;
   }
@@ -128,7 +148,8 @@ export class ServiceKeeper {
       return;
     }
     // One that counted as ready without PORT may yet listen elsewhere, so an adopted one is looked at again.
-    if (!launch.ready || !order.service.ready) this.awaitReadiness(world, launch, order, watchedSince);
+    if (!launch.ready || !order.service.ready || this.isRechecking)
+      this.awaitReadiness(world, launch, order, watchedSince);
   }
 
   private awaitReadiness(world: Surroundings, launch: Launch, order: HostOrder, watchedSince: number): void {
@@ -137,7 +158,8 @@ export class ServiceKeeper {
     if (!launch.readiness) world.act({ type: "probe", workloadId, order });
     launch.readiness ??= new Readiness();
     const { readiness } = launch;
-    const isOverdue = !launch.ready && world.now >= Math.max(startedAt, watchedSince) + readyTimeoutMs;
+    const isOverdue =
+      !launch.ready && world.now >= Math.max(startedAt, watchedSince, launch.recheckedAt ?? 0) + readyTimeoutMs;
     if (readiness.turnsUnreachable(world.now, isOverdue)) {
       launch.ready = false;
       const key = `unreachable-${world.uniqueSuffix()}`;

@@ -2,7 +2,8 @@ import { type Chore, type Slot, type Surroundings, slotOf } from "./vocabulary.j
 
 /** Two chores with the same purpose: the one that is running need not make way for the other. */
 function purposeOf(chore: Chore | undefined): string {
-  if (chore?.kind === "create") return `create ${chore.order.dataId} ${chore.order.revision}`;
+  if (chore?.kind === "create")
+    return `create ${chore.order.dataId} ${chore.order.revision} ${JSON.stringify(chore.order.service.init)}`;
   return chore && "move" in chore ? `${chore.kind} ${chore.move.migrationId}` : String(chore?.kind);
 }
 

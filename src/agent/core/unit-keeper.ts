@@ -68,6 +68,7 @@ export class UnitKeeper {
             listed: this.listed,
             restarts,
             readyWorkloadId: launch?.ready ? launch.workloadId : undefined,
+            rechecking: this.service.isRechecking || undefined,
             ports: launch?.ready ? this.service.ports : undefined,
           },
         ]
@@ -85,6 +86,7 @@ export class UnitKeeper {
     const revisionOf = (of: UnitOrder | undefined): number | undefined =>
       of?.intent === "discard" ? undefined : of?.revision;
     if (before?.intent !== order.intent || revisionOf(before) !== revisionOf(order)) this.service.startAfresh();
+    if (before && "service" in before && "service" in order) this.service.changed(world, before.service, order.service);
   }
 
   ended(world: Surroundings, ending: Ending): void {
@@ -146,7 +148,8 @@ export class UnitKeeper {
     if (!order) return [];
     const { ports, failedStarts, restarts, lastFailure } = service;
     const detail = this.lostRecord(order) ?? service.launch?.readiness?.detail ?? lastFailure;
-    const health = { state: this.stateUnder(order), detail, pid: service.launch?.pid, ports, failedStarts, restarts };
+    const [state, rechecking] = [this.stateUnder(order), service.isRechecking || undefined];
+    const health = { state, detail, pid: service.launch?.pid, ports, failedStarts, restarts, rechecking };
     if (order.intent === "discard") return [{ unitId, generation: order.generation, health, hasData: false }];
     const hasData = holdsOrderedData(this.stamp, order);
     const restored = this.isRestoring(order) ? undefined : order.restore;

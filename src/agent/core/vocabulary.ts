@@ -113,6 +113,7 @@ export interface UnitMemory {
   readonly listed: boolean;
   /** The launch that has been ready, so that adopting it does not put it on trial again. */
   readonly readyWorkloadId?: string | undefined;
+  readonly rechecking?: boolean | undefined;
   /** Those of that launch, in case ports.json is lost. */
   readonly ports?: Ports | undefined;
   readonly restarts: number;

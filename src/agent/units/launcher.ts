@@ -81,7 +81,7 @@ export class Launcher {
     if (beside && data && !this.isServing(unitId)) await this.handOverData(beside);
     const ofService = beside && serviceVariables(host, await ports.current(beside), folders.dataOf(unitId));
     const given = { ...ofService, ...grantVariables(order), TASK_ID: String(order.taskId) };
-    const envs = beside ? [beside.service, order] : [order];
+    const envs = beside ? [beside.service.env, order.env] : [order.env];
     const invocation = invocationOf({ command: order.command, envs, given, memoryMb, heapMb }, account);
     const limits = { limitMb: memoryMb, unit: { id: unitId, ...order.cpu } };
     return workloads.launch({
@@ -146,7 +146,10 @@ export class Launcher {
     const { unitId, service, memoryMb, heapMb, cpu } = order;
     const cwd = this.parts.folders.dataOf(unitId);
     const given = { ...serviceVariables(this.parts.host, ports, cwd), ...grantVariables(order) };
-    const invocation = invocationOf({ command, envs: [service], given, memoryMb, heapMb }, await this.accountOf(order));
+    const invocation = invocationOf(
+      { command, envs: [service.env], given, memoryMb, heapMb },
+      await this.accountOf(order),
+    );
     return {
       ...invocation,
       id,

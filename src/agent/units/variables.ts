@@ -1,8 +1,10 @@
 // Ballast's own variables, and how they and a tenant's are filled in.
+
 import { withHeap } from "../../memory/heap.js";
-import { fillEnv, INHERITED_NAMES, type StoredEnv, type Variables, writtenEnv } from "../../model/env.js";
-import { previewServiceEnv, type ServiceSpec } from "../../model/tenant.js";
+import { fillEnv, INHERITED_NAMES, type Variables } from "../../model/env.js";
+import { previewServiceEnv } from "../../model/tenant.js";
 import type { HostOrder, TaskOrder } from "../../protocol/agent/orders.js";
+import type { ServiceSpec } from "../../protocol/files/settings.js";
 import type { Ports } from "../core/vocabulary.js";
 
 export function inheritedVariables(): Variables {
@@ -38,7 +40,7 @@ export function searchPathOf(service: ServiceSpec): string | undefined {
 export interface Unfilled {
   readonly command: readonly string[];
   /** The tenant's own variables, each over the one before. They stay out of arguments, where any user could read them. */
-  readonly envs: readonly StoredEnv[];
+  readonly envs: readonly Variables[];
   readonly given: Variables;
   readonly memoryMb: number;
   readonly heapMb: number;
@@ -50,7 +52,7 @@ export function fillIn(
   account: Variables,
 ): { command: readonly string[]; env: Variables } {
   let env = { ...inheritedVariables(), ...account, ...given };
-  for (const stored of envs) env = { ...env, ...fillEnv(writtenEnv(stored, Object.keys(given)), given, env) };
+  for (const own of envs) env = { ...env, ...fillEnv(own, given, env) };
   // These names alone, so that a shell script's own variables pass through.
   const fillWord = (word: string): string =>
     word.replace(/\$\{(\w+)\}/g, (whole, name: string) => (Object.hasOwn(given, name) ? (given[name] ?? "") : whole));

@@ -1,7 +1,9 @@
 // What the root service leaves with each agent. The agent only keeps it, and hands it back to a root service whose
 // store has gone back in time, which then makes its records true again.
+
 import { z } from "zod";
 import { NAME_PATTERN } from "../../model/tenant.js";
+import { settingsSchema } from "../files/settings.js";
 import { count, list, resourcesSchema, texts } from "../model-schemas.js";
 
 /** The point in the store's history at which orders were made. */
@@ -14,13 +16,15 @@ export type Provenance = z.infer<typeof provenanceSchema>;
 
 const named = z.object({ id: count, name: z.string(), modifiedAt: z.number() });
 
+/** Which of a tenant's settings these are, and when and by whose token they were made. */
+const revision = z.object({ number: count, at: z.number(), by: z.string().optional() });
+export type Revision = z.infer<typeof revision>;
+
 const tenantMemo = named.extend({
   name: z.string().regex(NAME_PATTERN),
+  settings: settingsSchema,
+  revision,
   serviceId: count.optional(),
-  user: z.string().optional(),
-  parameters: texts,
-  pinned: z.boolean(),
-  runsOn: list(z.string()).optional(),
   restarts: count,
 });
 export type TenantMemo = z.infer<typeof tenantMemo>;

@@ -1,24 +1,11 @@
 // What the root service tells an agent. Absence is no order: a unit that is not listed is left as it is.
+
 import { z } from "zod";
+import { serviceSchema, stopRule } from "../files/settings.js";
 import { count, list, texts } from "../model-schemas.js";
 import { memoSchema } from "./memo.js";
 
 const words = list(z.string());
-const storedEnv = { env: texts, envReferences: z.literal(true).optional() };
-const stopRule = z.object({ signal: z.string(), timeoutMs: z.number() });
-
-const service = z.object({
-  command: words,
-  memoryMb: count.optional(),
-  keepData: z.boolean(),
-  ...storedEnv,
-  user: z.string().optional(),
-  init: words.optional(),
-  ready: words.optional(),
-  readyTimeoutMs: z.number(),
-  stop: stopRule,
-  ports: words,
-});
 
 const cpuShare = z.object({ milliCpu: count, maxMilliCpu: count });
 export type CpuShare = z.infer<typeof cpuShare>;
@@ -53,7 +40,8 @@ const hostOrder = grant.extend({
   generation: count,
   /** Rises when the service must start afresh. */
   revision: count,
-  service,
+  /** Its live keys may change within one revision. */
+  service: serviceSchema,
   /** The service starts only on a folder that is stamped with this. */
   dataId: z.string(),
   /** What to do without such a folder: make it, report the data as missing, or nothing. */
@@ -69,7 +57,7 @@ const discardOrder = z.object({
   intent: z.literal("discard"),
   unitId: count,
   generation: count,
-  stop: stopRule,
+  stop: stopRule.kept,
   toTrash: z.boolean(),
   reason: z.string(),
   tenant: z.string().optional(),
@@ -84,7 +72,7 @@ export type UnitOrder = z.infer<typeof unitOrderSchema>;
 const taskOrder = grant.extend({
   taskId: count,
   command: words,
-  ...storedEnv,
+  env: texts,
   user: z.string().optional(),
   /** True when it gets the service's HOST, PORT, DATA_DIR and environment. */
   besideService: z.boolean(),
@@ -95,7 +83,7 @@ const taskOrder = grant.extend({
   /** True when a tenant token sent it, so that it runs only where it is kept apart. */
   fromTenant: z.boolean().optional(),
   /** Present once it is to end: the signal first, then force. */
-  stop: stopRule.optional(),
+  stop: stopRule.kept.optional(),
 });
 export type TaskOrder = z.infer<typeof taskOrder>;
 

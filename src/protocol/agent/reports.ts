@@ -45,6 +45,8 @@ const serviceHealth = z.object({
   ports: z.record(z.string(), count).optional(),
   /** Starts in a row that never became ready. */
   failedStarts: count,
+  /** True while it runs with a new `ready` command that has yet to pass. `detail` says if that fails. */
+  rechecking: z.boolean().optional(),
   restarts: count,
 });
 export type ServiceHealth = z.infer<typeof serviceHealth>;

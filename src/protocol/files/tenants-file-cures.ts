@@ -7,12 +7,14 @@ export const FILE_CURES = {
   "unit units service": "it belongs to a tenant, so indent it under tenants: and a name",
 };
 
-export const TENANT_CURES = {
-  "cpu maxcpu memory datadisk logdisk resources": "sizes go under unit, like unit: { cpu: 1, memory: 512M }",
-  "command env environment init ready readytimeout keepdata stop ports": "it goes under service",
-  "replicas count instances scale": "write units",
-  image: NO_IMAGES,
-};
+export function tenantCures(serviceKeys: readonly string[]): Record<string, string> {
+  return {
+    "cpu maxcpu memory datadisk logdisk resources": "sizes go under unit, like unit: { cpu: 1, memory: 512M }",
+    [`environment ${serviceKeys.join(" ").toLowerCase()}`]: "it goes under service",
+    "replicas count instances scale": "write units",
+    image: NO_IMAGES,
+  };
+}
 
 export const SERVICE_CURES = {
   "args cmd entrypoint": "the program and its arguments are one list, command",

@@ -35,7 +35,7 @@ async function issue(
 
 function warningsFor(state: RootState, { tenantId }: TokenRecord): string[] {
   const tenant = state.tenants.find(tenantId);
-  const users = [tenant?.user, state.services.find(tenant?.serviceId)?.spec.user];
+  const users = [tenant?.settings.user, tenant?.settings.service?.user];
   if (!tenant || !users.includes("root")) return [];
   return [`tenant ${tenant.name} has \`user: root\`, so this token can do anything on its servers`];
 }

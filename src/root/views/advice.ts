@@ -17,7 +17,7 @@ function highest(values: readonly (number | undefined)[]): number {
 }
 
 function serviceAdvice(state: RootState, tenant: TenantRecord, query: Query): AdviceView[] {
-  const command = state.services.find(tenant.serviceId)?.spec.command;
+  const command = tenant.settings.service?.command;
   if (!command) return [];
   const units = unitsOfTenant(state, tenant.id);
   const stored = state.serviceHistories.find(tenant.id);
@@ -56,7 +56,7 @@ function taskAdvice(
   { command, askedMb, runs }: TaskHistoryRecord,
   query: Query,
 ): AdviceView {
-  const rules = requestRulesOf(state.settingsOf(tenant));
+  const rules = requestRulesOf(state.parametersOf(tenant));
   const measured = { reservedMb: grantMb(askedMb, rules), peakMb: highest(runs.map((run) => run.peakMb)) };
   const killedAtMb = highest(runs.map((run) => run.killedAtMb));
   const advice = adviseSize({ ...measured, killedAtMb, enoughHistory: runs.length >= query.minRuns });

@@ -1,6 +1,6 @@
 import { PARAMETER_NAMES, PARAMETERS } from "../../model/parameters.js";
-import type { TenantSpec } from "../../model/tenant.js";
 import type { ParameterView } from "../../protocol/api/views.js";
+import type { TenantSpec } from "../../protocol/files/tenants-file.js";
 import { shapeOf } from "../core/commands/tenant-shape.js";
 import type { TenantRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
@@ -13,9 +13,7 @@ export function parametersView(state: RootState): ParameterView[] {
 }
 
 export function tenantSpecView(state: RootState, tenant: TenantRecord): TenantSpec {
-  const { name, user, parameters, pinned, runsOn } = tenant;
-  const service = state.services.find(tenant.serviceId)?.spec;
-  return { name, ...shapeOf(state, tenant), service, user, parameters, pinned, runsOn };
+  return { name: tenant.name, ...shapeOf(state, tenant), ...tenant.settings };
 }
 
 export function tenantSpecsView(state: RootState): TenantSpec[] {

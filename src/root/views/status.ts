@@ -14,7 +14,7 @@ import { declaredBookAt, declaredBooksIn, statusOf } from "../core/state/ledger.
 import { keepsData, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
 import type { ServerRecord, TenantRecord, UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
-import { isOutdated, rolloutBlocker, rolloutHalt } from "../core/units/rollout.js";
+import { isBehind, rolloutBlocker, rolloutHalt } from "../core/units/rollout.js";
 import { balancerIdleReason, isDrainAlive } from "../core/zones/planning.js";
 import type { RootService } from "../root-service.js";
 import { readInSlices, visitInSteps } from "../slices.js";
@@ -101,7 +101,7 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
 }
 
 function rolloutOf(state: RootState, tenant: TenantRecord, units: readonly UnitRecord[]): TenantView["rollout"] {
-  const outdatedUnits = units.filter((unit) => isOutdated(state, tenant, unit)).length;
+  const outdatedUnits = units.filter((unit) => isBehind(state, tenant, unit)).length;
   if (outdatedUnits === 0) return undefined;
   return { outdatedUnits, waitingOn: rolloutBlocker(state, tenant)?.id, halted: rolloutHalt(state, tenant) };
 }

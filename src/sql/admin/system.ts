@@ -3,6 +3,7 @@ import { InputError } from "../../model/errors.js";
 import { checkSetting, PARAMETER_NAMES, PARAMETERS } from "../../model/parameters.js";
 import { didYouMean } from "../../model/text.js";
 import { setParameters } from "../../root/core/commands/parameters.js";
+import { reviseSettings } from "../../root/core/commands/revisions.js";
 import { cancelMigration } from "../../root/core/moves/manual.js";
 import { INERT_PARAMETERS, setInertParameter } from "../../root/core/oceanbase/parameters.js";
 import * as Servers from "../../root/core/oceanbase/servers.js";
@@ -19,14 +20,12 @@ function setForTenants(state: RootState, typedName: string, value: string, targe
   const isRebalance = name === "enable_rebalance";
   if (!isRebalance && !PARAMETERS[name].perTenant) throw unsupported(`TENANT on the cluster's parameter ${name}`);
   if (/^all_meta$/i.test(target)) return [warning("META tenants have no parameters in Ballast, so nothing was set")];
-  for (const { id, options, parameters } of /^all(_user)?$/i.test(target)
-    ? state.tenants.all()
-    : [tenantNamed(state, target)]) {
-    const patch = isRebalance
-      ? { options: { ...options, ENABLE_REBALANCE: value } }
-      : { parameters: { ...parameters, [name]: value } };
-    const tenant = state.tenants.update(id, patch);
-    requestRulesOf(state.settingsOf(tenant), tenant.name);
+  for (const before of /^all(_user)?$/i.test(target) ? state.tenants.all() : [tenantNamed(state, target)]) {
+    const { id, options, settings } = before;
+    const tenant = isRebalance
+      ? state.tenants.update(id, { options: { ...options, ENABLE_REBALANCE: value } })
+      : reviseSettings(state, before, { ...settings, parameters: { ...settings.parameters, [name]: value } });
+    requestRulesOf(state.parametersOf(tenant), tenant.name);
   }
   state.record({ kind: "set_parameter", message: `set ${name} to ${value} for tenant ${target}` });
   return isRebalance

@@ -21,11 +21,12 @@ interface Listed {
   readonly zone?: string;
 }
 
-function settingsOf(state: RootState, tenant?: TenantRecord): Setting[] {
+function parametersOf(state: RootState, tenant?: TenantRecord): Setting[] {
   const own = PARAMETER_NAMES.map((name) => {
     const { default: initial, about: info, perTenant, parse } = PARAMETERS[name];
     const isRebalance = name === "enable_rebalance";
-    const ofTenant = isRebalance && tenant ? (tenant.options.ENABLE_REBALANCE ?? "true") : tenant?.parameters[name];
+    const ofTenant =
+      isRebalance && tenant ? (tenant.options.ENABLE_REBALANCE ?? "true") : tenant?.settings.parameters[name];
     const shown = (text: string): string => (parse === parseSwitch ? (parseSwitch(text) ? "True" : "False") : text);
     const value = shown(ofTenant ?? state.parameters.find(name)?.text ?? initial);
     return { name, value, initial: shown(initial), info, perTenant: perTenant || isRebalance };
@@ -41,7 +42,7 @@ function settingsOf(state: RootState, tenant?: TenantRecord): Setting[] {
 /** One row for each server, as in OceanBase; a cluster that has none yet still shows its parameters. */
 function listed(state: RootState, tenant?: TenantRecord): Listed[] {
   const servers = state.servers.all();
-  return settingsOf(state, tenant).flatMap((setting): Listed[] =>
+  return parametersOf(state, tenant).flatMap((setting): Listed[] =>
     servers.length > 0 ? servers.map(({ address, node }) => ({ setting, address, zone: node.zone })) : [{ setting }],
   );
 }

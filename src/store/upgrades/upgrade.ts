@@ -1,15 +1,17 @@
 // Brings records of an earlier format up to date. A step stays as it was released, so it imports none of today's code.
+
 import type { Change } from "../../model/change.js";
 import { FORMAT_VERSION } from "../../model/format.js";
 import type { RootIdentity } from "../../model/roots.js";
 import type { Claim, Store } from "../store.js";
 import { sayWhoIsApart } from "./format-2/apartness.js";
 import { recordCopies } from "./format-2/copies.js";
+import { gatherSettings } from "./format-2/settings.js";
 import { StoredTables } from "./tables.js";
 
 /** By the format that they lead to. */
 const STEPS: Record<number, readonly ((tables: StoredTables) => void)[]> = {
-  2: [sayWhoIsApart, recordCopies],
+  2: [sayWhoIsApart, gatherSettings, recordCopies],
 };
 
 export function upgradeRecords(records: readonly Change[], format: number): StoredTables {

@@ -19,21 +19,13 @@ function unitOrders(state: RootState, address: string): UnitOrder[] {
 
 function taskOrder(state: RootState, task: TaskRecord): TaskOrder[] {
   if (!task.placement) return [];
-  const { id: taskId, tenant, command, env, envReferences, grantedMb: memoryMb, heapMb, hasInput } = task;
+  const { id: taskId, tenant, command, env, grantedMb: memoryMb, heapMb, hasInput } = task;
   const { unitId, unitIndex, cpu, user } = task.placement;
   const stop = task.unconfirmed
     ? { signal: "SIGKILL", timeoutMs: 0 }
     : task.stop && pick(task.stop, ["signal", "timeoutMs"]);
   const besideService = task.besideUnit !== undefined;
-  const invocation = {
-    command,
-    env,
-    envReferences,
-    user,
-    hasInput,
-    attached: task.attached,
-    fromTenant: task.fromTenant,
-  };
+  const invocation = { command, env, user, hasInput, attached: task.attached, fromTenant: task.fromTenant };
   const identity = identityOf(state, task.tenantId);
   return [{ taskId, unitId, tenant, identity, unitIndex, ...invocation, memoryMb, heapMb, cpu, besideService, stop }];
 }

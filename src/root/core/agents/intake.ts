@@ -24,6 +24,7 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
   const ready = health.state === "running";
   const unit = state.units.update(before.id, {
     health,
+    liveKeysUnconfirmed: health.rechecking,
     ...(ready && { readyRevision: before.revision, forcedKill: undefined }),
   });
   if (ready) {

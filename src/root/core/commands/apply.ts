@@ -1,11 +1,13 @@
-import { isDeepEqual } from "remeda";
 import { heapWarning } from "../../../memory/heap.js";
 import { formatSize } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import { formatResources } from "../../../model/resources.js";
-import { previewServiceEnv, type ServiceSpec, type TenantSpec, writtenServiceEnv } from "../../../model/tenant.js";
+import { previewServiceEnv } from "../../../model/tenant.js";
 import { mayRunOn } from "../../../planner/rules/fit.js";
 import { homeOf } from "../copies/look-up.js";
+import type { TenantSettings } from "../../../protocol/files/settings.js";
+import type { TenantSpec } from "../../../protocol/files/tenants-file.js";
+import { silenceWarnings } from "../agents/silence.js";
 import { declaredBookAt } from "../state/ledger.js";
 import { holdsData, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
@@ -13,10 +15,12 @@ import type { RootState } from "../state/state.js";
 import { patched } from "../state/table.js";
 import { taskRoomMb } from "../tasks/room.js";
 import { requestRulesOf, smallestGrantMb } from "../tasks/rules.js";
+import { type ChangedKey, changedKeys, isSame } from "../units/differences.js";
 import { requireIdle, requireLeaveToTrash } from "../units/placement.js";
 import { requireRoomInside } from "../units/resize.js";
-import { isOutdated, undeploy, wantedDeployment } from "../units/rollout.js";
+import { isOutdated, lacksLiveKeys, undeploy, wantedDeployment } from "../units/rollout.js";
 import { argumentWarnings, missingFileWarning } from "./argument-warnings.js";
+import { reviseSettings } from "./revisions.js";
 import { askedShape, changeShape, createShape, mergeShape, shapeOf } from "./tenant-shape.js";
 import { createTenant } from "./tenants.js";
 
@@ -34,6 +38,7 @@ export interface AppliedChange {
   readonly tenant: string;
   readonly action: "create" | "place" | "resize" | "update" | "restart" | "remove";
   readonly message: string;
+  readonly restarts?: boolean;
   readonly unit?: number;
   readonly server?: string;
 }
@@ -43,45 +48,26 @@ export interface ApplyResult {
   readonly warnings: string[];
 }
 
-/** Stored records have lost their undefined fields, so compare as JSON does. */
-function isSame(a: unknown, b: unknown): boolean {
-  if (a === b || a === undefined || b === undefined) return a === b;
-  const [textA, textB] = [JSON.stringify(a), JSON.stringify(b)];
-  return textA === textB || isDeepEqual(JSON.parse(textA), JSON.parse(textB));
+function settingsIn({
+  name: _name,
+  size: _size,
+  units: _units,
+  zones: _zones,
+  ...settings
+}: TenantSpec): TenantSettings {
+  const { service, user } = settings;
+  return patched(settings, { service: service && patched(service, { user: service.user ?? user }) });
 }
 
-/** An earlier version is used again if it is the same, so that going back restarts no unit that never changed. */
-function serviceIdFor(state: RootState, tenantId: number, spec: ServiceSpec): number {
-  const known = state.servicesOfTenant.get(tenantId).find((service) => isSame(service.spec, spec));
-  return (known ?? state.services.put({ id: state.nextId("service"), tenantId, spec })).id;
-}
-
-const FILE_KEYS: Partial<Record<string, string>> = {
-  runsOn: "servers",
-  memoryMb: "memory",
-  readyTimeoutMs: "readyTimeout",
-};
-
-/** Names variables, never their values. */
-function serviceChanges(before: ServiceSpec | undefined, after: ServiceSpec | undefined): string[] {
-  if (!before || !after) return ["service"];
-  const differing = <Key extends string>(a: Partial<Record<Key, unknown>>, b: Partial<Record<Key, unknown>>): Key[] =>
-    (Object.keys({ ...a, ...b }) as Key[]).filter((key) => !isSame(a[key], b[key]));
-  const keys = differing(before, after).filter((key) => key !== "env" && key !== "envReferences");
-  const variables = differing(writtenServiceEnv(before), writtenServiceEnv(after));
-  return [...keys.map((key) => `service.${FILE_KEYS[key] ?? key}`), ...variables.map((name) => `service.env.${name}`)];
-}
-
-/** Gives the names of the keys that changed. */
-function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec, trashData: boolean): string[] {
-  const { user, parameters, pinned, runsOn } = spec;
-  const service = spec.service && patched(spec.service, { user: spec.service.user ?? user });
-  const serviceId = service && serviceIdFor(state, tenant.id, service);
-  const settings = { serviceId, user, parameters, pinned, runsOn };
-  const changed = (Object.keys(settings) as (keyof typeof settings)[]).filter(
-    (key) => !isSame(settings[key], tenant[key]),
-  );
+function changeSettings(
+  state: RootState,
+  tenant: TenantRecord,
+  settings: TenantSettings,
+  trashData: boolean,
+): ChangedKey[] {
+  const changed = changedKeys(tenant.settings, settings);
   if (changed.length === 0) return [];
+  const { service } = settings;
   // A disposable unit's next move would delete its folder, so data that stops being kept goes to the trash now.
   const losing = unitsOfTenant(state, tenant.id).filter((unit) =>
     service ? !service.keepData && holdsData(state, unit) : unit.deployment,
@@ -91,24 +77,39 @@ function updateSettings(state: RootState, tenant: TenantRecord, spec: TenantSpec
     requireIdle(state, unit);
     undeploy(state, unit, `the service of tenant ${tenant.name} ${service ? "stopped keeping data" : "was removed"}`);
   }
-  state.tenants.update(tenant.id, { modifiedAt: state.now, ...settings });
-  const before = state.services.find(tenant.serviceId)?.spec;
-  return changed.flatMap((key) => (key === "serviceId" ? serviceChanges(before, service) : [FILE_KEYS[key] ?? key]));
+  reviseSettings(state, tenant, settings);
+  const message = `changed ${changed.map(({ key }) => key).join(", ")} of tenant ${tenant.name}`;
+  state.record({ kind: "alter_tenant", message, tenant: tenant.name });
+  return changed;
+}
+
+function settingsChanges(tenant: string, changed: readonly ChangedKey[]): AppliedChange[] {
+  return (["restart", undefined, "live"] as const).flatMap((effect) => {
+    const keys = changed.filter((change) => change.effect === effect).map(({ key }) => key);
+    if (keys.length === 0) return [];
+    const restarts = effect === "restart";
+    const takes = effect ? ` (${restarts ? "needs a restart" : "needs no restart"})` : "";
+    return { tenant, action: "update", restarts, message: `change ${keys.join(", ")}${takes}` };
+  });
 }
 
 function checkUnits(state: RootState, tenant: TenantRecord, warn: (message: string) => void): void {
-  const spec = state.services.find(tenant.serviceId)?.spec;
+  const spec = tenant.settings.service;
   for (const warning of spec ? argumentWarnings(spec) : []) warn(`${tenant.name}: ${warning}`);
   const hasRun = unitsOfTenant(state, tenant.id).some((unit) => unit.readyRevision !== undefined);
   const missingFile = spec && !hasRun && missingFileWarning(spec);
   if (missingFile) warn(`${tenant.name}: ${missingFile}`);
   const env = spec ? previewServiceEnv(spec) : {};
-  const settings = state.settingsOf(tenant);
-  const smallestMb = smallestGrantMb(requestRulesOf(settings));
+  const smallestMb = smallestGrantMb(requestRulesOf(state.parametersOf(tenant)));
+  const uninformed = unitsOfTenant(state, tenant.id).filter((unit) => lacksLiveKeys(state, tenant, unit));
+  silenceWarnings(
+    state,
+    uninformed.map((unit) => homeOf(state, unit)),
+  ).forEach(warn);
   for (const unit of unitsOfTenant(state, tenant.id)) {
     requireRoomInside(state, unit, state.configs.get(state.pools.get(unit.poolId).configId).size.memoryMb);
     const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? homeOf(state, unit);
-    if (!mayRunOn(declaredBookAt(state, server).server, tenant.runsOn)) {
+    if (!mayRunOn(declaredBookAt(state, server).server, tenant.settings.servers)) {
       const where = `${unitLabel(state, unit)} is on ${server}, which is not among its servers`;
       throw new Refused("not_allowed", `${where}; migrate it first, or list that server too`);
     }
@@ -165,13 +166,14 @@ function applyTenant(
   for (const hold of state.holdsOfTenant.get(name)) state.holds.delete(hold.id);
   const existing = state.tenantsNamed.first(name);
   const asked = askedShape(state, spec, existing);
-  const { id } = existing ?? createTenant(state, name, {});
+  const settings = settingsIn(spec);
+  const { id } = existing ?? createTenant(state, name, {}, settings);
   const before = unitsOfTenant(state, id).map((unit) => ({
     id: unit.id,
     server: homeOf(state, unit),
     hadData: holdsData(state, unit),
   }));
-  const changedKeys = updateSettings(state, state.tenants.get(id), spec, input.trashData);
+  const changed = existing ? changeSettings(state, existing, settings, input.trashData) : [];
   const tenant = state.tenants.get(id);
   if (existing) {
     const live = shapeOf(state, tenant);
@@ -182,14 +184,7 @@ function applyTenant(
     changeShape(state, tenant, shape, input.trashData);
     if (shape.size && !isSame(shape.size, live.size))
       note("resize", `resize each unit to ${formatResources(shape.size)}`);
-    if (changedKeys.length > 0) {
-      note("update", `change ${changedKeys.join(", ")}`);
-      state.record({
-        kind: "alter_tenant",
-        message: `changed ${changedKeys.join(", ")} of tenant ${name}`,
-        tenant: name,
-      });
-    }
+    changes.push(...settingsChanges(name, changed));
   } else {
     createShape(state, tenant, asked);
     note("create", "create the tenant");

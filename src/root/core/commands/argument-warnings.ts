@@ -1,7 +1,9 @@
 // No shell reads a command or its variables, so what was written for one reaches the program as it stands.
+
 import { INHERITED_NAMES, type Variables } from "../../../model/env.js";
-import { type ServiceSpec, variableNamesOf } from "../../../model/tenant.js";
+import { variableNamesOf } from "../../../model/tenant.js";
 import { didYouMean } from "../../../model/text.js";
+import type { ServiceSpec } from "../../../protocol/files/settings.js";
 
 const WHOLE_VARIABLE = /^(?:-[\w.-]+=)?(\$(?:([A-Z_]\w{0,63})|\{(\w{1,64})\}))$/;
 const BARE_VARIABLE = /\$([A-Z_]\w*)/g;

@@ -30,6 +30,6 @@ export function setParameters(state: RootState, settings: Readonly<Record<string
     state.record({ kind: "set_parameter", message: `set ${name} to ${text} (it was ${before})` });
   }
   requestRulesOf(state.settings);
-  for (const tenant of state.tenants.values()) requestRulesOf(state.settingsOf(tenant), tenant.name);
+  for (const tenant of state.tenants.values()) requestRulesOf(state.parametersOf(tenant), tenant.name);
   return [...roundings, ...delaysOf(state, changed)];
 }

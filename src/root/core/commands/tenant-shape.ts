@@ -2,7 +2,7 @@
 import { isDeepEqual } from "remeda";
 import { InputError } from "../../../model/errors.js";
 import { formatResources, type Resources } from "../../../model/resources.js";
-import type { TenantSpec } from "../../../model/tenant.js";
+import type { TenantSpec } from "../../../protocol/files/tenants-file.js";
 import type { PoolRecord, TenantRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { requireLeaveToTrash } from "../units/placement.js";

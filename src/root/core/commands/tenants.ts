@@ -1,19 +1,29 @@
 import { Refused } from "../../../model/refused.js";
+import { DEFAULT_SETTINGS, type TenantSettings } from "../../../protocol/files/settings.js";
 import { silenceWarnings } from "../agents/silence.js";
 import { homeOf } from "../copies/look-up.js";
 import { holdsData, keepsData, unitsOfTenant } from "../state/look-up.js";
 import type { InertOptions, PoolRecord, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { revisionKey } from "../state/tables.js";
 import { endQueuedTask } from "../tasks/lifecycle.js";
 import { requireIdle } from "../units/placement.js";
 import { undeploy } from "../units/rollout.js";
 import { removePool } from "./pools.js";
+import { serviceIdFor } from "./revisions.js";
 
-export function createTenant(state: RootState, name: string, options: InertOptions): TenantRecord {
+export function createTenant(
+  state: RootState,
+  name: string,
+  options: InertOptions,
+  settings: TenantSettings = DEFAULT_SETTINGS,
+): TenantRecord {
   if (state.tenantsNamed.count(name) > 0) throw new Refused("tenant_exists", `tenant ${name} exists already`);
   state.record({ kind: "create_tenant", message: `created tenant ${name}`, tenant: name });
   const id = state.nextId("tenant");
-  return state.tenants.put({ id, name, parameters: {}, pinned: false, restarts: 0, options, ...state.dated });
+  const serviceId = settings.service && serviceIdFor(state, id, settings.service);
+  const revision = { number: 1, at: state.now, by: state.actor };
+  return state.tenants.put({ id, name, settings, revision, serviceId, restarts: 0, options, ...state.dated });
 }
 
 /** Takes a pool from its tenant. Its units stay and keep their room; their services stop, and their data is trashed. */
@@ -53,6 +63,7 @@ export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep"
     (pools === "keep" ? revokePool : removePool)(state, pool, reason);
   for (const task of state.queuedTasksOfTenant.get(tenant.id)) endQueuedTask(state, task, reason);
   for (const service of state.servicesOfTenant.get(tenant.id)) state.services.delete(service.id);
+  for (const revision of state.revisionsOfTenant.get(tenant.id)) state.revisions.delete(revisionKey(revision));
   for (const history of state.taskHistoriesOfTenant.get(tenant.id)) state.taskHistories.delete(history.id);
   state.serviceHistories.delete(tenant.id);
   state.tenants.delete(tenant.id);

@@ -63,7 +63,7 @@ export function restart(state: RootState, target: Target): { units: number[] } {
 export function setPinned(state: RootState, target: Target, pinned: boolean): { units: number[] } {
   const units = unitsOf(state, target);
   const tenant = units[0] && tenantOf(state, units[0]);
-  if (!pinned && tenant?.pinned)
+  if (!pinned && tenant?.settings.pinned)
     throw new Refused("not_allowed", `${tenant.name} is pinned by its tenants file; take \`pinned\` out, and apply it`);
   for (const unit of units.filter((candidate) => candidate.pinned !== pinned)) {
     state.units.update(unit.id, { pinned });

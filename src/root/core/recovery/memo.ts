@@ -5,8 +5,8 @@ import type { RootState } from "../state/state.js";
 import { currentReign } from "./reigns.js";
 
 function tenantMemo(tenant: TenantRecord): TenantMemo {
-  const { id, name, modifiedAt, serviceId, user, parameters, pinned, runsOn, restarts } = tenant;
-  return { id, name, modifiedAt, serviceId, user, parameters, pinned, runsOn, restarts };
+  const { id, name, modifiedAt, settings, revision, serviceId, restarts } = tenant;
+  return { id, name, modifiedAt, settings, revision, serviceId, restarts };
 }
 
 function unitMemo(state: RootState, unit: UnitRecord): UnitMemo {

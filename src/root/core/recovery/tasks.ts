@@ -28,7 +28,6 @@ function takeTask(state: RootState, server: string, order: TaskOrder, note: Note
       tenant,
       command,
       env,
-      envReferences: order.envReferences,
       grantedMb: memoryMb,
       heapMb,
       hasInput,

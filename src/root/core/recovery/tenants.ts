@@ -1,8 +1,10 @@
 // The tenants, pools and configs behind the units that agents tell of.
 import { countBy } from "remeda";
+import type { TenantMemo } from "../../../protocol/agent/memo.js";
 import { removePool } from "../commands/pools.js";
+import { keepRevision } from "../commands/revisions.js";
 import { dropTenant } from "../commands/tenants.js";
-import { unitsOfTenant } from "../state/look-up.js";
+import type { TenantRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import type { Index, Table } from "../state/table.js";
 import type { Note } from "./findings.js";
@@ -19,6 +21,18 @@ function isNews(table: Pick<Table<number, Named>, "find">, { id, modifiedAt }: N
   return modifiedAt >= (table.find(id)?.modifiedAt ?? 0);
 }
 
+function takeTenant(state: RootState, memo: TenantMemo, before: TenantRecord): void {
+  const { id, name, modifiedAt, settings, revision, serviceId } = memo;
+  state.tenants.put({ ...before, name, modifiedAt, restarts: Math.max(memo.restarts, before.restarts) });
+  if (serviceId !== undefined && settings.service)
+    state.services.put({ id: serviceId, tenantId: id, spec: settings.service });
+  // A store that went back in time may have given the same numbers again.
+  if (revision.number <= before.revision.number && revision.at <= before.revision.at) return;
+  keepRevision(state, before);
+  const number = Math.max(revision.number, before.revision.number + 1);
+  state.tenants.update(id, { settings, serviceId, revision: { ...revision, number } });
+}
+
 export function takeOwners(state: RootState, { memo, order }: Sighting, note: Note): void {
   const { config, pool, tenant, serviceId } = memo;
   const blank = { createdAt: memo.createdAt, options: {} };
@@ -30,11 +44,7 @@ export function takeOwners(state: RootState, { memo, order }: Sighting, note: No
   if (!tenant) return;
   const before = state.tenants.find(tenant.id);
   if (!before) note({ message: `tenant ${tenant.name} is taken over from its agents`, tenant: tenant.name });
-  if (isNews(state.tenants, tenant)) {
-    const { serviceId: wanted, user, runsOn } = tenant;
-    const restarts = Math.max(tenant.restarts, before?.restarts ?? 0);
-    state.tenants.put({ ...blank, ...before, ...tenant, serviceId: wanted, user, runsOn, restarts });
-  }
+  if (isNews(state.tenants, tenant)) takeTenant(state, tenant, { ...blank, ...(before ?? tenant) });
   if (order && serviceId !== undefined) state.services.put({ id: serviceId, tenantId: tenant.id, spec: order.service });
 }
 
@@ -59,12 +69,6 @@ export function settleOwners(state: RootState, poolIds: ReadonlySet<number>, not
     if (!tenant || state.poolsOfTenant.count(tenant.id) > 0) continue;
     note({ message: `tenant ${tenant.name} is forgotten: no agent has a unit of it`, tenant: tenant.name });
     dropTenant(state, tenant, "remove");
-  }
-  for (const tenant of state.tenants.all()) {
-    if (tenant.serviceId === undefined || state.services.find(tenant.serviceId)) continue;
-    // Its latest service had reached no unit yet.
-    const deployed = unitsOfTenant(state, tenant.id).flatMap((unit) => unit.deployment?.serviceId ?? []);
-    state.tenants.update(tenant.id, { serviceId: deployed.length > 0 ? Math.max(...deployed) : undefined });
   }
   renameOlder(state.tenants, state.tenantsNamed, note);
   renameOlder(state.pools, state.poolsNamed, note);

@@ -95,7 +95,7 @@ function watchLayouts(state: RootState): void {
     unitsOf: (config) => state.poolsOfConfig.get(config.id).flatMap((pool) => state.unitsOfPool.get(pool.id)),
   });
   watchLayout(state, state.tenants, {
-    essenceOf: (tenant) => [tenant.name, tenant.pinned, tenant.runsOn],
+    essenceOf: (tenant) => [tenant.name, tenant.settings],
     unitsOf: (tenant) => unitsOfTenant(state, tenant.id),
   });
 }

@@ -45,10 +45,10 @@ function describeUnit(state: RootState, unit: UnitRecord): ClusterUnit {
     pool: state.pools.get(unit.poolId).name,
     server: server ?? homeOf(state, unit),
     size: declaredSizeOf(state, unit),
-    pinned: unit.pinned || (tenant?.pinned ?? false),
+    pinned: unit.pinned || (tenant?.settings.pinned ?? false),
     keepData: keepsData(state, unit),
     tenant: tenant?.name,
-    runsOn: tenant?.runsOn,
+    runsOn: tenant?.settings.servers,
     migratingTo,
   };
 }

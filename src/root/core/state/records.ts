@@ -1,15 +1,18 @@
 // These records are the stored format. Adding an optional field is free; any other change needs a migration in store/.
 
 import type { Ending, MemoryKill } from "../../../model/ending.js";
-import type { StoredEnv } from "../../../model/env.js";
+import type { Variables } from "../../../model/env.js";
 import type { MigrationCause, MigrationPhase } from "../../../model/migration.js";
 import type { ParameterName } from "../../../model/parameters.js";
 import type { Move } from "../../../model/plan.js";
 import type { Refusal } from "../../../model/refusal.js";
 import type { Resources } from "../../../model/resources.js";
-import type { ServiceSpec, StopRule, TenantSpec } from "../../../model/tenant.js";
+import type { StopRule } from "../../../model/tenant.js";
+import type { Revision } from "../../../protocol/agent/memo.js";
 import type { CpuShare, TrashOrders } from "../../../protocol/agent/orders.js";
 import type { NodeReport, ServiceHealth, TrashEntry } from "../../../protocol/agent/reports.js";
+import type { ServiceSpec, TenantSettings } from "../../../protocol/files/settings.js";
+import type { TenantSpec } from "../../../protocol/files/tenants-file.js";
 
 interface Dated {
   readonly createdAt: number;
@@ -113,16 +116,21 @@ export interface PoolRecord extends Dated {
 export interface TenantRecord extends Dated {
   readonly id: number;
   readonly name: string;
+  readonly settings: TenantSettings;
+  readonly revision: Revision;
+  /** The version that is `settings.service`. */
   readonly serviceId?: number | undefined;
-  readonly user?: string | undefined;
-  readonly parameters: Readonly<Record<string, string>>;
-  readonly pinned: boolean;
-  readonly runsOn?: readonly string[] | undefined;
   /** Rises with each `restart` of the whole tenant. */
   readonly restarts: number;
   /** The shape that `apply` last asked for, which tells a change in the file from one made elsewhere. */
   readonly applied?: Pick<TenantSpec, "size" | "units" | "zones"> | undefined;
   readonly options: InertOptions;
+}
+
+/** Settings that a tenant had before. */
+export interface RevisionRecord extends Revision {
+  readonly tenantId: number;
+  readonly settings: TenantSettings;
 }
 
 /** One version of a tenant's service. It lasts while the tenant or one of its units names it. */
@@ -152,6 +160,8 @@ export interface UnitRecord extends Dated {
   readonly revision: number;
   /** The memory of a larger service that has been told to restart smaller, until its agent says that it has gone. */
   readonly outgoingMb?: number | undefined;
+  /** From a change of live keys until its agent has taken them, and a new `ready` command has passed. */
+  readonly liveKeysUnconfirmed?: boolean | undefined;
   /** The latest revision that has been ready. */
   readonly readyRevision?: number | undefined;
   readonly dataId: string;
@@ -259,11 +269,12 @@ export interface HoldRecord {
   readonly expiresAt?: number | undefined;
 }
 
-export interface TaskRecord extends StoredEnv {
+export interface TaskRecord {
   readonly id: number;
   readonly tenantId: number;
   readonly tenant: string;
   readonly command: readonly string[];
+  readonly env: Variables;
   readonly askedMb: number;
   readonly grantedMb: number;
   readonly heapMb: number;

@@ -97,9 +97,9 @@ export class RootState extends Tables {
     return this.cachedSettings;
   }
 
-  settingsOf(tenant: TenantRecord): ParameterValues {
-    if (Object.keys(tenant.parameters).length === 0) return this.settings;
-    return parameterValues((name) => tenant.parameters[name] ?? this.parameters.find(name)?.text);
+  parametersOf({ settings: { parameters: own } }: TenantRecord): ParameterValues {
+    if (Object.keys(own).length === 0) return this.settings;
+    return parameterValues((name) => own[name] ?? this.parameters.find(name)?.text);
   }
 
   presenceOf(address: string): Presence {

@@ -10,6 +10,10 @@ export function copyKey({ role, unitId, server }: Stored.Copy<Stored.CopyRecord[
   return role === "home" ? unitId : `${role} ${unitId}@${server}`;
 }
 
+export function revisionKey({ tenantId, number }: Stored.RevisionRecord): string {
+  return `${tenantId}#${number}`;
+}
+
 const byId = (row: { readonly id: number }): number => row.id;
 const byName = (row: { readonly name: string }): string => row.name;
 const byAddress = (row: { readonly address: string }): string => row.address;
@@ -29,6 +33,7 @@ export class Tables {
   readonly configs = this.table<number, Stored.ConfigRecord>("configs", byId);
   readonly pools = this.table<number, Stored.PoolRecord>("pools", byId);
   readonly tenants = this.table<number, Stored.TenantRecord>("tenants", byId);
+  readonly revisions = this.table<string, Stored.RevisionRecord>("revisions", revisionKey);
   readonly services = this.table<number, Stored.ServiceRecord>("services", byId);
   readonly units = this.table<number, Stored.UnitRecord>("units", byId);
   readonly copies = this.table<number | string, Stored.CopyRecord>("copies", copyKey);
@@ -56,6 +61,7 @@ export class Tables {
   readonly poolsOfConfig = this.pools.index((pool) => [pool.configId]);
   readonly poolsOfTenant = this.pools.index((pool) => [pool.tenantId]);
   readonly tenantsNamed = this.tenants.index((tenant) => [tenant.name]);
+  readonly revisionsOfTenant = this.revisions.index((revision) => [revision.tenantId]);
   readonly servicesOfTenant = this.services.index((service) => [service.tenantId]);
   readonly unitsOfPool = this.units.index((unit) => [unit.poolId]);
   readonly unitsOnGatewayPort = this.units.index((unit) => [unit.gatewayPort]);

@@ -11,7 +11,7 @@ export function userOfTask(
   beside: boolean,
 ): string | undefined {
   const serviceUser = state.services.find(unit.deployment?.serviceId)?.spec.user;
-  return beside ? (serviceUser ?? tenant.user) : (tenant.user ?? serviceUser);
+  return beside ? (serviceUser ?? tenant.settings.user) : (tenant.settings.user ?? serviceUser);
 }
 
 export function isKeptApart(state: RootState, tenant: TenantRecord, unit: UnitRecord, beside: boolean): boolean {

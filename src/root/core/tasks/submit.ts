@@ -1,6 +1,6 @@
 import { heapMbOf, heapWarning } from "../../../memory/heap.js";
 import { grantMb, type RequestRules } from "../../../memory/normalise.js";
-import { previewEnv, storedEnv } from "../../../model/env.js";
+import { previewEnv } from "../../../model/env.js";
 import { InputError } from "../../../model/errors.js";
 import { formatSize } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
@@ -64,7 +64,7 @@ function tooLarge(tenant: TenantRecord, askedMb: number, roomMb: number, rules: 
 /** Normalises the request and queues the task. Gives its id. */
 export function submitTask(state: RootState, input: TaskInput): number {
   const tenant = tenantFor(state, input);
-  const settings = state.settingsOf(tenant);
+  const settings = state.parametersOf(tenant);
   const rules = requestRulesOf(settings);
   const askedMb = input.memoryMb ?? rules.minimumMb;
   const grantedMb = grantMb(askedMb, rules);
@@ -104,7 +104,7 @@ export function submitTask(state: RootState, input: TaskInput): number {
     ...request,
     attached: input.attached || undefined,
     fromTenant: input.fromTenant || undefined,
-    ...storedEnv(input.env, givenNames),
+    env: input.env,
     state: "queued",
     submittedAt: state.now,
   });

@@ -53,7 +53,7 @@ export function fillPool(state: RootState, pool: PoolRecord): void {
   const tenant = state.tenants.find(pool.tenantId);
   const { size } = state.configs.get(pool.configId);
   const owner = ownerOf({ id: 0, pool: pool.name, tenant: tenant?.name });
-  const demand: Demand = { size, owner, runsOn: tenant?.runsOn };
+  const demand: Demand = { size, owner, runsOn: tenant?.settings.servers };
   const existing = state.unitsOfPool.get(pool.id);
   const indexes = freeIndexes(tenant ? unitsOfTenant(state, tenant.id) : existing);
   for (const zone of pool.zones) {
@@ -67,7 +67,7 @@ export function fillPool(state: RootState, pool: PoolRecord): void {
       const refusal = refusalFor(zone, booksIn(state, zone), demand);
       const which = lacking > 1 ? `unit ${placed + 1} of ${counted(lacking, "new unit")}` : "a unit";
       const message = `no server in zone ${zone} can take ${which} (${formatResources(size)}) for ${owner}`;
-      const wanted = tenant && { tenant: tenant.name, zone, size, units: lacking, runsOn: tenant.runsOn };
+      const wanted = tenant && { tenant: tenant.name, zone, size, units: lacking, runsOn: tenant.settings.servers };
       throw new NoRoom(refusalCodeFor(refusal), message, refusal, wanted);
     }
   }

@@ -13,7 +13,7 @@ import { NoRoom } from "./placement.js";
 
 /** Refuses a size that the unit's service and running tasks would not fit in. */
 export function requireRoomInside(state: RootState, unit: UnitRecord, memoryMb: number): void {
-  const service = state.services.find(tenantOf(state, unit)?.serviceId)?.spec;
+  const service = tenantOf(state, unit)?.settings.service;
   const tasksMb = grantedMbIn(state, unit);
   const serviceMb = service ? (service.memoryMb ?? memoryMb) : 0;
   const measuredMb = state.presenceOf(homeOf(state, unit)).usage?.units[unit.id]?.memory?.usedMb ?? 0;

@@ -1,4 +1,5 @@
 // Brings each unit's deployment in line with its tenant, one running service at a time.
+
 import { heapMbOf } from "../../../memory/heap.js";
 import { discardCopy } from "../copies/changes.js";
 import { homeOf, homeServerOf } from "../copies/look-up.js";
@@ -13,6 +14,8 @@ import {
 } from "../state/look-up.js";
 import type { Deployment, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
+import { patched } from "../state/table.js";
+import { isSame, takesRestart } from "./differences.js";
 import { reissue } from "./orders.js";
 
 const GATEWAY_PORTS = 4000;
@@ -22,20 +25,37 @@ export function wantedDeployment(state: RootState, tenant: TenantRecord, unit: U
   if (!service) return undefined;
   const { milliCpu, maxMilliCpu, memoryMb: unitMb } = state.configs.get(state.pools.get(unit.poolId).configId).size;
   const memoryMb = service.spec.memoryMb ?? unitMb;
-  const heapMb = heapMbOf(memoryMb, state.settingsOf(tenant).heap_percent);
+  const heapMb = heapMbOf(memoryMb, state.parametersOf(tenant).heap_percent);
   return { serviceId: service.id, memoryMb, heapMb, cpu: { milliCpu, maxMilliCpu }, restarts: tenant.restarts };
 }
 
-/** A changed `heap_percent` restarts nothing: it waits for the next change that does. */
+function runsAnotherService(state: RootState, tenant: TenantRecord, unit: UnitRecord): boolean {
+  if (unit.deployment?.serviceId === tenant.serviceId) return false;
+  const [has, wants] = [serviceOf(state, unit), tenant.settings.service];
+  return !has || !wants || takesRestart(has, wants);
+}
+
+/** True when it needs a restart. A changed `heap_percent` needs none: it waits for the next change that does. */
 export function isOutdated(state: RootState, tenant: TenantRecord, unit: UnitRecord): boolean {
   const [has, wants] = [unit.deployment, wantedDeployment(state, tenant, unit)];
   return (
-    has?.serviceId !== wants?.serviceId ||
+    runsAnotherService(state, tenant, unit) ||
     has?.memoryMb !== wants?.memoryMb ||
     has?.restarts !== wants?.restarts ||
     has?.cpu.milliCpu !== wants?.cpu.milliCpu ||
     has?.cpu.maxMilliCpu !== wants?.cpu.maxMilliCpu
   );
+}
+
+/** An outdated unit gets its live keys with its restart: they were written for the new service, which may never work. */
+export function lacksLiveKeys(state: RootState, tenant: TenantRecord, unit: UnitRecord): boolean {
+  return unit.deployment?.serviceId !== tenant.serviceId && !isOutdated(state, tenant, unit);
+}
+
+/** True until the unit is known to have all of its tenant's settings. */
+export function isBehind(state: RootState, tenant: TenantRecord, unit: UnitRecord): boolean {
+  const isUnconfirmed = unit.liveKeysUnconfirmed === true && unit.deployment !== undefined && !unit.stopped;
+  return isUnconfirmed || unit.deployment?.serviceId !== tenant.serviceId || isOutdated(state, tenant, unit);
 }
 
 /** Ports are given in turn, so that a client of a dropped unit does not reach the next one made. */
@@ -94,6 +114,10 @@ export function wasLastServing(state: RootState, unit: UnitRecord): boolean {
   return unit.health?.state === "running" && unit.readyRevision === unit.revision;
 }
 
+function hasWorked(unit: UnitRecord): boolean {
+  return unit.readyRevision === unit.revision;
+}
+
 function isMoving(state: RootState, unit: UnitRecord): boolean {
   return state.activeMigrationOfUnit.count(unit.id) > 0;
 }
@@ -108,7 +132,8 @@ export function rolloutBlocker(state: RootState, tenant: TenantRecord): UnitReco
   return unitsMeantToRun(state, tenant).find((unit) => {
     if (isMoving(state, unit)) return true;
     if (isOutdated(state, tenant, unit)) return false;
-    return !wasLastServing(state, unit) || (isAlive(state, homeOf(state, unit)) && !currentHealth(unit));
+    const isAwaited = !currentHealth(unit) || unit.liveKeysUnconfirmed;
+    return !wasLastServing(state, unit) || (isAlive(state, homeOf(state, unit)) && isAwaited);
   });
 }
 
@@ -130,6 +155,7 @@ function troubleOf(state: RootState, unit: UnitRecord): string | undefined {
   const health = currentHealth(unit);
   if (health?.state === "dataMissing") return `the data of unit ${unit.id} is missing`;
   if (health?.state === "unreachable") return `unit ${unit.id} is unreachable`;
+  if (health?.rechecking && health.detail) return `unit ${unit.id} goes on running, but ${health.detail}`;
   return (health?.failedStarts ?? 0) > 0 ? `unit ${unit.id} does not start` : undefined;
 }
 
@@ -160,13 +186,41 @@ function confirmStandIn(state: RootState, standIns: readonly UnitRecord[]): bool
 
 /** Those that serve nobody need not wait their turn. That is also what lets the old file undo a failed roll-out. */
 function updatesAtOnce(state: RootState, tenant: TenantRecord, outdated: readonly UnitRecord[]): UnitRecord[] {
-  const hasWorked = (unit: UnitRecord): boolean => unit.readyRevision === unit.revision;
   // Until the new settings have worked, a unit that crashes or is rebooted comes back with those that have.
   const inDoubt = unitsMeantToRun(state, tenant).some((unit) => !isOutdated(state, tenant, unit) && !hasWorked(unit));
   return outdated.filter((unit) => unit.stopped || !hasWorked(unit) || (!inDoubt && !wasLastServing(state, unit)));
 }
 
+/** A wrong `ready` command would fail every later start, so it must pass on one running unit before the rest get it. */
+function takersOfLiveKeys(
+  state: RootState,
+  tenant: TenantRecord,
+  lacking: readonly UnitRecord[],
+): readonly UnitRecord[] {
+  const hasCheck = (unit: UnitRecord): boolean => isSame(serviceOf(state, unit)?.ready, tenant.settings.service?.ready);
+  const trying = unitsMeantToRun(state, tenant).filter(hasCheck);
+  if (trying.some((unit) => wasLastServing(state, unit) && !unit.liveKeysUnconfirmed)) return lacking;
+  const isOnTrial = trying.some((unit) => isAlive(state, unit.server));
+  const first = isOnTrial
+    ? undefined
+    : lacking.find((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
+  if (!isOnTrial && !first) return lacking;
+  return lacking.filter((unit) => unit === first || unit.stopped || !hasWorked(unit) || hasCheck(unit));
+}
+
+function passOnLiveKeys(state: RootState, tenant: TenantRecord): void {
+  const { serviceId } = tenant;
+  if (serviceId === undefined || state.servicesOfTenant.count(tenant.id) === 1) return;
+  const lacking = unitsOfTenant(state, tenant.id).filter((unit) => lacksLiveKeys(state, tenant, unit));
+  for (const unit of takersOfLiveKeys(state, tenant, lacking)) {
+    const deployment = unit.deployment && patched(unit.deployment, { serviceId });
+    // If it now starts, that is no sign that the servers on which it failed are at fault.
+    reissue(state, unit.id, { deployment, liveKeysUnconfirmed: true, trial: undefined });
+  }
+}
+
 export function rollOut(state: RootState, tenant: TenantRecord): void {
+  passOnLiveKeys(state, tenant);
   const outdated = unitsOfTenant(state, tenant.id).filter(
     (unit) => isOutdated(state, tenant, unit) && !isMoving(state, unit),
   );
