@@ -219,6 +219,7 @@ export const applyView = z.object({
     z.object({
       tenant: z.string(),
       action: z.enum(["create", "place", "resize", "update", "restart", "remove", "move"]),
+      restarts: z.boolean().optional().describe("For an update: whether its keys need a restart of the service."),
       message: z.string(),
       unit: z.number().optional(),
       server: z.string().optional(),

@@ -51,6 +51,8 @@ function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }
   const { id, createdAt, index, created, stopped, pinned, gatewayPort, serviceId, restarts = 0, pool } = by.memo;
   const { order } = by;
   const runsAsOrdered = by.address === home && by.report?.health.state === "running";
+  // Only a unit that has worked waits for its turn in a roll-out, and it must go on waiting.
+  const hasWorked = runsAsOrdered || serviceId !== by.memo.tenant?.serviceId;
   return {
     ...{ id, createdAt, modifiedAt: state.now, index, generation, created, pinned, gatewayPort },
     poolId: pool.id,
@@ -59,7 +61,7 @@ function recordOf(state: RootState, { home, by, halt }: Verdict & { kind: "at" }
     // Its last move may have been made by hand.
     rest: { until: state.now + state.settings.balance_cool_down, reason: "it was taken over in a recovery" },
     revision: order?.revision ?? 0,
-    readyRevision: runsAsOrdered ? order?.revision : undefined,
+    readyRevision: hasWorked ? order?.revision : undefined,
     dataId: order?.dataId ?? state.randomId(),
     restore: order?.restore,
     deployment:
