@@ -34,7 +34,7 @@ const PHASES = {
 try {
   await rig.start({
     lease_time: "30s",
-   
+
     migration_bandwidth: "1M",
     max_migrations_per_server: "4",
   });

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { createClient as createRouteClient, type Client as RouteClient } from "../client/client.js";
+import { waitFor } from "../client/waiting.js";
+import type { OperationView } from "../protocol/api/views.js";
 import { parseData } from "../protocol/files/document.js";
 import { typedMapping } from "../protocol/files/file-schema.js";
 import type { Cluster } from "./cluster.js";
@@ -15,6 +17,8 @@ export interface ClientOptions {
 /** One method for each route, named by its `operationId`. */
 export interface Client extends Omit<RouteClient, "exportCluster"> {
   exportCluster(input?: Record<string, never>, signal?: AbortSignal): Promise<Required<Cluster>>;
+  /** Takes a command's answer, and gives its operation once that has ended. One that has failed is no error. */
+  waitFor(answer: { readonly operation?: number | undefined }, signal?: AbortSignal): Promise<OperationView>;
 }
 
 const origin = z
@@ -33,5 +37,6 @@ const optionsSchema = typedMapping({
 /** A client of the root service's API. It connects only when a method is called. */
 export function createClient(options: ClientOptions): Client {
   const { url: urls, token, ca } = parseData("options", options, optionsSchema);
-  return createRouteClient(() => ({ urls, token, ca })) as Client;
+  const routes = createRouteClient(() => ({ urls, token, ca }));
+  return { ...routes, waitFor: (answer, signal) => waitFor(routes, answer, { signal }) } as Client;
 }

@@ -11,6 +11,7 @@ export const REFUSAL_CODES = [
   "unknown_task",
   "unknown_migration",
   "unknown_plan",
+  "unknown_operation",
   "unknown_trash_entry",
   "unknown_token",
   "config_exists",

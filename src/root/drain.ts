@@ -31,16 +31,17 @@ async function obstacleTo(service: RootService, servers: readonly string[]): Pro
   return `${plan.reason}${stranded.join("")}`;
 }
 
-/** Plans first, so that a drain which cannot be finished changes nothing. */
+/** Plans first, so that a drain which cannot be finished changes nothing. Gives its operation. */
 export async function checkedDrain(
   service: RootService,
   { servers, partial, remove }: DrainInput,
   options: CommandOptions,
-): Promise<void> {
+): Promise<number | undefined> {
   const obstacle = partial ? undefined : await obstacleTo(service, servers);
-  await service.execute((state) => {
+  const { operation } = await service.begin((state) => {
     for (const address of servers) serverAt(state, address);
     if (obstacle !== undefined) throw new Refused("cannot_drain", `cannot drain ${servers.join(", ")}: ${obstacle}`);
     drain(state, servers, { remove });
   }, options);
+  return operation;
 }

@@ -6,10 +6,12 @@ import type { Change } from "../model/change.js";
 import { messageOf } from "../model/errors.js";
 import { Refused } from "../model/refused.js";
 import type { RootIdentity, RootMember } from "../model/roots.js";
+import { type Searching, searchWith } from "../planner/questions/room/answer.js";
 import type { Planners } from "../planner/threads/planners.js";
 import type { Orders } from "../protocol/agent/orders.js";
 import type { AgentStatus, Sender } from "../protocol/agent/reports.js";
 import type { Store } from "../store/store.js";
+import type { RoomSearch } from "./core/operations/record.js";
 import type { CommandOptions, Root } from "./core/root.js";
 import type { RootState } from "./core/state/state.js";
 import type { PlanWanted } from "./core/zones/planning.js";
@@ -22,6 +24,11 @@ export interface RootServiceParts {
   readonly store: Store;
   readonly planners: Pick<Planners, "plan">;
   readonly log: Logger;
+}
+
+export interface Begun<Result> {
+  readonly result: Result;
+  readonly operation: number | undefined;
 }
 
 interface RootEvents {
@@ -128,11 +135,16 @@ export class RootService {
 
   /** Runs a command of src/root/core, all or nothing. Rejects with `Refused` or `InputError` if it is not carried out. */
   async execute<Result>(command: (state: RootState) => Result, options?: CommandOptions): Promise<Result> {
+    return (await this.begin(command, options)).result;
+  }
+
+  /** The same, with the operation that the command began or joined. */
+  async begin<Result>(command: (state: RootState) => Result, options?: CommandOptions): Promise<Begun<Result>> {
     const root = this.usableRoot();
     try {
-      const result = root.execute(Date.now(), command, options);
+      const begun = { result: root.execute(Date.now(), command, options), operation: root.state.begun };
       await this.durable(root);
-      return result;
+      return begun;
     } catch (error) {
       if (error instanceof Refused) await this.durable(root);
       throw error;
@@ -171,6 +183,11 @@ export class RootService {
       clearTimeout(timer);
       end();
     }
+  }
+
+  search<Result>(work: Searching<Result>): Promise<Result> {
+    const { signal } = this.term;
+    return searchWith((cluster, request, maxMoves) => this.planners.plan(cluster, request, { maxMoves, signal }), work);
   }
 
   /** Throws `Refused` for an agent that may not speak for its address. */
@@ -233,7 +250,7 @@ export class RootService {
     if (root !== this.leadership.root) throw new Unreachable("the root service could not save an earlier change");
     this.nextBatch = undefined;
     const { store } = this.parts;
-    const { changes, orders, plansWanted } = root.takeOutput();
+    const { changes, orders, plansWanted, roomSearches } = root.takeOutput();
     const began = performance.now();
     try {
       if (changes.length > 0) await store.commit(root.state.epoch, changes);
@@ -245,12 +262,20 @@ export class RootService {
     }
     for (const [address, message] of orders) this.events.emit("orders", address, message);
     for (const wanted of plansWanted) void this.runPlanner(root, wanted);
+    for (const search of roomSearches) void this.runSearch(root, search);
     if (changes.length > 0) this.events.emit("saved", { changes, tookMs: performance.now() - began });
   }
 
   private fail(root: Root, error: unknown): never {
     this.leadership.stepDown(root, error);
     throw new Unreachable(`the root service cannot save: ${messageOf(error)}`);
+  }
+
+  private async runSearch(root: Root, search: RoomSearch): Promise<void> {
+    const found = await this.search(search.searching).catch((error) => ({
+      reason: `the planner failed: ${messageOf(error)}`,
+    }));
+    if (root === this.leadership.root) this.feed(() => root.searched(Date.now(), search, found));
   }
 
   private async runPlanner(root: Root, wanted: PlanWanted): Promise<void> {

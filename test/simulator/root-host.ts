@@ -159,12 +159,23 @@ export class RootHost {
     }
   }
 
-  private release(root: Root, { orders, plansWanted }: Output, answers: (() => void)[]) {
+  private release(root: Root, { orders, plansWanted, roomSearches }: Output, answers: (() => void)[]) {
     const { world } = this;
     for (const answer of answers) answer();
     for (const [address, message] of orders) {
       const machine = world.machineAt(address);
       world.transmit(machine, () => machine.tell({ type: "orders", orders: received(ordersSchema, message) }));
+    }
+    for (const search of roomSearches) {
+      world.clock.after(world.clock.between(5, 1500), () => {
+        if (this.root !== root) return;
+        let step = search.searching.next();
+        while (!step.done) {
+          const [cluster, request, maxMoves] = step.value;
+          step = search.searching.next(plan(cluster, request, { effort: PLANNER_EFFORT, maxMoves }));
+        }
+        this.feed(() => root.searched(world.clock.now, search, step.value));
+      });
     }
     for (const wanted of plansWanted) {
       world.clock.after(world.clock.between(5, 1500), () => {

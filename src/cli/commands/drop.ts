@@ -2,9 +2,8 @@ import type { Command } from "commander";
 import { counted } from "../../model/text.js";
 import type { RouteOutput } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
-import { conclude, History } from "../live/outcome.js";
-import { settledDiscards } from "../live/settling.js";
-import { followCluster } from "../live/watching.js";
+import { concludeWith } from "../live/outcome.js";
+import { follow } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 
 function describe(tenant: string, { units, trashed = [], deleted = [] }: RouteOutput<"dropTenant">): string {
@@ -20,12 +19,8 @@ function describe(tenant: string, { units, trashed = [], deleted = [] }: RouteOu
 
 async function drop(tenant: string, options: { json?: boolean }): Promise<void> {
   const client = connect();
-  const history = await History.fromNow(client);
-  const { warnings: _, ...result } = await client.dropTenant({ tenant });
-  const ids = new Set(result.units);
-  const unsettled = await followCluster(client, (status) => settledDiscards(status, (unit) => ids.has(unit)));
-  const problems = [...(await history.forcedKills(ids)), ...unsettled];
-  conclude(options, { ...result, problems }, describe(tenant, result));
+  const answer = await client.dropTenant({ tenant });
+  concludeWith(options, answer, await follow(client, answer), describe(tenant, answer));
 }
 
 export function command(): Command {

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { connect } from "../connect.js";
-import { settledOnNewData } from "../daemons/new-data.js";
 import { idOf } from "../live/flags.js";
-import { conclude, History } from "../live/outcome.js";
+import { concludeWith, unitsOf } from "../live/outcome.js";
+import { follow } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 
 interface Flags {
@@ -14,10 +14,9 @@ interface Flags {
 
 async function giveUp(unit: number, { json, ...choice }: Flags): Promise<void> {
   const client = connect();
-  const history = await History.fromNow(client);
   const result = await client.giveUp({ unit, ...choice });
-  const { units, problems } = await settledOnNewData(client, history, unit);
-  const isStopped = problems.length === 0 && units[0]?.heldBy === "stop";
+  const operation = await follow(client, result);
+  const isStopped = operation.state === "done" && (await unitsOf(client, operation))[0]?.heldBy === "stop";
   const lines = [
     ...(result.copies.length > 0 ? ["These older copies survive:", ...result.copies.map((copy) => `  ${copy}`)] : []),
     result.message,
@@ -25,7 +24,7 @@ async function giveUp(unit: number, { json, ...choice }: Flags): Promise<void> {
       ? [`\`ballast run --unit ${unit}\` can load a backup, and \`ballast start ${unit}\` starts it.`]
       : []),
   ];
-  conclude({ json }, { ...result, problems }, lines.join("\n"));
+  concludeWith({ json }, result, operation, lines.join("\n"));
 }
 
 export function command(): Command {

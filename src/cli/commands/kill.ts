@@ -3,22 +3,21 @@ import { parseSignal } from "../../model/tenant.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf } from "../live/flags.js";
 import { conclude } from "../live/outcome.js";
-import { describeUnconfirmed } from "../live/settling.js";
-import { patiently } from "../live/watching.js";
+import { follow, patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand, parsed } from "../options.js";
-
-const LOOK_EVERY_MS = 500;
 
 async function kill(id: number, options: { signal: string; detach?: boolean; json?: boolean }): Promise<void> {
   const client = connect();
-  let task = await client.killTask({ id, signal: options.signal });
-  const wasRunning = task.state === "running";
-  while (task.state !== "ended" && task.silentSince === undefined && !options.detach)
-    task = await patiently(() => client.task({ id, waitMs: LOOK_EVERY_MS }));
-  const problems = wasRunning && task.ending?.forced ? [`task ${id} ${task.ending.reason}`] : describeUnconfirmed(task);
-  const text = `Task ${id} ${task.ending?.reason ?? `is to be sent ${options.signal}`}.`;
-  if (options.detach) conclude(options, task, text, { warnings: problems });
-  else conclude(options, { ...task, problems }, problems.length > 0 ? "" : text, { problems });
+  const answer = await client.killTask({ id, signal: options.signal });
+  const operation = await follow(client, answer, () => options.detach === true);
+  const text = `Task ${id} ${answer.ending?.reason ?? `is to be sent ${options.signal}`}.`;
+  if (options.detach) return conclude(options, answer, text, { warnings: operation.problems });
+  const task = {
+    ...(await patiently(() => client.task({ id }))),
+    operation: operation.id,
+    problems: operation.problems,
+  };
+  conclude(options, task, operation.result ?? "", operation);
 }
 
 export function command(): Command {

@@ -1,19 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import type { Client } from "../../client/client.js";
 import { formatBytes, formatElapsed } from "../../model/quantities.js";
 import type { TrashView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
-import { settledOnNewData } from "../daemons/new-data.js";
 import { idOf } from "../live/flags.js";
-import { conclude, History } from "../live/outcome.js";
-import { patiently } from "../live/watching.js";
+import { concludeWith, unitsOf } from "../live/outcome.js";
+import { follow } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 import { printResult } from "../output.js";
 import { renderUnits } from "../render/status.js";
 import { table } from "../render/table.js";
-
-const LOOK_EVERY_MS = 200;
 
 function timeLeft({ deleting, givesWay, expiresAt }: TrashView): string {
   if (deleting) return "deleting";
@@ -38,29 +33,16 @@ function renderTrash(entries: readonly TrashView[]): string {
 
 async function restore(entry: string, unit: number, flags: { json?: boolean; otherTenant?: boolean }): Promise<void> {
   const client = connect();
-  const history = await History.fromNow(client);
-  const result = await client.restoreTrash({ entry, unit, otherTenant: flags.otherTenant });
-  const { units, hasIt, problems } = await settledOnNewData(client, history, unit);
-  const text = hasIt ? `Restored ${entry}. Any data that the unit held is in the trash.\n${renderUnits(units)}` : "";
-  conclude(flags, { ...result, problems: [...(await history.forcedKills([unit])), ...problems] }, text);
-}
-
-/** Gives what keeps the entry from going, if anything does. */
-async function awaitDeletion(client: Client, id: string, server: string): Promise<string[]> {
-  for (;;) {
-    const entry = (await patiently(() => client.trash())).entries.find((each) => each.id === id);
-    if (!entry) return [];
-    if (entry.failure !== undefined) return [`${id} could not be wholly deleted on ${server}: ${entry.failure}`];
-    if (entry.silent) return [`${id} may still be there: ${server} is silent, and deletes it when its agent returns`];
-    await sleep(LOOK_EVERY_MS);
-  }
+  const answer = await client.restoreTrash({ entry, unit, otherTenant: flags.otherTenant });
+  const operation = await follow(client, answer);
+  const text = operation.result ? `${operation.result}\n${renderUnits(await unitsOf(client, operation))}` : "";
+  concludeWith(flags, answer, operation, text);
 }
 
 async function remove(entry: string, flags: { json?: boolean }): Promise<void> {
   const client = connect();
-  const { server } = await client.deleteTrash({ entry });
-  const problems = await awaitDeletion(client, entry, server);
-  conclude(flags, { server, problems }, problems.length > 0 ? "" : `Deleted ${entry} from ${server}.`);
+  const answer = await client.deleteTrash({ entry });
+  concludeWith(flags, answer, await follow(client, answer));
 }
 
 export function command(): Command {

@@ -1,26 +1,16 @@
 import type { Command } from "commander";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, manyAddresses } from "../live/flags.js";
-import { conclude } from "../live/outcome.js";
-import { settledUnits } from "../live/settling.js";
-import { followCluster } from "../live/watching.js";
+import { conclude, concludeWith } from "../live/outcome.js";
+import { follow } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 
 async function undrain(servers: string[], options: { detach?: boolean; json?: boolean }): Promise<void> {
   const client = connect();
-  const before = await client.status();
-  const result = await client.undrain({ servers });
-  const held = before.units.filter(({ server, heldBy }) => servers.includes(server) && heldBy === "maintenance");
-  const describe = (address: string, services: string | undefined): string => {
-    if (!before.servers.some((server) => server.address === address)) return `${address} may join again.`;
-    const hadServices = services !== undefined && held.some((unit) => unit.server === address);
-    return `${address} is open${hadServices ? `, and the services that maintenance stopped ${services}` : ""}.`;
-  };
-  const describeAll = (services?: string): string => servers.map((address) => describe(address, services)).join("\n");
-  if (options.detach || held.length === 0) return conclude(options, result, describeAll("are to start"));
-  const ids = held.map(({ id }) => id);
-  const { problems } = await followCluster(client, (status) => settledUnits(status, ids, "running"));
-  conclude(options, { ...result, problems }, describeAll(problems.length === 0 ? "are running" : undefined));
+  const answer = await client.undrain({ servers });
+  const operation = await follow(client, answer, () => options.detach === true);
+  if (options.detach || operation.units.length === 0) conclude(options, answer, operation.result ?? "");
+  else concludeWith(options, answer, { ...operation, warnings: answer.warnings ?? [] });
 }
 
 export function command(): Command {

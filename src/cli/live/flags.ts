@@ -12,7 +12,7 @@ function parseId(text: string): number {
   const id = /^\s*\d+\s*$/.test(text) ? Number(text) : 0;
   if (id >= 1 && Number.isSafeInteger(id)) return id;
   throw new InputError(
-    `"${text}" is not an id; give the number that \`ballast status\`, \`tasks\`, \`migrations\` or \`events\` shows`,
+    `"${text}" is not an id; give the number that \`ballast status\`, \`tasks\`, \`migrations\`, \`operations\` or \`events\` shows`,
   );
 }
 

@@ -1,15 +1,16 @@
 // How a command that waits ends: whatever fell short comes last, and decides the exit status.
 import type { Client } from "../../client/client.js";
-import type { EventView, UnitView } from "../../protocol/api/views.js";
+import { Refused } from "../../model/refused.js";
+import type { OperationView, UnitView } from "../../protocol/api/views.js";
 import { EXIT, print, printError, printJson, printWarning } from "../output.js";
 import { patiently } from "./watching.js";
-
-const EVENTS_PER_PAGE = 10_000;
 
 export interface Shortfall {
   /** Each keeps the command from being a success. */
   readonly problems?: readonly string[] | undefined;
   readonly warnings?: readonly string[] | undefined;
+  /** An operation may have failed for a reason that its result gives. */
+  readonly state?: string | undefined;
 }
 
 /** Under `--json` the result is printed, and otherwise the text. */
@@ -17,65 +18,36 @@ export function conclude<Result extends object>(
   { json }: { json?: boolean | undefined },
   result: Result & Shortfall,
   text: string,
-  { problems = [], warnings = [] }: Shortfall = result,
+  { problems = [], warnings = [], state }: Shortfall = result,
 ): void {
   if (json) printJson(result);
   else if (text !== "") print(text);
   warnings.forEach(printWarning);
   problems.forEach(printError);
-  if (problems.length > 0) process.exitCode = EXIT.failed;
+  if (problems.length > 0 || state === "failed") process.exitCode = EXIT.failed;
 }
 
-/** The events since a command began. */
-export class History {
-  private constructor(
-    private readonly client: Client,
-    private readonly after: number,
-  ) {}
+/** The command's answer, with how its operation ended. */
+export function concludeWith(
+  options: { json?: boolean | undefined },
+  answer: object,
+  operation: OperationView,
+  text: string = operation.result ?? "",
+): void {
+  const { warnings, problems } = operation;
+  conclude(options, { ...answer, warnings, problems }, text, operation);
+}
 
-  static async fromNow(client: Client): Promise<History> {
-    return new History(client, (await client.events({ limit: 1 })).events[0]?.id ?? 0);
-  }
-
-  private async events(kind: string, concerns: (event: EventView) => boolean): Promise<EventView[]> {
-    const found: EventView[] = [];
-    const query = { after: this.after, kind, limit: EVENTS_PER_PAGE };
-    for (;;) {
-      const { events } = await patiently(() => this.client.events(query));
-      found.push(...events.filter(concerns));
-      const last = events[EVENTS_PER_PAGE - 1];
-      if (!last) return found;
-      query.after = last.id;
-    }
-  }
-
-  async messages(kind: string, concerns: (event: EventView) => boolean): Promise<string[]> {
-    return (await this.events(kind, concerns)).map(({ message }) => message);
-  }
-
-  /** What the moves of these units have cut short. */
-  async casualtiesOfMoves(units: Iterable<number>): Promise<{ warnings: string[]; problems: string[] }> {
-    const ids = new Set(units);
-    const concerns = ({ unit = 0 }: EventView): boolean => ids.has(unit);
-    return {
-      warnings: await this.messages("task_ended", concerns),
-      problems: await this.messages("forced_kill", concerns),
-    };
-  }
-
-  /** The last failure of each of these services that is running again, since that may not last. */
-  async relapses(units: readonly UnitView[]): Promise<string[]> {
-    const ids = new Set(units.filter(({ state }) => state === "running").map(({ id }) => id));
-    const failures = await this.events(
-      "service_failed,memory_kill",
-      ({ unit = 0, task }) => ids.has(unit) && task === undefined,
-    );
-    return [...new Map(failures.map(({ unit, message }) => [unit, `${message}; it is running now`])).values()];
-  }
-
-  /** Of the services of these units. */
-  forcedKills(units: Iterable<number>): Promise<string[]> {
-    const ids = new Set(units);
-    return this.messages("forced_kill", ({ unit = 0, task }) => ids.has(unit) && task === undefined);
+/** Those of its units that are still there, as they are now. */
+export async function unitsOf(client: Client, { units: ids, tenant }: OperationView): Promise<UnitView[]> {
+  const wanted = new Set(ids);
+  try {
+    const query = ids.length === 1 ? { unit: ids[0] } : { tenant };
+    return ids.length === 0
+      ? []
+      : (await patiently(() => client.units(query))).units.filter(({ id }) => wanted.has(id));
+  } catch (error) {
+    if (error instanceof Refused) return [];
+    throw error;
   }
 }

@@ -1,6 +1,5 @@
 import { formatBytes, formatElapsed } from "../../model/quantities.js";
-import { counted } from "../../model/text.js";
-import type { MigrationView, PlanView } from "../../protocol/api/views.js";
+import type { MigrationView } from "../../protocol/api/views.js";
 import { table } from "./table.js";
 
 export function describeProgress({ phase, detail, copy }: MigrationView): string {
@@ -42,13 +41,4 @@ export function renderMigration(move: MigrationView): string {
     return [phase, new Date(at).toISOString(), next && formatElapsed(next.at - at)];
   });
   return `${describeOutcome(move)}\nReason: ${move.reason}\n\n${table(["PHASE", "BEGAN", ">TOOK"], rows)}`;
-}
-
-export function describePlan({ id, zone, state, completed, moveCount, stopReason, keptUntil }: PlanView): string {
-  const progress = `${completed} of ${counted(moveCount, "move")} done`;
-  const kept =
-    keptUntil === undefined
-      ? ""
-      : ` The balancer leaves the room alone for ${formatElapsed(Math.max(0, keptUntil - Date.now()))}, until ${new Date(keptUntil).toISOString().replace(/\.\d+/, "")}.`;
-  return `Plan ${id} in zone ${zone} is ${state}: ${progress}${stopReason === undefined ? "" : `; ${stopReason}`}.${kept}`;
 }

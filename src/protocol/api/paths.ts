@@ -19,6 +19,8 @@ export const PATHS = {
   migration: ["GET", "/v1/migrations/:id"],
   applyPlan: ["POST", "/v1/plans"],
   plan: ["GET", "/v1/plans/:id"],
+  operations: ["GET", "/v1/operations"],
+  operation: ["GET", "/v1/operations/:id"],
   drain: ["POST", "/v1/drain"],
   undrain: ["POST", "/v1/undrain"],
   maintain: ["POST", "/v1/servers/:address/maintenance"],

@@ -39,8 +39,9 @@ const address = parsedWith(parseAddress);
 const addresses = z.array(address).min(1);
 const action = z.enum(["stop", "start", "restart", "pin", "unpin"]);
 const warnings = list(z.string()).optional().describe("What has not taken effect, such as on a silent server.");
-const unitsDone = z.object({ units: list(z.number()), warnings });
-const serversDone = z.object({ servers: list(z.string()), warnings });
+const operation = z.number().optional().describe("The operation that tells how it ends, if there is work to wait for.");
+const unitsDone = z.object({ units: list(z.number()), warnings, operation });
+const serversDone = z.object({ servers: list(z.string()), warnings, operation });
 const parameters = z.object({ parameters: list(View.parameterView), warnings });
 
 export const ROUTES = {
@@ -113,14 +114,15 @@ export const ROUTES = {
     {
       tenants: tenantsSchema,
       dryRun: flag,
-      makeRoom: flag,
+      makeRoom: flag.describe("If only scattered room is in the way, an operation moves units and then applies it."),
+      untilReady: flag.describe("Begins an operation that ends when the services run."),
       trashData: flag,
       overwrite: flag,
       outsideFile: flag.describe(
         "Counts as a change made elsewhere, as SQL's do: the tenants file, applied again unchanged, leaves it.",
       ),
     },
-    View.applyView,
+    View.applyView.extend({ operation }),
   ),
   dropTenant: route(
     "Drops a tenant and its units. Data that it keeps goes to the trash; disposable data is deleted.",
@@ -148,14 +150,19 @@ export const ROUTES = {
       server: z.string(),
       message: z.string(),
       copies: list(z.string()).describe("Its other copies that survive, in words."),
+      operation,
     }),
   ),
   migrate: route(
     "Starts moving a unit. There is no migration if the unit is there already.",
     { unit: id, to: address },
-    z.object({ migration: View.migrationView.nullable() }),
+    z.object({ migration: View.migrationView.nullable(), operation }),
   ),
-  cancelMigration: route("Cancels a unit's move.", { unit: id }, z.object({ migration: View.migrationView })),
+  cancelMigration: route(
+    "Cancels a unit's move.",
+    { unit: id },
+    z.object({ migration: View.migrationView, operation }),
+  ),
   migrations: route(
     "The latest moves, oldest first.",
     { before, limit },
@@ -165,9 +172,15 @@ export const ROUTES = {
   applyPlan: route(
     "Runs exactly the moves of a saved plan, or refuses and names what has changed.",
     { plan: planFileSchema },
-    z.object({ plans: list(View.planView) }),
+    z.object({ plans: list(View.planView), operation }),
   ),
   plan: route("A running or recent plan.", { id }, View.planView),
+  operations: route(
+    "The latest commands that take time, oldest first.",
+    { state: View.operationView.shape.state.optional(), before, limit },
+    z.object({ operations: list(View.operationView), nextBefore }),
+  ),
+  operation: route("One operation, waiting up to `waitMs` for its end.", { id, waitMs }, View.operationView),
   drain: route(
     "Closes servers and moves their units away. Refused if a unit would have nowhere to go, unless `partial`.",
     { servers: addresses, partial: flag },
@@ -220,7 +233,7 @@ export const ROUTES = {
   killTask: route(
     "Signals a task, and kills its tree if it has not ended 10 s later.",
     { id, signal: parsedWith(parseSignal).optional() },
-    View.taskView,
+    View.taskView.extend({ operation }),
   ),
   advise: route(
     "Each service's and repeated task's reservation beside its measured peak, with a proposed size.",
@@ -244,7 +257,7 @@ export const ROUTES = {
   deleteTrash: route(
     "Deletes a trash entry for good. It stays on the list until its room is free.",
     { entry: z.string() },
-    z.object({ server: z.string() }),
+    z.object({ server: z.string(), operation }),
   ),
   gatewayRoutes: route(
     "Where each gateway port leads, waiting up to `waitMs` for the answer to differ from `version`.",

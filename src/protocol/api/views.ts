@@ -226,9 +226,49 @@ export const applyView = z.object({
     }),
   ),
   warnings: list(z.string()),
-  roomPlan: z.number().optional().describe("The plan that is making room. Apply again when it is done."),
+  roomPlan: z.number().optional().describe("The first plan that is making room. The file is applied after the last."),
 });
 export type ApplyView = z.infer<typeof applyView>;
+
+export const operationView = z.object({
+  id: z.number(),
+  kind: z.enum([
+    "apply",
+    "stop",
+    "start",
+    "restart",
+    "drop",
+    "migrate",
+    "cancelMigration",
+    "applyPlan",
+    "drain",
+    "maintain",
+    "undrain",
+    "giveUp",
+    "restoreTrash",
+    "deleteTrash",
+    "killTask",
+  ]),
+  target: z.string().describe("What its command named."),
+  state: z.enum(["running", "done", "failed"]),
+  by: z.string().optional().describe("The name of the token behind it."),
+  tenant: z.string().optional().describe("The tenant whose tokens may see it."),
+  startedAt: z.number(),
+  endedAt: z.number().optional(),
+  waitingFor: z.string().optional(),
+  summary: z.string().describe("One line: what it waits for, its last problem, or its result."),
+  result: z.string().optional(),
+  problems: list(z.string()).describe("Each keeps it from being a success."),
+  warnings: list(z.string()),
+  refused: z
+    .object({ code: z.enum(REFUSAL_CODES), message: z.string(), refusal: refusalSchema.optional() })
+    .optional()
+    .describe("Why an apply that waited for room was refused in the end."),
+  units: list(z.number()),
+  migrations: list(migrationView).describe("Its moves in flight."),
+  apply: applyView.optional().describe("For an admin: what an apply that waited for room has done."),
+});
+export type OperationView = z.infer<typeof operationView>;
 
 export const adviceView = z.object({
   tenant: z.string(),

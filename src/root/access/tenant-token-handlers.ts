@@ -1,4 +1,5 @@
 // What each route does for a tenant token. To it, another tenant's unit, task or move is one that does not exist.
+
 import { InputError } from "../../model/errors.js";
 import { formatBytes } from "../../model/quantities.js";
 import { Refused } from "../../model/refused.js";
@@ -14,7 +15,8 @@ import type { Handlers, Origin } from "../http/route-handlers.js";
 import type { RootService } from "../root-service.js";
 import { awaitEvents } from "../views/events.js";
 import { migrationsView } from "../views/moves.js";
-import { awaitOwnGatewayRoutes, ownMigrationView, ownStatusView } from "../views/own.js";
+import { operationsView } from "../views/operations.js";
+import { awaitOwnGatewayRoutes, ownMigrationView, ownOperationView, ownStatusView } from "../views/own.js";
 import { tenantSpecView } from "../views/settings.js";
 import { Denied, forbidden } from "./denied.js";
 
@@ -27,13 +29,14 @@ interface Subjects {
   readonly unit?: number | undefined;
   readonly task?: number | undefined;
   readonly migration?: number | undefined;
+  readonly operation?: number | undefined;
   readonly action?: string | undefined;
 }
 
 function ownTenant(state: RootState, caller: TokenRecord, subjects: Subjects): TenantRecord {
   const own = state.tenants.find(caller.tenantId);
   if (!own) throw new Denied("unauthorized", `the token ${caller.name} belongs to a tenant that was dropped`);
-  const { tenant = own.name, unit, task, migration, action } = subjects;
+  const { tenant = own.name, unit, task, migration, operation, action } = subjects;
   if (tenant !== own.name) throw forbidden(caller, `reach any tenant but ${own.name}`);
   if (action === "pin" || action === "unpin") throw forbidden(caller, `${action} units`);
   const unitRecord = state.units.find(unit);
@@ -43,6 +46,8 @@ function ownTenant(state: RootState, caller: TokenRecord, subjects: Subjects): T
     throw new Refused("unknown_task", `${own.name} has no task ${task}; \`ballast tasks\` lists them`);
   if (migration !== undefined && state.migrations.find(migration)?.tenantId !== own.id)
     throw new Refused("unknown_migration", `${own.name} has no migration ${migration}`);
+  if (operation !== undefined && state.operations.find(operation)?.tenantId !== own.id)
+    throw new Refused("unknown_operation", `${own.name} has no operation ${operation}`);
   return own;
 }
 
@@ -101,6 +106,15 @@ export function tenantTokenHandlers(service: RootService, handlers: Handlers): P
     migration: async (input, options, origin) => {
       check(origin, { migration: input.id });
       return ownMigrationView(await handlers.migration(input, options, origin));
+    },
+    operations: (query, _, origin) =>
+      service.read((state) => {
+        const page = operationsView(state, query, check(origin).id);
+        return { ...page, operations: page.operations.map(ownOperationView) };
+      }),
+    operation: async (input, options, origin) => {
+      check(origin, { operation: input.id });
+      return ownOperationView(await handlers.operation(input, options, origin));
     },
     gatewayRoutes: (query, _, origin) => awaitOwnGatewayRoutes(service, query, check(origin).id),
   };

@@ -10,11 +10,14 @@ import { checkLiveness, markUpgrading, renewLeases } from "./agents/liveness.js"
 import { OrderQueue } from "./agents/order-queue.js";
 import { isEmpty, removeServer } from "./commands/servers.js";
 import { advanceMigrations } from "./moves/progress.js";
+import type { RoomSearch } from "./operations/record.js";
+import { reviewOperations, wake, watchForOperations } from "./operations/review.js";
 import { hearIfRecovering, recoveryOf, recoveryOrdersFor, requireRecovered } from "./recovery/hearing.js";
 import { mayRecoverAlone, recover } from "./recovery/recover.js";
 import { beginReign, countSave } from "./recovery/reigns.js";
 import { watchConsequences } from "./state/consequences.js";
 import { watchInvariants } from "./state/invariants.js";
+import type { ReceiptRecord } from "./state/records.js";
 import { RootState } from "./state/state.js";
 import { startQueuedTasks } from "./tasks/queue.js";
 import { rollOut } from "./units/rollout.js";
@@ -22,8 +25,6 @@ import { hearPlan, type PlanWanted, takePlansWanted } from "./zones/planning.js"
 import { advancePlans } from "./zones/plans.js";
 
 const RECEIPTS_KEPT = 10_000;
-/** A stored refusal lists this many servers; the answer to the command lists them all. */
-const REFUSED_SERVERS_KEPT = 50;
 
 export interface CommandOptions {
   /** Who asks, for the events that the command records. */
@@ -41,6 +42,7 @@ export interface Output {
   readonly changes: Change[];
   readonly orders: Map<string, Orders>;
   readonly plansWanted: PlanWanted[];
+  readonly roomSearches: RoomSearch[];
 }
 
 /** The root service's state machine. Inputs go in with the time, and `takeOutput` gives the work; it does no I/O. */
@@ -60,6 +62,7 @@ export class Root {
     state.load(stored);
     watchConsequences(state);
     watchInvariants(state);
+    watchForOperations(state);
     state.cluster.onCommit((before, after) => {
       if (!before?.recovery || after?.recovery) return;
       state.hearings.clear();
@@ -72,11 +75,12 @@ export class Root {
     });
   }
 
-  /** Runs an operator's command, all or nothing. A refusal is stored, and thrown. */
+  /** Runs an operator's command, all or nothing. A refusal is stored, and thrown. `state.begun` then names its operation. */
   execute<Result>(now: number, command: (state: RootState) => Result, options: CommandOptions = {}): Result {
     const { state } = this;
     const { actor, dryRun, idempotency } = options;
     const receipt = idempotency && state.receiptsByKey.first(idempotency.key);
+    state.begun = receipt?.operation;
     if (receipt?.fingerprint !== undefined) {
       if (receipt.fingerprint === idempotency?.fingerprint) return receipt.result as Result;
       throw new InputError(`the idempotency key ${receipt.key} was used for a different request`);
@@ -85,13 +89,13 @@ export class Root {
     if (dryRun) return this.rehearse(now, command);
     try {
       return this.handle(now, () => {
-        const result = this.actingFor(actor, () => command(state));
-        if (idempotency) this.keepReceipt({ result, ...idempotency });
+        const result = state.actingFor(actor, () => command(state));
+        if (idempotency) this.keepReceipt({ result, operation: state.begun, ...idempotency });
         for (const zone of state.zones.values()) state.watchOf(zone.name).failedPlans = 0;
         return result;
       });
     } catch (error) {
-      if (error instanceof Refused) this.actingFor(actor, () => this.recordRefusal(now, error));
+      if (error instanceof Refused) this.handle(now, () => state.actingFor(actor, () => state.recordRefusal(error)));
       throw error;
     }
   }
@@ -117,6 +121,10 @@ export class Root {
     this.handle(now, () => hearPlan(this.state, wanted, usable));
   }
 
+  searched(now: number, search: RoomSearch, found: Parameters<RoomSearch["hear"]>[0]): void {
+    if (!recoveryOf(this.state)) this.handle(now, () => search.hear(found));
+  }
+
   /** Call it several times a second. */
   tick(now: number): void {
     const { state } = this;
@@ -128,6 +136,7 @@ export class Root {
     }
     this.handle(now, () => {
       checkLiveness(state);
+      wake(state, "tick");
       for (const hold of state.holds.all()) if ((hold.expiresAt ?? now) < now) state.holds.delete(hold.id);
       for (const server of state.serversFlagged.get("removing"))
         if (isEmpty(state, server)) removeServer(state, server.address);
@@ -153,13 +162,14 @@ export class Root {
     }
     state.serversToTell.clear();
     this.plansWanted = [];
-    return { changes: state.journal.takeChanges(), orders, plansWanted };
+    return { changes: state.journal.takeChanges(), orders, plansWanted, roomSearches: state.roomSearches.splice(0) };
   }
 
   /** After a start or a recovery, no server has had the chance to be heard, and any tenant may have work waiting. */
   private takeCharge(): void {
     renewLeases(this.state);
     for (const tenant of this.state.tenants.values()) this.state.tenantsToReview.add(tenant.id);
+    for (const { id } of this.state.operationsByProgress.get("active")) this.state.operationsToReview.add(id);
   }
 
   /** Half a lease gives agents that the store does not know the time to call. */
@@ -177,15 +187,6 @@ export class Root {
     this.lastTickAt = now;
     this.state.now = now;
     renewLeases(this.state);
-  }
-
-  private actingFor<Result>(actor: string | undefined, work: () => Result): Result {
-    this.state.actor = actor;
-    try {
-      return work();
-    } finally {
-      this.state.actor = undefined;
-    }
   }
 
   private rehearse<Result>(now: number, command: (state: RootState) => Result): Result {
@@ -224,17 +225,14 @@ export class Root {
     for (const tenant of tenants) {
       rollOut(state, tenant);
       startQueuedTasks(state, tenant);
+      wake(state, `tenant ${tenant.id}`);
     }
+    if (!state.journal.hasEdits) reviewOperations(state);
   }
 
-  private keepReceipt(receipt: { key: string; fingerprint: string; result: unknown }): void {
+  private keepReceipt(receipt: Omit<ReceiptRecord, "id">): void {
     const id = this.state.nextId("receipt");
     this.state.receipts.put({ id, ...receipt });
     this.state.receipts.delete(id - RECEIPTS_KEPT);
-  }
-
-  private recordRefusal(now: number, { message, refusal }: Refused): void {
-    const kept = refusal && { ...refusal, servers: refusal.servers.slice(0, REFUSED_SERVERS_KEPT) };
-    this.handle(now, () => this.state.record({ kind: "refused", severity: "warning", message, refusal: kept }));
   }
 }

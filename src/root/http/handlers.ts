@@ -7,6 +7,7 @@ import type { RouteInput, RouteOutput } from "../../protocol/api/routes.js";
 import { toTenantsEntries } from "../../protocol/files/tenants-file.js";
 import { tokenHandlers } from "../access/token-handlers.js";
 import type { AgentLinks } from "../agent-links.js";
+import { applyOrPreview } from "../apply.js";
 import { silenceWarnings } from "../core/agents/silence.js";
 import { setParameters } from "../core/commands/parameters.js";
 import { maintain, removeServer, undrain } from "../core/commands/servers.js";
@@ -17,13 +18,13 @@ import { giveUp } from "../core/moves/give-up.js";
 import { cancelMigration, migrate } from "../core/moves/manual.js";
 import { deleteFromTrash, restoreFromTrash } from "../core/moves/trash.js";
 import { recover } from "../core/recovery/recover.js";
+import type { CommandOptions } from "../core/root.js";
 import { serverAt, taskNumbered, tenantNamed, unitNumbered } from "../core/state/look-up.js";
 import type { RootState } from "../core/state/state.js";
 import { killTask } from "../core/tasks/lifecycle.js";
 import { submitTask } from "../core/tasks/submit.js";
 import { applySavedPlan } from "../core/zones/operator-plans.js";
 import { checkedDrain } from "../drain.js";
-import { applyOrMakeRoom } from "../make-room.js";
 import type { RootService } from "../root-service.js";
 import { readInSlices } from "../slices.js";
 import { adviceView } from "../views/advice.js";
@@ -31,6 +32,7 @@ import { awaitEvents } from "../views/events.js";
 import { exportSteps } from "../views/export.js";
 import { allRoutes } from "../views/gateway-routes.js";
 import { migrationsView, migrationView, planView } from "../views/moves.js";
+import { awaitOperation, operationsView } from "../views/operations.js";
 import { parametersView, tenantSpecsView } from "../views/settings.js";
 import { readStatus } from "../views/status.js";
 import { tasksView, taskView } from "../views/tasks.js";
@@ -47,6 +49,16 @@ function control(
   const { units } = action === "restart" ? restart(state, target) : setStopped(state, target, action === "stop");
   const servers = units.map((id) => homeOf(state, { id }));
   return { units, warnings: silenceWarnings(state, servers) };
+}
+
+/** The command's result, with its operation. */
+async function begin<Result extends object>(
+  service: RootService,
+  command: (state: RootState) => Result,
+  options: CommandOptions,
+): Promise<Result & { operation: number | undefined }> {
+  const { result, operation } = await service.begin(command, options);
+  return { ...result, operation };
 }
 
 /** Nothing for a task that has not been placed. */
@@ -82,22 +94,17 @@ function tenantHandlers(
   "apply" | "exportTenants" | "dropTenant" | "controlTenant" | "controlUnit" | "trash" | "restoreTrash" | "deleteTrash"
 > {
   return {
-    apply: async (input, options) => {
-      const result = await applyOrMakeRoom(service, input, options);
-      const servers = result.changes.flatMap(({ server }) => server ?? []);
-      const silent = await service.read((state) => silenceWarnings(state, servers));
-      return { ...result, warnings: [...result.warnings, ...silent] };
-    },
+    apply: (input, options) => applyOrPreview(service, input, options),
     exportTenants: () => service.read((state) => ({ tenants: toTenantsEntries(tenantSpecsView(state)) })),
     dropTenant: ({ tenant }, options) =>
-      service.execute((state) => dropTenant(state, tenantNamed(state, tenant), "remove"), options),
+      begin(service, (state) => dropTenant(state, tenantNamed(state, tenant), "remove"), options),
     controlTenant: ({ tenant, action }, options) =>
-      service.execute((state) => control(state, { tenant }, action), options),
-    controlUnit: ({ unit, action }, options) => service.execute((state) => control(state, { unit }, action), options),
+      begin(service, (state) => control(state, { tenant }, action), options),
+    controlUnit: ({ unit, action }, options) => begin(service, (state) => control(state, { unit }, action), options),
     trash: () => service.read((state) => ({ entries: trashView(state) })),
     restoreTrash: ({ entry, unit, otherTenant }, options) =>
-      service.execute((state) => restoreFromTrash(state, entry, unit, { otherTenant }), options),
-    deleteTrash: ({ entry }, options) => service.execute((state) => deleteFromTrash(state, entry), options),
+      begin(service, (state) => restoreFromTrash(state, entry, unit, { otherTenant }), options),
+    deleteTrash: ({ entry }, options) => begin(service, (state) => deleteFromTrash(state, entry), options),
   };
 }
 
@@ -106,12 +113,12 @@ function moveHandlers(
 ): Pick<Handlers, "migrate" | "cancelMigration" | "migration" | "migrations" | "giveUp" | "applyPlan" | "plan"> {
   return {
     migrate: async ({ unit, to }, options) => {
-      const id = await service.execute((state) => migrate(state, unit, to), options);
-      return service.read((state) => ({ migration: id === undefined ? null : migrationView(state, id) }));
+      const { result: id, operation } = await service.begin((state) => migrate(state, unit, to), options);
+      return service.read((state) => ({ migration: id === undefined ? null : migrationView(state, id), operation }));
     },
     cancelMigration: async ({ unit }, options) => {
-      const id = await service.execute((state) => cancelMigration(state, unit), options);
-      return service.read((state) => ({ migration: migrationView(state, id) }));
+      const { result: id, operation } = await service.begin((state) => cancelMigration(state, unit), options);
+      return service.read((state) => ({ migration: migrationView(state, id), operation }));
     },
     migration: ({ id, waitMs }) =>
       service.readWhen(
@@ -123,31 +130,30 @@ function moveHandlers(
         waitMs,
       ),
     migrations: (query) => service.read((state) => migrationsView(state, query)),
-    giveUp: ({ unit, ...choice }, options) => service.execute((state) => giveUp(state, unit, choice), options),
+    giveUp: ({ unit, ...choice }, options) => begin(service, (state) => giveUp(state, unit, choice), options),
     applyPlan: async ({ plan }, options) => {
-      const ids = await service.execute((state) => applySavedPlan(state, plan), options);
-      return service.read((state) => ({ plans: ids.map((id) => planView(state, id)) }));
+      const { result: ids, operation } = await service.begin((state) => applySavedPlan(state, plan), options);
+      return service.read((state) => ({ plans: ids.map((id) => planView(state, id)), operation }));
     },
     plan: ({ id }) => service.read((state) => planView(state, id)),
   };
 }
 
 function serverHandlers(service: RootService): Pick<Handlers, "drain" | "undrain" | "maintain" | "removeServer"> {
-  const answerFor = (servers: readonly string[]): Promise<RouteOutput<"undrain">> =>
-    service.read((state) => ({ servers, warnings: silenceWarnings(state, servers) }));
+  const actOn = async (
+    servers: readonly string[],
+    command: (state: RootState) => void,
+    options: CommandOptions,
+  ): Promise<RouteOutput<"undrain">> => {
+    const { operation } = await service.begin(command, options);
+    return service.read((state) => ({ servers, warnings: silenceWarnings(state, servers), operation }));
+  };
   return {
     drain: async ({ servers, partial }, options) => {
-      await checkedDrain(service, { servers, partial, remove: false }, options);
-      return { servers };
+      return { servers, operation: await checkedDrain(service, { servers, partial, remove: false }, options) };
     },
-    undrain: async ({ servers }, options) => {
-      await service.execute((state) => undrain(state, servers), options);
-      return answerFor(servers);
-    },
-    maintain: async ({ address }, options) => {
-      await service.execute((state) => maintain(state, address), options);
-      return answerFor([address]);
-    },
+    undrain: ({ servers }, options) => actOn(servers, (state) => undrain(state, servers), options),
+    maintain: ({ address }, options) => actOn([address], (state) => maintain(state, address), options),
     removeServer: async ({ address }, options) => {
       const warnings = await service.execute((state) => removeServer(state, address), options);
       return { servers: [address], warnings };
@@ -176,8 +182,8 @@ function taskHandlers(
         waitMs,
       ),
     killTask: async ({ id, signal }, options) => {
-      await service.execute((state) => killTask(state, id, signal), options);
-      return service.read((state) => taskView(state, id));
+      const { operation } = await service.begin((state) => killTask(state, id, signal), options);
+      return service.read((state) => ({ ...taskView(state, id), operation }));
     },
     taskInput: async ({ id, ...chunk }) => {
       const { state, hasInput, placement } = await service.read((root) => taskNumbered(root, id));
@@ -222,6 +228,8 @@ export function createHandlers(service: RootService, links: AgentLinks): Handler
         minHistoryMs: query.minHistoryMs,
         minRuns: query.minRuns,
       })),
+    operations: (query) => service.read((state) => operationsView(state, query)),
+    operation: (input, _, { caller }) => awaitOperation(service, input, caller().scope === "admin"),
     status: (query) => readStatus(service, query),
     units: (query) => readInSlices(service, (state) => unitListSteps(state, query)),
     events: (query) => awaitEvents(service, query),

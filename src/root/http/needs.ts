@@ -30,6 +30,8 @@ export const ROUTE_NEEDS = {
   task: "readOrTenant",
   migrations: "readOrTenant",
   migration: "readOrTenant",
+  operations: "readOrTenant",
+  operation: "readOrTenant",
   advise: "readOrTenant",
   gatewayRoutes: "readOrTenant",
 

@@ -2,7 +2,7 @@
 
 import { countBy } from "remeda";
 import type { RouteInput, RouteOutput } from "../../protocol/api/routes.js";
-import type { MigrationView, StatusView } from "../../protocol/api/views.js";
+import type { MigrationView, OperationView, StatusView } from "../../protocol/api/views.js";
 import { unitsOfTenant } from "../core/state/look-up.js";
 import type { TenantRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
@@ -15,6 +15,10 @@ import { unitView } from "./units.js";
 /** The planner's reason for a move may speak of whose room it makes. */
 export function ownMigrationView(view: MigrationView): MigrationView {
   return { ...view, reason: view.cause, plan: undefined };
+}
+
+export function ownOperationView(view: OperationView): OperationView {
+  return { ...view, migrations: view.migrations.map(ownMigrationView) };
 }
 
 export function ownStatusView(state: RootState, tenant: TenantRecord, { limit }: RouteInput<"status">): StatusView {

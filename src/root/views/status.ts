@@ -7,20 +7,22 @@ import { counted } from "../../model/text.js";
 import { loadOf, type Weights, zoneLoad } from "../../planner/rules/load.js";
 import type { RouteInput } from "../../protocol/api/routes.js";
 import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../../protocol/api/views.js";
-import { isEmpty } from "../core/commands/servers.js";
+import { silenceOf } from "../core/agents/silence.js";
 import { homeOf, homeServerOf, leftoversOn, unitsAtHome } from "../core/copies/look-up.js";
 import { describeRecovery } from "../core/recovery/hearing.js";
 import { declaredBookAt, declaredBooksIn, statusOf } from "../core/state/ledger.js";
 import { keepsData, tenantOf, unitsOfTenant } from "../core/state/look-up.js";
 import type { ServerRecord, TenantRecord, UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
+import { conditionOf } from "../core/units/condition.js";
 import { isBehind, rolloutBlocker, rolloutHalt } from "../core/units/rollout.js";
-import { balancerIdleReason, isDrainAlive } from "../core/zones/planning.js";
+import { drainOf } from "../core/zones/drain.js";
+import { balancerIdleReason } from "../core/zones/planning.js";
 import type { RootService } from "../root-service.js";
 import { readInSlices, visitInSteps } from "../slices.js";
 import { isThisMachine } from "../this-machine.js";
 import { migrationView, planView } from "./moves.js";
-import { conditionOf, freshUsage, unitView } from "./units.js";
+import { freshUsage, unitView } from "./units.js";
 
 type Condition = Pick<UnitView, "state" | "detail">;
 type Query = RouteInput<"status">;
@@ -41,20 +43,6 @@ function zoneView(state: RootState, zone: string): ZoneView {
   };
 }
 
-function drainOf(state: RootState, server: ServerRecord): Pick<ServerView, "drain" | "detail"> {
-  if (!server.drained) return {};
-  if (isEmpty(state, server)) return { drain: "done" };
-  if (statusOf(server) !== "draining")
-    return { drain: "stuck", detail: "its units cannot leave while it is out of service" };
-  const { zone } = server.node;
-  if (isDrainAlive(state, zone) || unitsAtHome(state, server.address).length === 0) return { drain: "moving" };
-  const rested = unitsAtHome(state, server.address).find((unit) => unit.rest);
-  const why = rested
-    ? `unit ${rested.id} stays because ${rested.rest?.reason}`
-    : state.watchOf(zone).shortfall.get("drain");
-  return { drain: "stuck", detail: why ?? "its moves failed; see `ballast events`" };
-}
-
 /** A standby's machine budgets for a root service too, but only this process's memory is known here. */
 function hostsThisRoot({ address, node }: ServerRecord): boolean {
   const isBudgeted = node.budget?.services.some(({ name }) => name === "root") ?? false;
@@ -68,13 +56,14 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
   const usage = freshUsage(state, address);
   const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
   const { drain, detail } = drainOf(state, server);
-  const why = server.liveness === "upgrading" ? "waiting for its upgrade" : "silent";
   return {
     address,
     zone: node.zone,
     status: server.maintenance ? "maintenance" : statusOf(server),
     detail:
-      silentSince === undefined ? (detail ?? server.setAside) : `${why} for ${formatElapsed(state.now - silentSince)}`,
+      silentSince === undefined
+        ? (detail ?? server.setAside)
+        : `${silenceOf(server)} for ${formatElapsed(state.now - silentSince)}`,
     awaitsUpgrade: server.liveness === "upgrading" || undefined,
     drain,
     labels: node.labels,
@@ -202,7 +191,7 @@ export function statusView(state: RootState, query: Query = {}): StatusView {
   return atOnce(statusSteps(state, query));
 }
 
-/** On a large cluster this is no snapshot: each row is as it was when its turn came. */
+/** On a large cluster this is not of one moment: each row is as it was when its turn came. */
 export function readStatus(service: RootService, query: Query): Promise<StatusView> {
   return readInSlices(service, (state) => statusSteps(state, query));
 }

@@ -6,8 +6,9 @@ import { unitsTouching } from "../core/state/ledger.js";
 import { tenantNamed, tenantOf, unitNumbered, unitsOfTenant } from "../core/state/look-up.js";
 import type { UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
+import { conditionOf } from "../core/units/condition.js";
 import { visitInSteps } from "../slices.js";
-import { conditionOf, unitView } from "./units.js";
+import { unitView } from "./units.js";
 
 type Query = RouteInput<"units">;
 

@@ -1,6 +1,7 @@
 import { didYouMean } from "../../model/text.js";
 import { SqlError } from "../errors.js";
 import { DBA_OB_ROOTSERVICE_EVENT_HISTORY, DBA_OB_UNIT_JOBS } from "./history.js";
+import { BALLAST_OPERATIONS } from "./operations.js";
 import { GV$OB_PARAMETERS } from "./parameters.js";
 import { DBA_OB_SERVERS, DBA_OB_ZONES, LIVE_SERVER_VIEWS } from "./servers.js";
 import { DBA_OB_RESOURCE_POOLS, DBA_OB_TENANTS, DBA_OB_UNIT_CONFIGS } from "./tenants.js";
@@ -10,6 +11,7 @@ import type { View } from "./view.js";
 export const SCHEMA = "oceanbase";
 
 export const VIEWS: readonly View[] = [
+  BALLAST_OPERATIONS,
   DBA_OB_RESOURCE_POOLS,
   DBA_OB_ROOTSERVICE_EVENT_HISTORY,
   DBA_OB_SERVERS,

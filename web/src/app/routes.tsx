@@ -11,6 +11,7 @@ import { TasksPage } from "../tasks/tasks-page.js";
 import { TenantPage } from "../tenants/tenant-page.js";
 import { TenantsPage } from "../tenants/tenants-page.js";
 import { KillPage } from "../timeline/kill-page.js";
+import { OperationsPage } from "../timeline/operations-page.js";
 import { TimelinePage } from "../timeline/timeline-page.js";
 import { Missing } from "../ui/loaded.js";
 import { UnitPage } from "../units/unit-page.js";
@@ -22,6 +23,7 @@ export function Routes({ status, caller }: { status: StatusView; caller: Caller 
       <Route path="/units/:id">{({ id }) => <UnitPage status={status} id={Number(id)} />}</Route>
       <Route path="/tasks">{() => <TasksPage status={status} />}</Route>
       <Route path="/tasks/:id">{({ id }) => <TaskPage status={status} id={Number(id)} />}</Route>
+      <Route path="/operations">{() => <OperationsPage />}</Route>
       <Route path="/timeline">{() => <TimelinePage />}</Route>
       <Route path="/kills/:id">{({ id }) => <KillPage id={Number(id)} />}</Route>
       {caller.scope === "tenant" && <Redirect to={`/tenants/${caller.tenant}`} replace />}

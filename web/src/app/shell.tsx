@@ -17,6 +17,7 @@ const SECTIONS = [
   { name: "Plan", path: "/plan/balance", holds: /^\/plan/, forTenant: false },
   { name: "Tenants", path: "/tenants", holds: /^\/(tenants|units)/, forTenant: true },
   { name: "Tasks", path: "/tasks", holds: /^\/tasks/, forTenant: true },
+  { name: "Operations", path: "/operations", holds: /^\/operations/, forTenant: true },
   { name: "Timeline", path: "/timeline", holds: /^\/(timeline|kills)/, forTenant: true },
   { name: "Parameters", path: "/parameters", holds: /^\/parameters/, forTenant: false },
 ];

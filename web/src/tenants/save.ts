@@ -1,11 +1,9 @@
+import { waitFor } from "../../../src/client/waiting.js";
 import { InputError, OperationError } from "../../../src/model/errors.js";
-import type { ApplyView } from "../../../src/protocol/api/views.js";
-import { call } from "../api/call.js";
-import { POLL_MS } from "../api/hooks.js";
+import { Refused } from "../../../src/model/refused.js";
+import type { RouteOutput } from "../../../src/protocol/api/routes.js";
+import { call, connect } from "../api/call.js";
 import { editedEntry, type TenantEntry, type TenantFields } from "./entry.js";
-
-/** Each round makes room in one zone, or for one unit's growth. */
-const MAX_ROOM_ROUNDS = 100;
 
 export interface TenantChange {
   readonly name: string;
@@ -20,7 +18,7 @@ export function entryOf({ tenants }: { tenants: Record<string, unknown> }, name:
 }
 
 /** The edits go on top of the tenant as it is at this moment. */
-export async function sendChange(change: TenantChange, dryRun: boolean): Promise<ApplyView> {
+export async function sendChange(change: TenantChange, dryRun: boolean): Promise<RouteOutput<"apply">> {
   const { name, isNew, edits, makeRoom, trashData } = change;
   const entry = entryOf(await call("exportTenants", {}), name);
   if (isNew && entry) throw new InputError(`there is already a tenant ${name}`);
@@ -30,20 +28,11 @@ export async function sendChange(change: TenantChange, dryRun: boolean): Promise
   return call("apply", { tenants, dryRun, makeRoom, trashData, outsideFile: true });
 }
 
-async function planEnded(id: number): Promise<void> {
-  for (;;) {
-    const { state, stopReason } = await call("plan", { id });
-    if (state === "done") return;
-    if (state === "stopped") throw new OperationError(`no room was made, and nothing was applied: ${stopReason}`);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS / 2));
-  }
-}
-
+/** The root service makes the room and applies the change, whether or not this page still waits. */
 export async function saveChange(change: TenantChange): Promise<void> {
-  for (let round = 0; round < MAX_ROOM_ROUNDS; round += 1) {
-    const { roomPlan } = await sendChange(change, false);
-    if (roomPlan === undefined) return;
-    await planEnded(roomPlan);
-  }
-  throw new OperationError(`it still does not fit after making room ${MAX_ROOM_ROUNDS} times; nothing was applied`);
+  const answer = await sendChange(change, false);
+  if (answer.applied) return;
+  const { apply, refused, problems } = await waitFor(connect(), answer);
+  if (refused) throw new Refused(refused.code, refused.message, refused.refusal);
+  if (!apply?.applied) throw new OperationError(problems.join("\n"));
 }

@@ -122,7 +122,7 @@ export function TenantForm({ tenant, zones, onSaved }: TenantFormProps): ReactNo
       <div className="row end">
         {save.isPending && change.makeRoom && (
           <span className="muted" role="status">
-            Making room. Keep this tab open until it is applied.
+            Making room. It goes on if you leave, and shows under Operations.
           </span>
         )}
         <Submit busy={busy}>{ready ? "Apply" : "Review"}</Submit>

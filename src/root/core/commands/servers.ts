@@ -2,12 +2,14 @@ import { Refused } from "../../../model/refused.js";
 import { counted } from "../../../model/text.js";
 import { homeOf, homeServerOf, leftoversOn, unitsAtHome } from "../copies/look-up.js";
 import { abort } from "../moves/migration.js";
+import { beginOperation, targetOf } from "../operations/begin.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { unitsTouching } from "../state/ledger.js";
 import { isAlive, serverAt, tenantOf, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
+import { holderOf } from "../units/condition.js";
 import { reissue } from "../units/orders.js";
 import { wasLastServing } from "../units/rollout.js";
 
@@ -18,6 +20,8 @@ function change(state: RootState, address: string, patch: Partial<ServerRecord>,
 
 /** Closes the servers. The zone's planning then moves their units away; asking again retries those that stayed. */
 export function drain(state: RootState, addresses: readonly string[], options: { remove: boolean }): void {
+  const units = addresses.flatMap((address) => unitsTouching(state, address)).map(({ id }) => id);
+  beginOperation(state, "drain", targetOf(addresses), { servers: addresses, units });
   for (const address of addresses) {
     const server = serverAt(state, address);
     for (const unit of unitsAtHome(state, address)) if (unit.rest) state.units.update(unit.id, { rest: undefined });
@@ -30,6 +34,9 @@ export function drain(state: RootState, addresses: readonly string[], options: {
 
 /** Opens servers again, whether they were drained, set aside, in maintenance or removed. */
 export function undrain(state: RootState, addresses: readonly string[]): void {
+  const atHome = addresses.flatMap((address) => unitsAtHome(state, address));
+  const units = atHome.filter((unit) => holderOf(state, unit) === "maintenance").map(({ id }) => id);
+  beginOperation(state, "undrain", targetOf(addresses), { servers: addresses, units });
   for (const address of addresses) {
     if (state.removedServers.find(address)) {
       state.removedServers.delete(address);
@@ -59,6 +66,7 @@ function isDown(state: RootState, unit: UnitRecord): boolean {
 
 /** Stops the server's services in place, and keeps it from being called lost. */
 export function maintain(state: RootState, address: string): void {
+  beginOperation(state, "maintain", address, { servers: [address] });
   if (serverAt(state, address).maintenance) return;
   const move = state.activeMigrationsOnServer.first(address);
   if (move) throw new Refused("already_migrating", `unit ${move.unitId} is moving to or from ${address}; wait for it`);

@@ -2,6 +2,7 @@ import { Refused } from "../../../model/refused.js";
 import { DEFAULT_SETTINGS, type TenantSettings } from "../../../protocol/files/settings.js";
 import { silenceWarnings } from "../agents/silence.js";
 import { homeOf } from "../copies/look-up.js";
+import { beginOperation } from "../operations/begin.js";
 import { holdsData, keepsData, unitsOfTenant } from "../state/look-up.js";
 import type { InertOptions, PoolRecord, TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -59,6 +60,7 @@ export function dropTenant(state: RootState, tenant: TenantRecord, pools: "keep"
       deployed.map((unit) => homeOf(state, unit)),
     ),
   };
+  beginOperation(state, "drop", tenant.name, { units: dropped.units });
   for (const pool of state.poolsOfTenant.get(tenant.id))
     (pools === "keep" ? revokePool : removePool)(state, pool, reason);
   for (const task of state.queuedTasksOfTenant.get(tenant.id)) endQueuedTask(state, task, reason);

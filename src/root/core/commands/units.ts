@@ -1,4 +1,5 @@
 import { Refused } from "../../../model/refused.js";
+import { beginOperation } from "../operations/begin.js";
 import { aboutUnit, tenantNamed, tenantOf, unitLabel, unitNumbered, unitsOfTenant } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -28,6 +29,19 @@ function note(state: RootState, unit: UnitRecord, kind: string, doing: string): 
   state.record({ kind, message: `${doing} ${unitLabel(state, unit)}, as asked`, ...aboutUnit(state, unit) });
 }
 
+function begin(
+  state: RootState,
+  kind: "stop" | "start" | "restart",
+  target: Target,
+  services: UnitRecord[],
+): { units: number[] } {
+  const units = services.map((unit) => unit.id);
+  const owner = "unit" in target ? services[0] && tenantOf(state, services[0]) : tenantNamed(state, target.tenant);
+  const tenants = kind === "restart" && "tenant" in target ? [target.tenant] : [];
+  beginOperation(state, kind, "unit" in target ? `unit ${target.unit}` : target.tenant, { units, tenants }, owner?.id);
+  return { units };
+}
+
 /** A stopped unit keeps its data and its room. */
 export function setStopped(state: RootState, target: Target, stopped: boolean): { units: number[] } {
   const units = servicesOf(state, target);
@@ -41,7 +55,7 @@ export function setStopped(state: RootState, target: Target, stopped: boolean): 
     reissue(state, unit.id, { stopped });
     note(state, unit, stopped ? "stop_unit" : "start_unit", stopped ? "stopping" : "starting");
   }
-  return { units: units.map((unit) => unit.id) };
+  return begin(state, stopped ? "stop" : "start", target, units);
 }
 
 /** A tenant's units restart one at a time, as a roll-out. */
@@ -57,7 +71,7 @@ export function restart(state: RootState, target: Target): { units: number[] } {
     for (const unit of units)
       note(state, reissue(state, unit.id, { revision: unit.revision + 1 }), "restart_unit", "restarting");
   }
-  return { units: units.map((unit) => unit.id) };
+  return begin(state, "restart", target, units);
 }
 
 export function setPinned(state: RootState, target: Target, pinned: boolean): { units: number[] } {

@@ -1,10 +1,12 @@
 // The only way in which a unit that keeps data starts without its latest data.
+
 import { isCommitted } from "../../../model/migration.js";
 import { formatBytes, formatElapsed } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import { failedRules } from "../../../planner/rules/fit.js";
 import { place, refusalFor } from "../../../planner/rules/place.js";
 import { copiesOf, homeOf, isLeftover } from "../copies/look-up.js";
+import { beginOperation } from "../operations/begin.js";
 import { bookAt, booksIn, demandOf } from "../state/ledger.js";
 import { aboutUnit, currentHealth, holdsData, isAlive, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { UnitRecord } from "../state/records.js";
@@ -143,6 +145,7 @@ export function giveUp(state: RootState, unitId: number, { from, empty, stopped 
   if (isAlive(state, home) && currentHealth(before)?.state !== "dataMissing")
     throw new Refused("not_allowed", `${label} is not waiting for its data: ${home} is alive and has it`);
   if (from !== undefined && empty) throw new Refused("not_allowed", "it can start from a copy or empty, not both");
+  beginOperation(state, "giveUp", `unit ${unitId}`, { units: [unitId] });
   const reason = `an operator gave up its data on ${home}`;
   const atSource = hasCopyAtSource(state, before);
   const fellBack = fallBackToSource(state, before, reason);

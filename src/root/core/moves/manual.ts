@@ -2,9 +2,10 @@ import type { FailedRule } from "../../../model/refusal.js";
 import { Refused } from "../../../model/refused.js";
 import { failedRules } from "../../../planner/rules/fit.js";
 import { homeOf, homeServerOf } from "../copies/look-up.js";
+import { beginOperation } from "../operations/begin.js";
 import { bookAt, demandOf, statusOf } from "../state/ledger.js";
 import { aboutUnit, isAlive, serverAt, unitLabel, unitNumbered } from "../state/look-up.js";
-import type { UnitRecord } from "../state/records.js";
+import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { abort, beginMigration } from "./migration.js";
 
@@ -32,13 +33,18 @@ export function departureBlocker(state: RootState, unit: UnitRecord): Refused | 
   return new Refused("server_unreachable", `${label} is on ${homeOf(state, unit)}, which is ${status}; ${cure}`);
 }
 
+function begin(state: RootState, kind: "migrate" | "cancelMigration", { id, unitId }: MigrationRecord): number {
+  beginOperation(state, kind, `unit ${unitId}`, { units: [unitId], migration: id });
+  return id;
+}
+
 /** Gives the migration's id, or nothing when the unit is at the destination already. */
 export function migrate(state: RootState, unitId: number, to: string): number | undefined {
   const unit = unitNumbered(state, unitId);
   const label = unitLabel(state, unit);
   const { zone } = serverAt(state, to).node;
   const running = state.activeMigrationOfUnit.first(unitId);
-  if (running?.to === to && !running.abort) return running.id;
+  if (running?.to === to && !running.abort) return begin(state, "migrate", running);
   if (!running && homeOf(state, unit) === to) return undefined;
   if (zone !== unit.zone)
     throw new Refused(
@@ -61,7 +67,11 @@ export function migrate(state: RootState, unitId: number, to: string): number | 
     const cure = closed ? `, which is closed until \`ballast undrain ${to}\`` : "";
     throw new Refused(codeFor(failed), `${label} cannot move to ${to}${cure}`, refusal);
   }
-  return beginMigration(state, unit, to, { cause: "manual", reason: "an operator asked for it" }).id;
+  return begin(
+    state,
+    "migrate",
+    beginMigration(state, unit, to, { cause: "manual", reason: "an operator asked for it" }),
+  );
 }
 
 /** Gives the id of the migration that it cancelled. */
@@ -74,5 +84,5 @@ export function cancelMigration(state: RootState, unitId: number): number {
   if (!move.abort)
     state.record({ kind: "cancel_migrate_unit", message, ...aboutUnit(state, unit), migration: move.id });
   abort(state, move, "cancelled", "an operator asked for it");
-  return move.id;
+  return begin(state, "cancelMigration", move);
 }

@@ -1,10 +1,12 @@
 // The servers' trash: which entries may give way, and the commands that restore or delete one.
+
 import { isDeepEqual } from "remeda";
 import { isCommitted } from "../../../model/migration.js";
 import { BYTES_PER_MB, formatBytes } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import type { TrashEntry } from "../../../protocol/agent/reports.js";
 import { homeOf, unitsAtHome } from "../copies/look-up.js";
+import { beginOperation } from "../operations/begin.js";
 import { aboutUnit, isAlive, keepsData, tenantOf, unitLabel, unitNumbered } from "../state/look-up.js";
 import type { ServerRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -135,6 +137,7 @@ export function restoreFromTrash(
   }
   requireIdle(state, unit);
   if (unit.restore !== undefined) throw new Refused("in_use", `${label} is still restoring ${unit.restore}`);
+  beginOperation(state, "restoreTrash", `unit ${unitId}`, { units: [unitId], entry: entryId });
   reissue(state, unitId, { restore: entryId });
   reviewTrash(state, address);
   const message = `restoring ${entryId}${isOwn ? "" : `, ${whose},`} into ${label}`;
@@ -149,6 +152,7 @@ export function deleteFromTrash(state: RootState, entryId: string): { server: st
   if (!isAlive(state, address)) throw new Refused("server_unreachable", `${entryId} is on ${address}, which is silent`);
   const restorer = restorerOf(state, server, entryId);
   if (restorer) throw new Refused("in_use", `${unitLabel(state, restorer)} is restoring ${entryId}`);
+  beginOperation(state, "deleteTrash", entryId, { servers: [address], entry: entryId });
   if (trashOrders.doomed.includes(entryId)) return { server: address };
   state.servers.update(address, { trashOrders: { ...trashOrders, doomed: [...trashOrders.doomed, entryId] } });
   const message = `deleting ${entryId}, the data of unit ${entry.unitId}, from the trash of ${address}, as asked`;

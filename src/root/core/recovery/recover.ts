@@ -1,4 +1,5 @@
 // Ends a recovery: the records take over what the agents know, and the epoch and the ids rise above theirs.
+
 import { firstBy } from "remeda";
 import { PARAMETERS } from "../../../model/parameters.js";
 import { Refused } from "../../../model/refused.js";
@@ -6,6 +7,7 @@ import { formatResources } from "../../../model/resources.js";
 import { counted } from "../../../model/text.js";
 import { addServer } from "../agents/join.js";
 import { setParameters } from "../commands/parameters.js";
+import { abandonOperations } from "../operations/review.js";
 import { bookAt } from "../state/ledger.js";
 import { EVENTS_KEPT, type RootState } from "../state/state.js";
 import { stopPlan } from "../zones/plans.js";
@@ -16,7 +18,7 @@ import { endQueuedTasks, reconcileTasks } from "./tasks.js";
 import { assumeDataExists, reconcileUnits } from "./units.js";
 
 /** Ids that agents may hold. They skip at least this many, for a server that has not been heard. */
-const GAPPED_COUNTERS = ["config", "pool", "tenant", "unit", "service", "migration", "task"];
+const GAPPED_COUNTERS = ["config", "pool", "tenant", "unit", "service", "migration", "task", "operation"];
 const ID_GAP = 10_000;
 const FINDINGS_STORED = 1000;
 
@@ -71,6 +73,7 @@ function takeOver(state: RootState, witnesses: readonly Witness[], isWhole: bool
   state.cluster.update("cluster", { id: clusterId, recovery: undefined });
   beginReign(state, 1 + witnesses.reduce((most, { status }) => Math.max(most, status.seen?.epoch ?? 0), 0));
   raiseCounters(state, witnesses);
+  abandonOperations(state);
   assumeDataExists(state, witnesses);
   if (ahead.length === 0 && isWhole) return;
   // Each server keeps its own id, and the counter must go on saying how many have ever joined.

@@ -36,9 +36,19 @@ export class Journal {
     this.edits = [];
   }
 
-  rollBack(): void {
-    for (const edit of this.edits.reverse()) edit.undo();
-    this.edits = [];
+  rollBack(kept: number = 0): void {
+    for (const edit of this.edits.splice(kept).reverse()) edit.undo();
+  }
+
+  /** If the work throws, its own edits are taken back, and those before it stay. */
+  attempt<Result>(work: () => Result): Result {
+    const kept = this.edits.length;
+    try {
+      return work();
+    } catch (error) {
+      this.rollBack(kept);
+      throw error;
+    }
   }
 
   /** A record that changes many times between two saves is saved once. */

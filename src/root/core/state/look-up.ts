@@ -1,8 +1,8 @@
 // Finding records by the names that users give, and following the links between records.
 import { Refused } from "../../../model/refused.js";
 import { didYouMean } from "../../../model/text.js";
-import { homeOf } from "../copies/look-up.js";
 import type { ServiceSpec } from "../../../protocol/files/settings.js";
+import { homeOf } from "../copies/look-up.js";
 import type * as Stored from "./records.js";
 import type { ServerRecord } from "./records.js";
 import type { RootState } from "./state.js";

@@ -329,6 +329,7 @@ export interface ReceiptRecord {
   readonly key: string;
   readonly fingerprint: string;
   readonly result: unknown;
+  readonly operation?: number | undefined;
 }
 
 export interface DayRecord {

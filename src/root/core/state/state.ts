@@ -1,11 +1,15 @@
 import { type ParameterValues, parameterValues } from "../../../model/parameters.js";
+import type { Refused } from "../../../model/refused.js";
 import type { Assignment, StatusId } from "../../../protocol/agent/orders.js";
 import type { AgentReport, AgentStatus, AgentUsage } from "../../../protocol/agent/reports.js";
+import type { RoomSearch } from "../operations/record.js";
 import { BookCache } from "./book-cache.js";
 import type { EventRecord, ServerRecord, TenantRecord } from "./records.js";
 import { Tables } from "./tables.js";
 
 export const EVENTS_KEPT = 50_000;
+/** A stored refusal lists this many servers; the answer to the command lists them all. */
+const REFUSED_SERVERS_KEPT = 50;
 
 /** What is known of a server's agent since this root service started. None of it is stored. */
 export interface Presence {
@@ -53,6 +57,7 @@ const SEQUENCES = {
   service: { first: 1, step: 1 },
   migration: { first: 1, step: 1 },
   plan: { first: 1, step: 1 },
+  operation: { first: 1, step: 1 },
   hold: { first: 1, step: 1 },
   task: { first: 1, step: 1 },
   taskHistory: { first: 1, step: 1 },
@@ -76,6 +81,11 @@ export class RootState extends Tables {
   readonly serversToTell = new Set<string>();
   /** Tenants whose roll-out or queue may be able to go on. */
   readonly tenantsToReview = new Set<number>();
+  readonly operationsToReview = new Set<number>();
+  /** The operation that the last command began or joined. */
+  begun: number | undefined;
+  /** Waiting to be given to a planner. */
+  readonly roomSearches: RoomSearch[] = [];
   readonly hearings = new Map<string, Hearing>();
   private readonly presences = new Map<string, Presence>();
   private readonly watches = new Map<string, ZoneWatch>();
@@ -147,5 +157,22 @@ export class RootState extends Tables {
     const tenantId = this.tasks.find(event.task)?.tenantId ?? this.tenantsNamed.first(event.tenant ?? "")?.id;
     this.events.put({ id, at: this.now, severity: "info", by: this.actor, tenantId, ...event });
     this.events.delete(id - EVENTS_KEPT);
+  }
+
+  /** Gives it as it is stored. */
+  recordRefusal({ code, message, refusal: whole }: Refused): Pick<Refused, "code" | "message" | "refusal"> {
+    const refusal = whole && { ...whole, servers: whole.servers.slice(0, REFUSED_SERVERS_KEPT) };
+    this.record({ kind: "refused", severity: "warning", message, refusal });
+    return { code, message, refusal };
+  }
+
+  actingFor<Result>(actor: string | undefined, work: () => Result): Result {
+    const before = this.actor;
+    this.actor = actor;
+    try {
+      return work();
+    } finally {
+      this.actor = before;
+    }
   }
 }

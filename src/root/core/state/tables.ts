@@ -1,5 +1,6 @@
 import type { Change } from "../../../model/change.js";
 import { isOver } from "../../../model/migration.js";
+import type { OperationRecord, PendingFileRecord } from "../operations/record.js";
 import type { TokenRecord } from "../tokens/token-record.js";
 import { Journal } from "./journal.js";
 import type * as Stored from "./records.js";
@@ -13,6 +14,9 @@ export function copyKey({ role, unitId, server }: Stored.Copy<Stored.CopyRecord[
 export function revisionKey({ tenantId, number }: Stored.RevisionRecord): string {
   return `${tenantId}#${number}`;
 }
+
+/** The kinds of event that can count against an operation. */
+const MISHAPS = new Set(["forced_kill", "task_ended", "service_failed", "memory_kill", "restore_failed"]);
 
 const byId = (row: { readonly id: number }): number => row.id;
 const byName = (row: { readonly name: string }): string => row.name;
@@ -41,6 +45,8 @@ export class Tables {
   readonly plans = this.table<number, Stored.PlanRecord>("plans", byId);
   readonly planMoves = this.table<number, Stored.PlanMovesRecord>("planMoves", (row) => row.planId);
   readonly holds = this.table<number, Stored.HoldRecord>("holds", byId);
+  readonly operations = this.table<number, OperationRecord>("operations", byId);
+  readonly pendingFiles = this.table<number, PendingFileRecord>("pendingFiles", (row) => row.operationId);
   readonly tasks = this.table<number, Stored.TaskRecord>("tasks", byId);
   readonly events = this.table<number, Stored.EventRecord>("events", byId);
   readonly receipts = this.table<number, Stored.ReceiptRecord>("receipts", byId);
@@ -75,6 +81,15 @@ export class Tables {
   readonly activeMigrationsOnServer = this.migrations.index((move) => (isOver(move.phase) ? [] : [move.from, move.to]));
   readonly plansByProgress = this.plans.index((plan) => [plan.state === "running" ? "active" : "over"] as const);
   readonly runningPlanOfZone = this.plans.index((plan) => (plan.state === "running" ? [plan.zone] : []));
+  readonly operationsByProgress = this.operations.index(
+    ({ state }) => [state === "running" ? "active" : "over"] as const,
+  );
+  readonly runningOperations = this.operations.index(({ state, kind, target }) =>
+    state === "running" ? [`${kind} ${target}`] : [],
+  );
+  readonly operationsWaitingOn = this.operations.index(({ wait }) => wait?.on ?? []);
+  readonly pendingFilesOfTenant = this.pendingFiles.index(({ file }) => file.tenants.map(({ name }) => name));
+  readonly mishapsAt = this.events.index(({ kind, unit, server }) => (MISHAPS.has(kind) ? [unit, server] : []));
   readonly tasksByState = this.tasks.index((task) => (task.unconfirmed ? [] : [task.state]));
   readonly queuedTasksOfTenant = this.tasks.index((task) => (task.state === "queued" ? [task.tenantId] : []));
   readonly runningTasksOfUnit = this.tasks.index((task) => (task.state === "running" ? [task.placement?.unitId] : []));
@@ -99,7 +114,7 @@ export class Tables {
     }
   }
 
-  /** Records never change in place, so this is a snapshot. */
+  /** Records never change in place, so this is of one moment. */
   dump(): Change[] {
     return [...this.byTableName.values()].flatMap((table) => table.dump());
   }

@@ -3,6 +3,7 @@ import { describeForcedKill, statusOfSignal } from "../../../model/stopping.js";
 import type { StopRule } from "../../../model/tenant.js";
 import { INTERRUPTED } from "../../../model/workload.js";
 import type { TaskReport } from "../../../protocol/agent/reports.js";
+import { beginOperation } from "../operations/begin.js";
 import { taskNumbered } from "../state/look-up.js";
 import type { EventRecord, TaskRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -80,6 +81,7 @@ export function stopTask(state: RootState, task: TaskRecord, rule: StopRule, rea
 /** An operator's command. SIGKILL follows the signal if the task outlasts it. */
 export function killTask(state: RootState, id: number, signal: string = TASK_STOP.signal): void {
   const task = taskNumbered(state, id);
+  beginOperation(state, "killTask", `task ${id}`, { task: id }, task.tenantId);
   if (task.state === "running")
     state.record({
       kind: "kill_task",

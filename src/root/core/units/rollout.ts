@@ -200,10 +200,10 @@ function takersOfLiveKeys(
   const hasCheck = (unit: UnitRecord): boolean => isSame(serviceOf(state, unit)?.ready, tenant.settings.service?.ready);
   const trying = unitsMeantToRun(state, tenant).filter(hasCheck);
   if (trying.some((unit) => wasLastServing(state, unit) && !unit.liveKeysUnconfirmed)) return lacking;
-  const isOnTrial = trying.some((unit) => isAlive(state, unit.server));
+  const isOnTrial = trying.some((unit) => isAlive(state, homeOf(state, unit)));
   const first = isOnTrial
     ? undefined
-    : lacking.find((unit) => wasLastServing(state, unit) && isAlive(state, unit.server));
+    : lacking.find((unit) => wasLastServing(state, unit) && isAlive(state, homeOf(state, unit)));
   if (!isOnTrial && !first) return lacking;
   return lacking.filter((unit) => unit === first || unit.stopped || !hasWorked(unit) || hasCheck(unit));
 }

@@ -1,9 +1,12 @@
 // Plans that an operator asks for: a saved one, or one that makes room for a tenant.
+
 import type { Move, PlanBasis } from "../../../model/plan.js";
 import { describeFailedRules } from "../../../model/refusal.js";
 import { Refused } from "../../../model/refused.js";
 import { changesSince } from "../../../planner/rules/basis.js";
 import { Replay } from "../../../planner/rules/replay.js";
+import { beginOperation, targetOf } from "../operations/begin.js";
+import type { Room } from "../operations/record.js";
 import { snapshot } from "../state/ledger.js";
 import type { PlanRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -45,25 +48,20 @@ export function applySavedPlan(
     throw new Refused("stale_plan", `the cluster has changed since the plan was made, so nothing was moved: ${named}`);
   }
   const zoneOf = (move: Move): string => state.servers.find(move.from)?.node.zone ?? "";
-  return [...new Set(plan.moves.map(zoneOf))].map((zone) => {
+  const zones = [...new Set(plan.moves.map(zoneOf))];
+  const plans = zones.map((zone) => {
     const moves = plan.moves.filter((move) => zoneOf(move) === zone);
     requireRunnable(state, zone, moves);
     return startPlan(state, zone, "plan", moves, plan.goal);
   });
+  beginOperation(state, "applyPlan", targetOf(zones), {
+    plans,
+    units: [...new Set(plan.moves.map(({ unit }) => unit))],
+  });
+  return plans;
 }
 
-export interface RoomPlan {
-  readonly moves: readonly Move[];
-  /** Where room of this size is held for the tenant. */
-  readonly servers: readonly string[];
-  readonly size: RoomWanted["size"];
-}
-
-export function startRoomPlan(
-  state: RootState,
-  { zone, tenant }: RoomWanted,
-  { moves, servers, size }: RoomPlan,
-): number {
+export function startRoomPlan(state: RootState, { zone, tenant }: RoomWanted, { moves, servers, size }: Room): number {
   requireRunnable(state, zone, moves);
   const planId = startPlan(state, zone, "room", moves);
   for (const server of servers) state.holds.put({ id: state.nextId("hold"), tenant, server, size, planId });

@@ -1,0 +1,184 @@
+// An apply that outlasts its request: it waits for room, or for its services, or for both.
+import { isDeepEqual } from "remeda";
+import { InputError } from "../../../model/errors.js";
+import { Refused } from "../../../model/refused.js";
+import type { ApplyView } from "../../../protocol/api/views.js";
+import { silenceWarnings } from "../agents/silence.js";
+import { type ApplyInput, apply } from "../commands/apply.js";
+import { homeOf, leftoverAt } from "../copies/look-up.js";
+import { unitsOfTenant } from "../state/look-up.js";
+import type { RootState } from "../state/state.js";
+import { startRoomPlan } from "../zones/operator-plans.js";
+import { stopPlan } from "../zones/plans.js";
+import { changesToMakeRoom, isScattered, noRoomFound, type Scattered, searchForRoom } from "../zones/room.js";
+import { beginOperation, targetOf } from "./begin.js";
+import { discarded } from "./endings.js";
+import { inUnits } from "./history.js";
+import { describePlan, planOver } from "./moves.js";
+import type { OperationRecord, PendingFileRecord, RoomSearch, Subject } from "./record.js";
+import { rolledOut, running } from "./services.js";
+import { everyOne, problem, REACHED, type Step, together, type Verdict, waitFor } from "./verdict.js";
+
+/** Each makes room for one tenant in one zone, or for one unit's growth. */
+const MAX_SEARCHES = 100;
+const MAX_PENDING_FILES = 100;
+const NOT_YET: ApplyView = { applied: false, changes: [], warnings: [] };
+
+export interface ApplyRequest extends ApplyInput {
+  readonly makeRoom?: boolean;
+  readonly untilReady?: boolean;
+}
+
+function tenantIdsIn(state: RootState, { tenants }: ApplyInput): number[] {
+  return tenants.map(({ name }) => state.tenantsNamed.first(name)?.id ?? 0);
+}
+
+function removedBy({ changes }: ApplyView): Subject["removed"] {
+  return changes.flatMap(({ action, unit, server }) => (action === "remove" && unit && server ? { unit, server } : []));
+}
+
+/** Gives the refusal, with nothing changed, if moves might cure it. */
+function tryToApply(state: RootState, file: ApplyInput): ApplyView | Scattered {
+  try {
+    const { changes, warnings } = state.journal.attempt(() => apply(state, file));
+    const servers = changes.flatMap(({ server }) => server ?? []);
+    return { applied: true, changes, warnings: [...new Set([...warnings, ...silenceWarnings(state, servers)])] };
+  } catch (error) {
+    if (isScattered(error)) return error;
+    throw error;
+  }
+}
+
+function update(state: RootState, id: number, subject: Partial<Subject>, rest: Partial<OperationRecord> = {}): void {
+  state.operations.update(id, { subject: { ...state.operations.get(id).subject, ...subject }, ...rest });
+}
+
+/** Applies a tenants file. It begins an operation only to make room or to wait for services, so most cost no more. */
+export function applyFile(state: RootState, { makeRoom, untilReady, ...request }: ApplyRequest): ApplyView {
+  const { tenants, trashData, overwrite, outsideFile } = request;
+  const file = { tenants, trashData, overwrite, outsideFile };
+  const names = tenants.map(({ name }) => name);
+  // The later word on a tenant stands, or a file that waited for room would undo it.
+  for (const { operationId, file: earlier } of new Set(names.flatMap((name) => state.pendingFilesOfTenant.get(name)))) {
+    if (makeRoom && isDeepEqual(JSON.parse(JSON.stringify(earlier)), JSON.parse(JSON.stringify(file)))) {
+      if (untilReady) update(state, operationId, { untilReady });
+      state.begun = operationId;
+      return NOT_YET;
+    }
+    state.pendingFiles.delete(operationId);
+  }
+  const outcome = tryToApply(state, file);
+  if (!(outcome instanceof Refused)) {
+    if (untilReady)
+      beginOperation(state, "apply", targetOf(names), { tenants: names, untilReady, removed: removedBy(outcome) });
+    return outcome;
+  }
+  if (!makeRoom) throw outcome;
+  if (state.pendingFiles.size >= MAX_PENDING_FILES)
+    throw new Refused("limit_reached", `${MAX_PENDING_FILES} files are waiting for room; see \`ballast operations\``);
+  const operationId = beginOperation(state, "apply", targetOf(names), { tenants: names, untilReady });
+  state.operations.update(operationId, { apply: NOT_YET });
+  state.pendingFiles.put({ operationId, file, tenantIds: tenantIdsIn(state, file) });
+  return NOT_YET;
+}
+
+/** The step finds it when it is next asked. */
+function refuse(state: RootState, id: number, refused: Refused): void {
+  state.operations.update(id, { refused: state.recordRefusal(refused) });
+  state.operationsToReview.add(id);
+}
+
+function searchFor(state: RootState, id: number, refused: Scattered): RoomSearch {
+  const { wanted } = refused;
+  const { changes: zoneChanges } = state.watchOf(wanted.zone);
+  const hear: RoomSearch["hear"] = (found) => {
+    if (!state.pendingFiles.find(id)) return;
+    state.operationsToReview.add(id);
+    if ("reason" in found) return refuse(state, id, noRoomFound(refused, found.reason));
+    const { subject, apply: sofar = NOT_YET } = state.operations.get(id);
+    try {
+      const plans = [...subject.plans, state.journal.attempt(() => startRoomPlan(state, wanted, found))];
+      const changes = [...sofar.changes, ...changesToMakeRoom(wanted, found)];
+      update(state, id, { plans }, { apply: { ...sofar, changes } });
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      const isWorthAnother = error.code === "in_use" || state.watchOf(wanted.zone).changes !== zoneChanges;
+      if (!isWorthAnother) refuse(state, id, error);
+    }
+  };
+  return { searching: searchForRoom(state, wanted), hear };
+}
+
+function seekRoom(state: RootState, { id, subject: { searches = 0 } }: OperationRecord, refused: Scattered): Verdict {
+  const { zone } = refused.wanted;
+  const ahead = state.runningPlanOfZone.first(zone);
+  if (ahead?.cause === "balance") stopPlan(state, ahead, "making room for a tenant comes first");
+  if (ahead) return waitFor(`plan ${ahead.id} (${ahead.cause}) to end in zone ${zone}`, `plan ${ahead.id}`);
+  if (searches >= MAX_SEARCHES)
+    return problem(`the file still does not fit after making room ${MAX_SEARCHES} times; nothing was applied`);
+  update(state, id, { searches: searches + 1 });
+  state.roomSearches.push(searchFor(state, id, refused));
+  return waitFor(`a plan that makes room in zone ${zone}`);
+}
+
+function applyPending(state: RootState, operation: OperationRecord, { file, tenantIds }: PendingFileRecord): Verdict {
+  const other = file.tenants[tenantIdsIn(state, file).findIndex((id, position) => id !== tenantIds[position])];
+  if (other) return problem(`tenant ${other.name} was dropped or made meanwhile, so nothing was applied`);
+  const outcome = state.actingFor(operation.by, () => tryToApply(state, file));
+  if (outcome instanceof Refused) return seekRoom(state, operation, outcome);
+  const changes = [...(operation.apply?.changes ?? []), ...outcome.changes];
+  update(state, operation.id, { removed: removedBy(outcome) }, { apply: { ...outcome, changes } });
+  state.pendingFiles.delete(operation.id);
+  return { result: "Applied." };
+}
+
+function nextRound(state: RootState, operation: OperationRecord): Verdict {
+  const [pending, plan] = [state.pendingFiles.find(operation.id), state.plans.find(operation.subject.plans.at(-1))];
+  if (operation.refused) return problem(operation.refused.message);
+  if (!pending) return problem("a later apply named one of its tenants, so nothing of this one was applied");
+  const { wait, problems, missed } = plan ? planOver(state, plan) : REACHED;
+  if (wait) return { wait };
+  if (problems) return { problems: problems.map((stall) => `nothing was applied: ${stall}`) };
+  if (plan && missed) return problem(`no room was made, and nothing was applied. ${describePlan(state, plan)}`);
+  try {
+    return applyPending(state, operation, pending);
+  } catch (error) {
+    if (error instanceof Refused) refuse(state, operation.id, error);
+    else if (!(error instanceof InputError)) throw error;
+    return problem(error.message);
+  }
+}
+
+/** Makes room, one round after another, until the whole file fits. */
+export const fileApplied: Step = (state, operation) => {
+  if (!operation.apply) return { result: "Applied." };
+  const verdict = nextRound(state, operation);
+  if (verdict.wait) return verdict;
+  const { subject, apply: made } = operation;
+  const plan = state.plans.find(subject.plans.at(-1));
+  if (plan?.state === "running") stopPlan(state, plan, "the apply that needed the room has ended");
+  for (const hold of state.holds.all()) if (subject.plans.includes(hold.planId)) state.holds.delete(hold.id);
+  const moved = { ...operation, subject: { ...subject, units: made.changes.flatMap(({ unit }) => unit ?? []) } };
+  return {
+    result: verdict.result,
+    problems: [...inUnits("forced_kill")(state, moved), ...(verdict.problems ?? [])],
+    warnings: inUnits("task_ended")(state, moved),
+    isLast: verdict.problems !== undefined || !subject.untilReady,
+  };
+};
+
+/** Every tenant of the file counts, changed or not. */
+export const appliedServicesRunning: Step = (state, { subject: { tenants, removed = [] } }) => {
+  const units = tenants.flatMap((name) => unitsOfTenant(state, state.tenantsNamed.first(name)?.id ?? 0));
+  const homes = [...removed, ...units.map((unit) => ({ unit: unit.id, server: homeOf(state, unit) }))];
+  const verdict = together(
+    () =>
+      everyOne(tenants, (name) =>
+        state.tenantsNamed.count(name) > 0 ? REACHED : problem(`tenant ${name} was dropped meanwhile`),
+      ),
+    () => everyOne(homes, ({ unit, server }) => discarded(state, leftoverAt(state, unit, server))),
+    () => everyOne(units, (unit) => (unit.deployment && !unit.stopped ? running(state, unit) : REACHED)),
+    () => everyOne(tenants, (name) => rolledOut(state, name, ", and applying the old file goes back")),
+  );
+  return { ...verdict, subject: { units: homes.map(({ unit }) => unit), removed: undefined } };
+};
