@@ -88,6 +88,7 @@ const REFUSALS: Readonly<Record<RefusalCode | Condition, number>> = {
   unknown_task: 4018,
   unknown_migration: 4018,
   unknown_plan: 4018,
+  unknown_operation: 4018,
   unknown_trash_entry: 4018,
   config_exists: 4649,
   pool_exists: 4651,
