@@ -1,4 +1,3 @@
-import { fastifySSE } from "@fastify/sse";
 import swagger from "@fastify/swagger";
 import websocket from "@fastify/websocket";
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
@@ -86,7 +85,6 @@ export async function createApi(parts: ApiParts): Promise<FastifyInstance> {
   addGuard(app, service);
   addApiRoutes(app, service, new AgentLinks(service, log));
   app.get(OPENAPI_PATH, { schema: { hide: true }, config: { needs: "nothing" } }, () => app.swagger());
-  await app.register(fastifySSE);
   addMetricsRoute(app, service, version);
   addEventStream(app, service, log);
   await addConsole(app);

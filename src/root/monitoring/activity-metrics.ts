@@ -1,4 +1,5 @@
 // What this process has done since it started. Series that rules read start at 0, so that their first rise is seen.
+
 import type { FastifyInstance } from "fastify";
 import { Counter, Histogram, type Registry } from "prom-client";
 import type { Change } from "../../model/change.js";
@@ -6,6 +7,7 @@ import { MIGRATION_CAUSES } from "../../model/migration.js";
 import { pauseMs } from "../core/moves/migration.js";
 import type { MigrationRecord } from "../core/state/records.js";
 import type { RootService } from "../root-service.js";
+import { EVENT_STREAM_PATH } from "./event-stream.js";
 import { eventsIn } from "./saved-events.js";
 
 const LATENCY_BUCKETS_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
@@ -83,7 +85,9 @@ export function countRequests(registry: Registry, app: FastifyInstance): void {
   for (const status of [200, 401, 403, 429, 500, 503]) requests.inc({ status }, 0);
   app.addHook("onResponse", async ({ method, routeOptions: { url: route }, query }, reply) => {
     requests.inc({ status: reply.statusCode });
-    const waits = Number((query as { waitMs?: string } | undefined)?.waitMs) > 0 || reply.sse !== undefined;
+    const waits =
+      Number((query as { waitMs?: string } | undefined)?.waitMs) > 0 ||
+      reply.request.routeOptions.url === EVENT_STREAM_PATH;
     if (route?.startsWith("/v1/") && reply.statusCode === 200 && !waits)
       took.observe({ method, route }, reply.elapsedTime / 1000);
   });

@@ -1,6 +1,5 @@
 // Each reader holds only its place in the stored history, so a slow one costs no memory and delays nobody.
-import { once } from "node:events";
-import type { SSEMessage } from "@fastify/sse";
+import { finished, Readable } from "node:stream";
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
 import { z } from "zod";
@@ -15,6 +14,7 @@ import { callerOf } from "../http/guard.js";
 import type { RootService } from "../root-service.js";
 import { eventFilter, eventView, lastEventId } from "../views/events.js";
 
+export const EVENT_STREAM_PATH = "/v1/events/stream";
 const MAX_STREAMS = 256;
 /** Ids looked at in one turn of the event loop. */
 const PAGE_IDS = 200;
@@ -41,8 +41,15 @@ const querySchema = z.strictObject({
 });
 type Query = z.output<typeof querySchema>;
 
+interface Message {
+  readonly id?: string;
+  readonly event?: string;
+  readonly data: object;
+  readonly retry?: number;
+}
+
 interface Page {
-  readonly messages: SSEMessage[];
+  readonly messages: Message[];
   /** The last id looked at, whether or not it passed the filters. */
   readonly position: number;
 }
@@ -63,7 +70,7 @@ function pageAfter(state: RootState, after: number, query: Query): Page {
   if (position > after) return gap("dropped", after, position);
   const passes = eventFilter(query);
   const severities = SEVERITIES.slice(SEVERITIES.indexOf(query.severity ?? "info"));
-  const messages: SSEMessage[] = [];
+  const messages: Message[] = [];
   for (; position < after + PAGE_IDS; position += 1) {
     const event = state.events.find(position + 1);
     if (!event) break;
@@ -74,39 +81,45 @@ function pageAfter(state: RootState, after: number, query: Query): Page {
 }
 
 /** It carries an id, so that a client which has been sent no event, or none lately, still resumes in the right place. */
-function positionMessage(position: number): SSEMessage {
+function positionMessage(position: number): Message {
   return { event: "position", id: String(position), data: { after: position }, retry: RECONNECT_MS };
 }
 
-/** Waits while the reader's socket is full. The plugin's own wait would outlast a socket that closes meanwhile. */
-async function deliver({ sse, raw }: FastifyReply, messages: readonly SSEMessage[]): Promise<void> {
-  const delivered = new AbortController();
-  const closed = once(raw, "close", { signal: delivered.signal }).catch(() => undefined);
-  const stall = setTimeout(() => raw.destroy(), STALL_MS);
-  for (const message of messages) {
-    if (sse.isConnected) await Promise.race([sse.send(message), closed]);
-    stall.refresh();
-  }
-  clearTimeout(stall);
-  delivered.abort();
+/** JSON has no line breaks, so each field is one line. */
+function wireText({ id, event, data, retry }: Message): string {
+  const fields = Object.entries({ id, event, data: JSON.stringify(data), retry });
+  return `${fields.flatMap(([name, value]) => (value === undefined ? [] : `${name}: ${value}\n`)).join("")}\n`;
 }
 
-/** Returns when the reader leaves. Throws `Denied` or `Unreachable` when the stream may not go on. */
-async function follow(service: RootService, reply: FastifyReply, query: Query, start: number): Promise<void> {
+/** Ends when the reader leaves, or with an `end` message when the stream may not go on. */
+async function* follow(
+  service: RootService,
+  reply: FastifyReply,
+  query: Query,
+  start: number,
+  log: Logger,
+): AsyncGenerator<string> {
   let position = start;
   let toldAt = performance.now();
-  await deliver(reply, [positionMessage(position)]);
-  while (reply.sse.isConnected) {
-    const page = await service.readWhen(
-      (state) => pageAfter(state, position, query),
-      (next) => next.position !== position,
-      RECHECK_MS,
-    );
-    gatekeeperOf(service).recheck(callerOf(reply.request));
-    ({ position } = page);
-    if (page.messages.length === 0 && performance.now() - toldAt < KEEP_ALIVE_MS) continue;
-    await deliver(reply, page.messages.length > 0 ? page.messages : [positionMessage(position)]);
-    toldAt = performance.now();
+  yield wireText(positionMessage(position));
+  try {
+    while (!reply.raw.destroyed) {
+      const page = await service.readWhen(
+        (state) => pageAfter(state, position, query),
+        (next) => next.position !== position,
+        RECHECK_MS,
+      );
+      gatekeeperOf(service).recheck(callerOf(reply.request));
+      ({ position } = page);
+      if (page.messages.length === 0 && performance.now() - toldAt < KEEP_ALIVE_MS) continue;
+      yield (page.messages.length > 0 ? page.messages : [positionMessage(position)]).map(wireText).join("");
+      toldAt = performance.now();
+    }
+  } catch (error) {
+    if (reply.raw.destroyed) return;
+    const { code: reason, message } = httpErrorOf(error as FastifyError).error;
+    if (reason === "internal") log.error({ err: error }, "an event stream failed");
+    yield wireText({ event: "end", data: { reason, message } });
   }
 }
 
@@ -131,25 +144,18 @@ const SCHEMA = {
 
 export function addEventStream(app: FastifyInstance, service: RootService, log: Logger): void {
   let streams = 0;
-  const options = {
-    schema: SCHEMA,
-    config: { needs: "read" },
-    exposeHeadRoute: false,
-    sse: { kind: "manual", heartbeat: false },
-  } as const;
-  app.get("/v1/events/stream", options, async (request, reply) => {
+  const options = { schema: SCHEMA, config: { needs: "read" }, exposeHeadRoute: false } as const;
+  app.get(EVENT_STREAM_PATH, options, async (request, reply) => {
     const query = queryOf(request);
     const lastId = await service.read(lastEventId);
     if (streams >= MAX_STREAMS) throw new Unreachable(`${MAX_STREAMS} event streams are open, which is the limit`);
     streams += 1;
-    try {
-      await follow(service, reply, query, query.after ?? lastId);
-    } catch (error) {
-      const { code: reason, message } = httpErrorOf(error as FastifyError).error;
-      if (reason === "internal") log.error({ err: error }, "an event stream failed");
-      await deliver(reply, [{ event: "end", data: { reason, message } }]);
-    } finally {
+    finished(reply.raw, () => {
       streams -= 1;
-    }
+    });
+    reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
+    // The last header keeps nginx from holding events back.
+    reply.headers({ "content-type": "text/event-stream", "cache-control": "no-cache", "x-accel-buffering": "no" });
+    return reply.send(Readable.from(follow(service, reply, query, query.after ?? lastId, log), { objectMode: false }));
   });
 }
