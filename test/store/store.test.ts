@@ -37,3 +37,23 @@ test("a store in format 1 opens whole", async () => {
   expectFormatOneCluster(await claimUpgraded(store));
   await store.close();
 });
+
+test("an upgrade that fails halfway leaves the store wholly in format 1, and the next one succeeds", async () => {
+  const path = storePath();
+  const database = new Database(path);
+  database.exec(readFileSync(new URL("fixtures/format-1.sql", import.meta.url), "utf8"));
+  const [table] = database.prepare("SELECT name FROM sqlite_master WHERE sql LIKE '%value%'").raw().get();
+  const claimOnce = async (claim) => {
+    const store = openSqliteStore(path);
+    return claim(store).finally(() => store.close());
+  };
+  const before = await claimOnce((store) => store.claim());
+  database.exec(
+    `CREATE TRIGGER dies AFTER INSERT ON ${table} WHEN NEW.value LIKE '%"home"%' BEGIN SELECT RAISE(FAIL, 'cut short'); END`,
+  );
+  await expect(claimOnce(claimUpgraded)).rejects.toThrow("cut short");
+  database.exec("DROP TRIGGER dies");
+  expect(await claimOnce((store) => store.claim())).toMatchObject({ format: 1, records: before.records });
+  expectFormatOneCluster(await claimOnce(claimUpgraded));
+  expect((await claimOnce((store) => store.claim())).format).toBe(2);
+});

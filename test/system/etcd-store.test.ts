@@ -172,10 +172,20 @@ async function loadFixture(prefix: string) {
   return Object.keys(fixture).map((name) => `${prefix}/${name}`);
 }
 
-test("a store in format 1 opens whole", async () => {
+test("a store in format 1 opens whole, also after a root has died before it could upgrade it", async () => {
   const prefix = newPrefix();
   await loadFixture(prefix);
-  expectFormatOneCluster(await claimUpgraded(await open(prefix)));
+  for (const [claim, format] of [
+    [(store) => store.claim(), 1],
+    [claimUpgraded, 1],
+    [(store) => store.claim(), 2],
+  ]) {
+    const store = await open(prefix);
+    const claimed = await claim(store);
+    expect(claimed.format).toBe(format);
+    if (claim === claimUpgraded || format === 2) expectFormatOneCluster(claimed);
+    await store.close();
+  }
 });
 
 test("a piece that is damaged or missing is named, and nobody leads on the rest", async () => {

@@ -1,5 +1,7 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { ballast } from "../support/cli.js";
@@ -28,4 +30,39 @@ test("a backup and an agent's folder in format 1 run, with their data, trash and
   expect((await cluster.client.trash()).entries).toMatchObject([{ tenant: "dropped", unitId: 1002 }]);
   const joins = (await cluster.events("create_token")).filter(({ server }) => server === cluster.address(1));
   expect(joins).toHaveLength(1);
+});
+
+const MOVING = fileURLToPath(new URL("../store/fixtures/moving-format-1.tar.gz", import.meta.url));
+
+test.each(["store", "backup"])("a %s in format 1 finishes the moves that were in flight", async (kind) => {
+  const cluster = await TestCluster.forTest({ servers: 0 });
+  await cluster.kill("root");
+  rmSync(join(cluster.folder, "root"), { recursive: true });
+  execFileSync("tar", ["--extract", "--no-same-owner", `--file=${MOVING}`], { cwd: cluster.folder });
+  cluster.address = (agent) => `127.41.0.${agent}:2882`;
+  if (kind === "backup") {
+    rmSync(join(cluster.folder, "root"), { recursive: true });
+    expect((await cluster.ballast(["restore", join(cluster.folder, "state.backup")])).code).toBe(0);
+  }
+  await cluster.startRoot();
+  expect((await cluster.client.status()).migrations.map(({ phase }) => phase)).toEqual([
+    "starting",
+    "pausing",
+    "copying",
+  ]);
+  await Promise.all([1, 2, 3].map((agent) => cluster.startAgent(agent, ["--memory", "1G"])));
+  await expect.poll(() => cluster.set({ migration_bandwidth: "0" }).then(Boolean, () => false)).toBe(true);
+  await expect.poll(async () => (await cluster.client.status()).migrations).toEqual([]);
+  for (const [tenant, home] of Object.entries({ copying: 2, pausing: 3, starting: 1 })) {
+    const [unit] = await cluster.ready(tenant);
+    const data = join(cluster.agentFolder(home), "units", String(unit.id), "data");
+    const [made, ...starts] = readFileSync(join(data, "lines"), "utf8").trim().split("\n");
+    expect([unit.server, made]).toEqual([cluster.address(home), `made for ${tenant}`]);
+    expect(starts.length).toBeGreaterThan(1);
+    expect(new Set(starts)).toEqual(new Set([`started with \${PATH} $${tenant}`]));
+    if (tenant === "copying")
+      expect(readFileSync(join(data, "large"), "utf8") === "y\n".repeat(10 * 2 ** 20)).toBe(true);
+  }
+  const exported = await cluster.client.exportTenants();
+  expect((await cluster.client.apply(exported)).changes).toEqual([]);
 });
