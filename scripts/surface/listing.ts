@@ -51,7 +51,7 @@ export function compareListings(before: Listing, after: Listing): { breaks: stri
   const additions: string[] = [];
   for (const [place, is] of after) {
     const was = before.get(place);
-    const isNewDemand = !was && / takes /.test(place) && !is.has(ABSENT) && before.has(parentOf(place));
+    const isNewDemand = !was && / takes .*[^\]]$/.test(place) && !is.has(ABSENT) && before.has(parentOf(place));
     const cause = was ? breakAt(place, was, is) : isNewDemand && "is new, and required";
     if (cause) breaks.push(`${place}: ${cause}`);
     else if (!was || lineOf(place, was) !== lineOf(place, is)) additions.push(lineOf(place, is));

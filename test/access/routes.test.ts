@@ -23,6 +23,8 @@ const RULES = {
   "GET /v1/tasks/:id": "admin read tenant",
   "GET /v1/migrations": "admin read tenant",
   "GET /v1/migrations/:id": "admin read tenant",
+  "GET /v1/operations": "admin read tenant",
+  "GET /v1/operations/:id": "admin read tenant",
   "GET /v1/advice": "admin read tenant",
   "GET /v1/gateway": "admin read tenant",
   "POST /v1/sql": "admin read tenant",

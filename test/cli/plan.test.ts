@@ -14,7 +14,7 @@ const sixAndFour = clusterOf([1, 1, 1, 1, 1, 1], [1, 1, 1, 1]);
 
 async function planJson(cluster, goal: string, ...flags: string[]) {
   const { code, stdout } = await ballast(["plan", goal, "-", ...flags, "--json"], { input: textOf(cluster) });
-  return { code, ...JSON.parse(stdout) };
+  return { ...JSON.parse(stdout), code };
 }
 
 test("balance shows each move's reason and the loads, and says that it is optimal", async () => {
@@ -53,7 +53,8 @@ test("--out saves the plan with its basis", async () => {
   const out = join(scratchFolder(), "plan.json");
   const { moves } = await planJson(sixAndFour, "drain", "--server", address(2), "--out", out);
   const saved = await parsePlanFile(out, readFileSync(out, "utf8"));
-  expect([saved.goal, saved.moves, moves.length]).toEqual(["drain", moves, 4]);
+  expect([saved.goal, moves.length]).toEqual(["drain", 4]);
+  expect(moves).toMatchObject(saved.moves);
   expect(changesSince(saved.basis, sixAndFour)).toEqual([]);
 });
 

@@ -66,7 +66,7 @@ describe("the checks notice", () => {
   test.each([
     ["ballast stauts", "unknown command"],
     ["echo $(sudo -u ballast ballast status --jsno)", "unknown option"],
-    ["cat x | node bin/ballast.js plan drain -", "required option"],
+    ["cat x | node bin/ballast.js plan drain - --server", "argument missing"],
     ["ballast drop a b", "too many arguments"],
     ["npm run -s tset", "no such script"],
     ["ballast status 'open", "unterminated"],

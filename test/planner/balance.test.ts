@@ -44,7 +44,7 @@ test("a unit that overloads whichever server has it is left alone, and the repor
   expect(report).toMatchObject({ status: "impossible", moves: [] });
   expect(report.reason).toMatch(/no move helps.*unit 1 \(8 CPU \/ 8G\) puts any server that holds it above the band/);
   expect(report.obstacles).toEqual([
-    { unit: 1, server: address(1), to: [address(2), address(3)], reason: "would not help" },
+    { unit: 1, server: address(1), to: [address(2), address(3)], code: "noGain", reason: "would not help" },
   ]);
 });
 
@@ -57,8 +57,8 @@ test("the report names the rule that blocks each candidate move", () => {
     [{ tenant: "a", pinned: true }],
   );
   expect(reportOf(cluster, BALANCE, plan(cluster, BALANCE)).obstacles).toEqual([
-    { unit: 1, server: address(1), to: [address(2)], reason: "already holds a unit of tenant a" },
-    { unit: 2, server: address(1), to: [], reason: "is pinned" },
+    { unit: 1, server: address(1), to: [address(2)], code: "noRoom", reason: "already holds a unit of tenant a" },
+    { unit: 2, server: address(1), to: [], code: "pinned", reason: "is pinned" },
   ]);
 });
 

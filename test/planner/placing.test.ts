@@ -26,8 +26,15 @@ describe("drain", () => {
     );
     expect(lowerBound).toBe(2);
     expect(moves).toEqual([
-      { unit: 3, from: address(2), to: address(3), wave: 1, reason: `makes room on ${address(2)} for unit 1` },
-      { unit: 1, from: address(1), to: address(2), wave: 2, reason: `empties ${address(1)}` },
+      {
+        unit: 3,
+        from: address(2),
+        to: address(3),
+        wave: 1,
+        code: "makesWay",
+        reason: `makes room on ${address(2)} for unit 1`,
+      },
+      { unit: 1, from: address(1), to: address(2), wave: 2, code: "empties", reason: `empties ${address(1)}` },
     ]);
   });
 
@@ -35,8 +42,13 @@ describe("drain", () => {
     const result = planned(clusterOf([1, { pinned: true }, { tenant: "a" }], [{ tenant: "a" }]), first);
     expect(result).toMatchObject({ status: "impossible", moves: [{ unit: 1 }] });
     expect(result.stranded).toEqual([
-      { unit: 2, server: address(1), reason: "is pinned" },
-      { unit: 3, server: address(1), reason: expect.stringContaining("already holds a unit of tenant a") },
+      { unit: 2, server: address(1), reason: "is pinned", code: "pinned" },
+      {
+        unit: 3,
+        server: address(1),
+        reason: expect.stringContaining("already holds a unit of tenant a"),
+        code: "noRoom",
+      },
     ]);
   });
 

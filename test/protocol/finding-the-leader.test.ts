@@ -1,4 +1,5 @@
 // The client and the agent's link, against stand-ins for roots that can be frozen or made to lie.
+
 import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import { createServer as createTcpServer } from "node:net";
@@ -8,12 +9,14 @@ import { WebSocketServer } from "ws";
 import { RootLink } from "../../src/agent/root-link.js";
 import { createClient, download } from "../../src/client/client.js";
 import { RootFinder } from "../../src/client/root-finder.js";
+import { LINK_HEADER, LINK_VERSION } from "../../src/protocol/agent/link.js";
 
 async function startRoots(count: number) {
   const cluster = { leader: 0 as number | undefined, frozen: new Set<number>(), listed: count, holdsAnswers: false };
   const urls: string[] = [];
   const calls: { root: number; key: unknown; port: unknown }[] = [];
   const links = Array.from({ length: count }, () => new WebSocketServer({ noServer: true }));
+  for (const link of links) link.on("headers", (lines) => lines.push(`${LINK_HEADER}: ${LINK_VERSION}`));
   const held: (() => void)[] = [];
   let healthCalls = 0;
   for (let root = 0; root < count; root += 1) {

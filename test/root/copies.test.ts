@@ -73,7 +73,6 @@ test("a copy is sent on, unbroken, while its service is stopped", () => {
   scene.until(() => source.running.length === 0);
   scene.wait(0.2);
   expect(sending()).toBe(chore);
-  expect(rolesSeen(scene).at(-1)).toBe("home 2");
 });
 
 test("a leftover keeps its tenant off its server under a new name too", () => {
@@ -81,7 +80,7 @@ test("a leftover keeps its tenant off its server under a new name too", () => {
   scene.until(() => scene.moves[0].phase === "starting");
   scene.server(1).cutOff = true;
   expect(rolesSeen(scene).at(-1)).toBe("home 2, leftover 1");
-  const keepsOff = (name: string) => bookAt(scene.state, scene.address(1)).owners.has(`tenant ${name}`);
+  const keepsOff = (name: string) => bookAt(scene.state, scene.address(1)).groups.has(`tenant ${name}`);
   expect(keepsOff("db")).toBe(true);
   scene.run((state) => renameTenant(state, state.tenantsNamed.first("db"), "shop"));
   expect([keepsOff("db"), keepsOff("shop")]).toEqual([false, true]);

@@ -51,7 +51,7 @@ test("no answer leaves before its batch is durable, and commands that arrive mea
   gate.before = async () => {};
   open();
   await Promise.all([first, ...rest]);
-  expect([gate.commits, answered.at(-1)]).toEqual([2, 119_000]);
+  expect([gate.commits, answered.find(Number.isInteger)]).toEqual([2, 119_000]);
 });
 
 test("a failed save refuses all that built on it, and the service reloads", async () => {

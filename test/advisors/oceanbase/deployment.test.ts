@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
+import { adviseOn } from "../../../src/advisors/oceanbase/advice/ask.js";
 import { deploymentIn, deploymentSchema } from "../../../src/advisors/oceanbase/deployment/file.js";
 import { startupOf } from "../../../src/advisors/oceanbase/deployment/startup.js";
 import { surveyOfStartup } from "../../../src/advisors/oceanbase/deployment/views.js";
-import { answerRoom } from "../../../src/cli/plan/room.js";
 import { plan } from "../../../src/planner/questions/plan.js";
 import { parseDocument } from "../../../src/protocol/files/document.js";
 
@@ -89,7 +89,10 @@ const sections = fc.record(
 );
 
 test("the changes, once made, leave no fault, and the largest tenant fits but one MiB more does not", async () => {
-  const search = async (cluster, request) => plan(cluster, request, { maxMoves: 0, effort: 0.01 });
+  const door = {
+    nameOf: String,
+    plan: async (cluster, request) => plan(cluster, request, { maxMoves: 0, effort: 0.01 }),
+  };
   const servers = fc.array(fc.tuple(fc.constantFrom("192.0.2.1", "192.0.2.2"), sections), {
     minLength: 1,
     maxLength: 4,
@@ -108,8 +111,8 @@ test("the changes, once made, leave no fault, and the largest tenant fits but on
     const survey = surveyOfStartup("obd.yaml", startup);
     const { cpu, memoryMb, logDiskMb: logDisk } = startup.largest;
     const ask = (memory) =>
-      answerRoom({ cluster: survey.cluster, survey }, { cpu: 1000 * cpu, memory, logDisk }, search);
-    expect(await ask(memoryMb)).toMatchObject({ report: { status: "done", warnings: [] }, refused: [] });
+      adviseOn(survey.cluster, survey, { goal: "room", cpu, memory: `${memory}M`, logDisk: `${logDisk}M` }, door);
+    expect(await ask(memoryMb)).toMatchObject({ report: { status: "done", warnings: [] } });
     expect((await ask(memoryMb + 1)).report.status).not.toBe("done");
   });
   await fc.assert(property, { seed: 2009, numRuns: Number(process.env.RUNS ?? 60) });

@@ -96,7 +96,10 @@ test("any cluster reads back the same in any form, column order and letter case,
       const texts = Object.entries(viewsOf(world)).map(([view, rows], index) => printed(view, rows, printings[index]));
       const { cluster } = survey(...(isOneFile ? [texts.join("")] : texts.reverse()));
       expect(cluster).toEqual(survey(transcriptOf(world)).cluster);
-      expect(clusterFromFileData(toClusterFile(cluster))).toEqual(cluster);
+      expect(clusterFromFileData(toClusterFile(cluster))).toEqual({
+        ...cluster,
+        units: cluster.units.map(({ pinnedBecause: _, ...unit }) => unit),
+      });
       expect(
         cluster.units.map(({ id, tenant, server, migratingTo, size }) => [
           id,

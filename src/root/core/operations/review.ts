@@ -79,6 +79,7 @@ export function reviewOperations(state: RootState): void {
 
 /** In a store that has gone back in time, they may have ended long ago, or been overruled. */
 export function abandonOperations(state: RootState): void {
+  for (const hold of state.holds.all()) state.holds.delete(hold.id);
   for (const { id, problems } of state.operationsByProgress.get("active")) {
     const unknown = "the root service had to recover, so the outcome is not known; give the command again";
     end(state, state.operations.update(id, { result: undefined, problems: [...problems, unknown] }));

@@ -6,7 +6,7 @@ export type { Index };
 
 type Key = string | number;
 type Watcher<Row> = (before: Row | undefined, after: Row | undefined) => void;
-/** Gives what is wrong, if anything. Later edits may have followed this one. */
+/** Gives what is wrong, if anything, with a row as it was last committed and as it is now. */
 type Check<RowKey, Row> = (key: RowKey, before: Row | undefined, after: Row | undefined) => string | undefined;
 
 /**
@@ -24,6 +24,7 @@ export class Table<RowKey extends Key, Row extends object> {
   private readonly indexes: Pick<RowIndex<unknown, RowKey, Row>, "follow">[] = [];
   private readonly editWatchers: Watcher<Row>[] = [];
   private readonly commitWatchers: Watcher<Row>[] = [];
+  private readonly unchecked = new Set<RowKey>();
   private faultOf: Check<RowKey, Row> | undefined;
 
   constructor(
@@ -91,7 +92,7 @@ export class Table<RowKey extends Key, Row extends object> {
     this.commitWatchers.push(watcher);
   }
 
-  /** Asked about each edit before any is committed. */
+  /** Asked about each edited row before any is committed. */
   check(faultOf: Check<RowKey, Row>): void {
     this.faultOf = faultOf;
   }
@@ -104,10 +105,16 @@ export class Table<RowKey extends Key, Row extends object> {
 
   private edit(key: RowKey, after: Row | undefined): void {
     const before = this.set(key, after);
+    const isFirst = this.faultOf !== undefined && !this.unchecked.has(key);
+    if (isFirst) this.unchecked.add(key);
     this.journal.add({
-      undo: () => this.set(key, before),
-      fault: () => this.faultOf?.(key, before, after),
+      undo: () => {
+        if (isFirst) this.unchecked.delete(key);
+        this.set(key, before);
+      },
+      fault: () => (isFirst ? this.faultOf?.(key, before, this.rows.get(key)) : undefined),
       commit: () => {
+        if (isFirst) this.unchecked.delete(key);
         for (const watcher of this.commitWatchers) watcher(before, after);
         this.journal.markUnsaved(this.name, key, after);
       },

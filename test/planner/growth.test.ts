@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { answerRoom } from "../../src/cli/plan/room.js";
 import { NO_RESOURCES } from "../../src/model/resources.js";
+import { ask } from "../../src/planner/questions/ask.js";
 import { plan } from "../../src/planner/questions/plan.js";
 import { faultsOf } from "../../src/planner/rules/faults.js";
 import { afterMoves, Replay } from "../../src/planner/rules/replay.js";
@@ -13,7 +13,10 @@ const servers = ["a:1", "b:1", "c:1"].map((address) => ({
   status: "active",
   capacity: { ...sized(16), milliCpu: 99, maxMilliCpu: 99 },
 }));
-const search = async (cluster, request, maxMoves) => plan(cluster, request, { maxMoves, effort: 0.05 });
+const door = {
+  nameOf: String,
+  plan: async (cluster, request, { maxMoves }) => plan(cluster, request, { maxMoves, effort: 0.05 }),
+};
 
 const clusters = fc
   .tuple(
@@ -40,7 +43,7 @@ function anyLayoutHolds(units, placed = []) {
 test("a growth plan is safe wave by wave and makes the room, and impossible means that no layout has it", async () => {
   const seen = new Set();
   const property = fc.asyncProperty(clusters, fc.integer({ min: 6, max: 16 }), async (cluster, memory) => {
-    const { report } = await answerRoom({ cluster }, { grow: "grows", memory }, search);
+    const report = await ask(cluster, { goal: "room", grow: "grows", memory: `${memory}M` }, door);
     const grown = ({ units }) =>
       units.map((unit) => (unit.tenant === "grows" ? { ...unit, size: sized(memory) } : unit));
     seen.add(`${report.status} ${Math.min(2, report.moves.length)}`);
