@@ -3,12 +3,21 @@ import { defineConfig } from "vitest/config";
 // The timeouts only end a test that hangs: no test depends on speed.
 const patience = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 50 } } };
 
+/** These need other programs, or spend most of their time starting processes. */
+const SLOW = [
+  "test/{system,cluster,tls,agent/workload}/**/*.test.ts",
+  "test/cli/{advisor,yarn,yarn-explain,budget}.test.ts",
+  "test/agent/{system/services,transfer/faults,transfer/property}.test.ts",
+  "test/{gateway/command,monitoring/doctor,monitoring/logs,advisors/hadoop/fixes}.test.ts",
+];
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      { test: { ...patience, name: "quick", include: ["test/**/*.test.ts"], exclude: ["test/system/**"] } },
-      { test: { ...patience, name: "system", include: ["test/system/**/*.test.ts"] } },
+      // Loading the source again for each file would take longer than most of these tests do.
+      { test: { ...patience, name: "quick", include: ["test/**/*.test.ts"], exclude: SLOW, isolate: false } },
+      { test: { ...patience, name: "system", include: SLOW } },
     ],
   },
 });

@@ -15,11 +15,6 @@ const BREACHES = {
     state.copies.put({ role: "incoming", unitId: STILL, server: THREE }),
   "unit 1001 has two moves": (state) => state.migrations.put({ ...state.migrations.get(1), id: 2 }),
   "the copies of unit 1001 are not the ends of move 1": (state) => state.migrations.update(1, { phase: "starting" }),
-  "move 1 went on after its end": (state) => {
-    const { phase } = state.migrations.get(1);
-    state.migrations.update(1, { phase: "done" });
-    state.migrations.update(1, { phase });
-  },
   "the orders of unit 1002 went back": (state) => state.units.update(STILL, { generation: 0 }),
   "task 1 runs away from its unit's home": (state) => state.copies.update(STILL, { server: ONE }),
   [`${TWO} is gone, but holds a unit`]: (state) => state.servers.delete(TWO),
@@ -38,4 +33,12 @@ test.each(Object.entries(BREACHES))("a command is taken back whole when %s", (fa
   const before = records();
   expect(() => scene.run(breach)).toThrow(`broke an invariant: ${fault}`);
   expect(records()).toEqual(before);
+});
+
+test("a move that has ended cannot go on", () => {
+  const scene = new Scene(2);
+  const [{ id }] = scene.tenant("db");
+  scene.run((state) => migrate(state, id, scene.address(2)));
+  scene.until(() => scene.moves[0].phase === "done");
+  expect(() => scene.run((state) => state.migrations.update(1, { phase: "failed" }))).toThrow("went on after its end");
 });
