@@ -1,7 +1,7 @@
 // A backup is gzipped JSON, one value a line: a head that counts the records, and then the records.
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
+import { pipeline, Readable } from "node:stream";
 import { createGunzip, createGzip } from "node:zlib";
 import { z } from "zod";
 import type { Change } from "../model/change.js";
@@ -59,8 +59,7 @@ function parseLine<Value>(schema: z.ZodType<Value>, line: string, problem: strin
   }
 }
 
-async function unpack(path: string): Promise<Backup> {
-  const input = createReadStream(path).compose(createGunzip()).compose(bounded);
+async function unpack(input: Readable): Promise<Backup> {
   const records: Change[] = [];
   let head: z.infer<typeof headSchema> | undefined;
   for await (const line of createInterface({ input })) {
@@ -83,9 +82,13 @@ const CAUSES: Partial<Record<string, string>> = {
 };
 
 export async function readBackup(path: string): Promise<Backup> {
+  // An error reaches the reader through the last stream.
+  const input = Readable.from(bounded(pipeline(createReadStream(path), createGunzip(), () => {})));
   try {
-    return await unpack(path);
+    return await unpack(input);
   } catch (error) {
     throw new InputError(`cannot use ${path} as a backup: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`);
+  } finally {
+    input.destroy();
   }
 }

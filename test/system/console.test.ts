@@ -299,6 +299,7 @@ test("a read-only token sees no controls, a tenant's token sees its tenant, and 
   expect(await page.getByRole("navigation").getByRole("link").allTextContents()).toEqual([
     "Tenants",
     "Tasks",
+    "Operations",
     "Timeline",
   ]);
   expect(await page.locator("main .button").allTextContents()).toEqual(["Restart", "Stop", "Run a task"]);
