@@ -90,7 +90,9 @@ export class Actuator {
     this.probes.get(workloadId)?.abort();
     this.probes.set(workloadId, controller);
     const { signal } = controller;
-    const found = (finding: Finding): unknown => signal.aborted || tell({ type: "probed", workloadId, finding });
+    // What a command has left in the background answers for a moment before it is ended.
+    const found = (finding: Finding): unknown =>
+      signal.aborted || !workloads.isRunning(workloadId) || tell({ type: "probed", workloadId, finding });
     try {
       await watchReadiness({ parts: this.parts, workloadId, order, signal, found });
     } catch (error) {

@@ -62,7 +62,7 @@ test("a file that is not a whole backup is refused by its cause, and no file but
     [packed.subarray(0, -20), "it is empty or cut short"],
     [text, "not gzipped"],
     [gzipSync("tenants: {}\n"), "it is not a file that `ballast backup` wrote"],
-    [gzipSync(text.replace('"format":1', '"format":2')), "it is in format 2, and this Ballast reads up to 1"],
+    [gzipSync(text.replace(/"format":\d+/, '"format":99')), "it is in format 99, and this Ballast reads up to 2"],
     [gzipSync(text.replace(/.*\n$/, "")), "records of"],
     [gzipSync(text.replace('{"table":"cluster"', "{")), "line 2 is not a record"],
     [gzipSync(text.replace('"table":"reigns"', '"table":"moons"')), "an unknown table, moons"],

@@ -89,6 +89,22 @@ describe.concurrent("apply --wait", () => {
     expect(stderr).toMatch(/exited with status 0, but .*run it in the foreground/);
   });
 
+  test("does not take a daemon's port for readiness", async ({ expect }) => {
+    const command = [
+      "redis-server",
+      "--bind",
+      "${HOST}",
+      "--port",
+      "${PORT}",
+      "--daemonize",
+      "yes",
+      "--pidfile",
+      "pid",
+    ];
+    const { code, stderr } = await apply("listens", { command });
+    expect([code, stderr]).toEqual([1, expect.stringContaining("run it in the foreground")]);
+  });
+
   test("gives the error, and not the stack, of a service that fails", async ({ expect }) => {
     const { stderr } = await apply("crash", { command: [process.execPath, "/no/such/main.js"] });
     expect(stderr).toContain("exited with status 1: Error: Cannot find module '/no/such/main.js'");

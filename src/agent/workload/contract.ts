@@ -74,6 +74,8 @@ export interface Workloads {
   /** Kills every process of the tree. */
   kill(id: string): void;
   usage(id: string): WorkloadUsage | undefined;
+  /** False as soon as the command's own process has gone, though its ending may take a moment. */
+  isRunning(id: string): boolean;
   /** The living processes of its tree, as the machine numbers them. */
   pids(id: string): number[];
   /** Drops the record of a workload that has ended. Its log stays. */

@@ -9,7 +9,7 @@ import { codeOf, messageOf } from "../../model/errors.js";
 import { BYTES_PER_MB } from "../../model/quantities.js";
 import type { LogStream } from "../../model/workload.js";
 import { syncToDisk } from "../../platform/durable.js";
-import { orNothing, readStat } from "../../platform/proc.js";
+import { orNothing, readLiving, readStat } from "../../platform/proc.js";
 import { removeTree } from "../disk/files.js";
 import { idOf, recoverJournals } from "./adoption.js";
 import { describeEnforcement } from "./caveats.js";
@@ -174,6 +174,10 @@ class ProcessWorkloads implements Workloads {
   usage(id: string): WorkloadUsage | undefined {
     const meter = this.entries.get(id)?.tree?.meter;
     return meter && { usedMb: meter.usedMb, peakMb: meter.peakMb };
+  }
+
+  isRunning(id: string): boolean {
+    return readLiving(this.entries.get(id)?.tree?.journal.main) !== undefined;
   }
 
   pids(id: string): number[] {
