@@ -12,7 +12,6 @@ export const provenanceSchema = z.object({
   reign: z.string(),
   saves: count,
 });
-export type Provenance = z.infer<typeof provenanceSchema>;
 
 const named = z.object({ id: count, name: z.string(), modifiedAt: z.number() });
 

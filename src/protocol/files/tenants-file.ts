@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { formatSize, parsePositiveMilliCpu, parseSizeMb, parseWholeNumber } from "../../model/quantities.js";
-import type { Resources } from "../../model/resources.js";
+import { parseWholeNumber } from "../../model/quantities.js";
+import { NO_RESOURCES, type Resources, resized, writtenSize } from "../../model/resources.js";
 import { MAX_UNITS_PER_ZONE, NAME_PATTERN, NAME_RULE } from "../../model/tenant.js";
 import { count, resourcesSchema } from "../model-schemas.js";
 import { parsedWith, typedMapping } from "./file-schema.js";
 import { fileKeyOf, form, mapping, optional } from "./keys.js";
-import { MEMORY, namesLike, text } from "./setting-values.js";
+import { namesLike, text } from "./setting-values.js";
 import { SERVICE_KEYS, TENANT_KEYS, type TenantSettings } from "./settings.js";
+import { sizeKeys } from "./size-keys.js";
 import { FILE_CURES, tenantCures } from "./tenants-file-cures.js";
-import { CORES, SIZE, wholeNumberShape } from "./value-shapes.js";
+import { wholeNumberShape } from "./value-shapes.js";
 
 export const MAX_TENANTS_FILE_MB = 16;
 
@@ -21,21 +22,9 @@ export interface TenantSpec extends TenantSettings {
   readonly zones?: readonly string[] | undefined;
 }
 
-const cores = parsedWith(parsePositiveMilliCpu).meta(CORES);
-const memorySize = MEMORY.typed;
-const diskSize = parsedWith(parseSizeMb).meta(SIZE);
-
-const unitSchema = typedMapping({
-  cpu: cores.describe("The cores that it reserves, to a thousandth."),
-  maxCpu: cores.optional().describe("The most cores that it may use. Default: cpu."),
-  memory: memorySize.describe("The memory that it reserves, like 512M or 1.5G."),
-  logDisk: diskSize.optional().describe("Log disk to ask for. Default: 0."),
-  dataDisk: diskSize.optional().describe("Disk to ask for. Once its data is larger, the measured size counts."),
-})
+const unitSchema = typedMapping(sizeKeys({ isPositive: true }))
   .refine(({ cpu, maxCpu = cpu }) => maxCpu >= cpu, { path: ["maxCpu"], error: "is under cpu" })
-  .transform(({ cpu, maxCpu = cpu, memory, logDisk = 0, dataDisk = 0 }): Resources => {
-    return { milliCpu: cpu, maxMilliCpu: maxCpu, memoryMb: memory, logDiskMb: logDisk, dataDiskMb: dataDisk };
-  });
+  .transform((amounts) => resized(NO_RESOURCES, amounts));
 
 const unitCount = parsedWith((typed) => parseWholeNumber(typed, 1, MAX_UNITS_PER_ZONE));
 const zoneName = text.refine((name) => NAME_PATTERN.test(name), NAME_RULE);
@@ -43,7 +32,7 @@ const zoneName = text.refine((name) => NAME_PATTERN.test(name), NAME_RULE);
 const tenantEntry = mapping(
   {
     unit: optional(
-      form(resourcesSchema, unitSchema, unitEntry),
+      form(resourcesSchema, unitSchema, (size) => writtenSize(size)),
       "What each unit reserves. Only a tenant that exists may leave it out.",
     ),
     units: optional(
@@ -95,16 +84,6 @@ export const tenantsFileSchema = typedMapping(
   },
   FILE_CURES,
 );
-
-function unitEntry({ milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb }: Resources): object {
-  return {
-    cpu: milliCpu / 1000,
-    maxCpu: maxMilliCpu === milliCpu ? undefined : maxMilliCpu / 1000,
-    memory: formatSize(memoryMb),
-    logDisk: logDiskMb > 0 ? formatSize(logDiskMb) : undefined,
-    dataDisk: dataDiskMb > 0 ? formatSize(dataDiskMb) : undefined,
-  };
-}
 
 /** The `tenants` of a file that reads back as these specs. */
 export function toTenantsEntries(tenants: readonly TenantSpec[]): Record<string, unknown> {

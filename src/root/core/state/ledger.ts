@@ -8,7 +8,7 @@ import {
   ownerOf,
   type ServerStatus,
 } from "../../../model/cluster.js";
-import { addResources, NO_RESOURCES, type Resources } from "../../../model/resources.js";
+import { addResources, capacityOf, NO_RESOURCES, type Resources } from "../../../model/resources.js";
 import { atOnce, type Steps } from "../../../model/steps.js";
 import { bookOf } from "../../../planner/rules/books.js";
 import { type Demand, failedRules, type ServerBook } from "../../../planner/rules/fit.js";
@@ -63,11 +63,7 @@ function declaredUnit(state: RootState, id: number): ClusterUnit {
 
 /** A unit takes the disk that it declares, or that its data fills if that is more. */
 function withData(unit: ClusterUnit, dataDiskMb: number): ClusterUnit {
-  if (dataDiskMb <= unit.size.dataDiskMb) return unit;
-  const { id, pool, server, pinned, keepData, tenant, runsOn, migratingTo } = unit;
-  const { milliCpu, maxMilliCpu, memoryMb, logDiskMb } = unit.size;
-  const size = { milliCpu, maxMilliCpu, memoryMb, logDiskMb, dataDiskMb };
-  return { id, pool, server, size, pinned, keepData, tenant, runsOn, migratingTo };
+  return dataDiskMb <= unit.size.dataDiskMb ? unit : { ...unit, size: { ...unit.size, dataDiskMb } };
 }
 
 export function clusterUnitOf(state: RootState, unit: UnitRecord): ClusterUnit {
@@ -91,19 +87,18 @@ export function unitsTouching(state: RootState, address: string): UnitRecord[] {
 
 function describeServer(state: RootState, address: string, forPlan?: number): DeclaredBook {
   const record = state.servers.get(address);
-  const { zone, labels, milliCpu, memoryMb } = record.node;
+  const { zone, labels } = record.node;
   const units = unitsTouching(state, address).map((unit) => declaredUnit(state, unit.id));
   const claims: Claim[] = state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan);
   for (const copy of state.copiesOnServer.get(address)) {
     const room = reservedBy(state, copy);
     if (room !== "unit" && !units.some((unit) => unit.id === copy.unitId)) claims.push(room);
   }
-  const maxMilliCpu = Math.floor((milliCpu * state.settings.resource_hard_limit) / 100);
   const server: ClusterServer = {
     address,
     zone,
     status: statusOf(record),
-    capacity: { milliCpu, maxMilliCpu, memoryMb, logDiskMb: UNDECLARED, dataDiskMb: UNDECLARED },
+    capacity: capacityOf(record.node, state.settings.resource_hard_limit),
     ...(labels.length > 0 && { labels }),
     ...(claims.length > 0 && {
       reserved: claims.reduce((sum, claim) => addResources(sum, claim.size), NO_RESOURCES),
