@@ -26,5 +26,6 @@ tenants:
       command: [postgres, -h, "${HOST}", -c, unix_socket_directories=, -c, shared_buffers=128MB]
       ready: [pg_isready, --quiet]
       readyTimeout: 10m # recovery after a crash can be long
+      flush: [psql, --quiet, -c, CHECKPOINT] # so that the shutdown has little left to write
       # SIGINT is the fast shutdown. SIGTERM would wait for every client to leave.
       stop: { signal: SIGINT, timeout: 2m }

@@ -1,6 +1,7 @@
 // One end of a transfer, in a process of its own. It runs the built code, so that its memory is an agent's.
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import type { Receiver, Sender, TransferProgress } from "../../src/agent/copies/transfer/contract.js";
+import type { Receiver, Sender } from "../../src/agent/copies/transfer/contract.js";
+import type { TransferProgress } from "../../src/protocol/agent/reports.js";
 
 const built = (name: string) => import(new URL(`../../dist/agent/copies/transfer/${name}.js`, import.meta.url).href);
 const [{ listenForTransfers }, { createSender }] = await Promise.all([built("receiver"), built("sender")]);
@@ -11,7 +12,7 @@ let sender: Sender;
 let progress: TransferProgress | undefined;
 let firstRoundEndMs = 0;
 
-async function timed(work: () => Promise<void>) {
+async function timed(work: () => Promise<unknown>) {
   const [startMs, sentBefore] = [performance.now(), progress?.sentBytes ?? 0];
   await work();
   const { round, sentBytes } = progress!;

@@ -58,6 +58,10 @@ export class Rig {
     this.processes.get(party)?.kill(signal);
   }
 
+  pidOf(party: Party): number | undefined {
+    return this.processes.get(party)?.pid;
+  }
+
   async kill(party: Party): Promise<void> {
     const child = this.processes.get(party);
     if (!child) return;

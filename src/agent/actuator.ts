@@ -21,6 +21,7 @@ export class Actuator {
   private newestMemory: AgentMemory | undefined;
   private readonly chores = new Map<`${Slot} ${number}`, AbortController>();
   private readonly probes = new Map<string, AbortController>();
+  private readonly flushes = new Map<string, AbortController>();
   private closed = false;
 
   constructor(private readonly parts: ActuatorParts) {}
@@ -36,14 +37,15 @@ export class Actuator {
 
   async workloadEnded(workloadId: string, ending: Ending): Promise<void> {
     const { launcher, tell } = this.parts;
-    this.probes.get(workloadId)?.abort();
+    for (const running of [this.probes, this.flushes]) running.get(workloadId)?.abort();
     tell({ type: "ended", workloadId, ending: await launcher.lastWords.addTo(workloadId, ending).catch(() => ending) });
   }
 
   /** Drops the work in hand. The next agent finds on disk how far it got. */
   close(): void {
     this.closed = true;
-    for (const controller of [...this.chores.values(), ...this.probes.values()]) controller.abort();
+    for (const controller of [...this.chores.values(), ...this.probes.values(), ...this.flushes.values()])
+      controller.abort();
   }
 
   private async perform(action: AgentAction): Promise<void> {
@@ -54,6 +56,7 @@ export class Actuator {
     else if (action.type === "abortChore") this.chores.get(`${action.slot} ${action.unitId}`)?.abort();
     else if (action.type === "endSending") mover.endSending(action.unitId);
     else if (action.type === "probe") void this.probe(action).catch(fault);
+    else if (action.type === "flush") void this.flush(action);
     else if (action.type === "launchTask") void this.launchTask(action);
     else if (action.type === "signal") workloads.signal(action.workloadId, action.signal as NodeJS.Signals);
     else if (action.type === "kill") workloads.kill(action.workloadId);
@@ -100,6 +103,14 @@ export class Actuator {
     } finally {
       if (this.probes.get(workloadId) === controller) this.probes.delete(workloadId);
     }
+  }
+
+  private async flush({ workloadId, order }: Extract<AgentAction, { type: "flush" }>): Promise<void> {
+    const controller = new AbortController();
+    this.flushes.set(workloadId, controller);
+    const failure = await this.parts.launcher.flush(order, controller.signal);
+    this.flushes.delete(workloadId);
+    if (!controller.signal.aborted) this.parts.tell({ type: "flushed", unitId: order.unitId, failure });
   }
 
   private async launchTask({ workloadId, order, beside }: Extract<AgentAction, { type: "launchTask" }>): Promise<void> {

@@ -1,7 +1,7 @@
 import { BYTES_PER_MB } from "../model/quantities.js";
 import type { AgentUsage, MemoryUse, UnitUsage } from "../protocol/agent/reports.js";
+import { measureFolder } from "./copies/files/measure.js";
 import { freeDiskMb } from "./copies/mover.js";
-import { measureFolderBytes } from "./copies/transfer/measure.js";
 import { roleOf } from "./core/workload-ids.js";
 import type { ChoreParts } from "./units/chores.js";
 
@@ -12,7 +12,7 @@ const LONGEST_REST_MS = 120_000;
 /** The measurements that go with each heartbeat. */
 export class Gauges {
   private freeDiskMb = 0;
-  private readonly data = new Map<number, { dataMb: number; staleAt: number }>();
+  private readonly data = new Map<number, { dataMb: number; lastRoundMs: number; staleAt: number }>();
 
   constructor(private readonly parts: Pick<ChoreParts, "folder" | "folders" | "workloads" | "mover">) {}
 
@@ -27,10 +27,9 @@ export class Gauges {
     for (const unitId of unitIds) {
       const began = Date.now();
       if (began < (this.data.get(unitId)?.staleAt ?? 0)) continue;
-      const bytes = await measureFolderBytes(folders.dataOf(unitId)).catch(() => undefined);
+      const { bytes, lastRoundMs } = await measureFolder(folders.dataOf(unitId));
       const restMs = Math.min((unitIds.length * (Date.now() - began)) / WALKING_SHARE, LONGEST_REST_MS);
-      if (bytes !== undefined)
-        this.data.set(unitId, { dataMb: Math.ceil(bytes / BYTES_PER_MB), staleAt: began + restMs });
+      this.data.set(unitId, { dataMb: Math.ceil(bytes / BYTES_PER_MB), lastRoundMs, staleAt: began + restMs });
     }
   }
 
@@ -38,7 +37,8 @@ export class Gauges {
     const { workloads, mover } = this.parts;
     const units: Record<string, UnitUsage> = {};
     const tasks: Record<string, MemoryUse> = {};
-    for (const [unitId, { dataMb }] of this.data) units[unitId] = { dataMb, transfer: mover.progressOf(unitId) };
+    for (const [unitId, { dataMb, lastRoundMs }] of this.data)
+      units[unitId] = { dataMb, lastRoundMs, transfer: mover.progressOf(unitId) };
     for (const { id, ending } of workloads.list()) {
       const [role, memory] = [roleOf(id), ending ? undefined : workloads.usage(id)];
       if (memory && role?.kind === "task") tasks[role.taskId] = memory;

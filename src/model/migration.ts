@@ -24,6 +24,15 @@ export type MigrationPhase = (typeof MIGRATION_PHASES)[number];
 export const MIGRATION_CAUSES = ["manual", "balance", "drain", "room", "replace", "plan", "return", "trial"] as const;
 export type MigrationCause = (typeof MIGRATION_CAUSES)[number];
 
+/** How a copy finds what has changed in a large file: by comparing the extents of clones, or by reading it. */
+export const COPY_METHODS = ["clones", "reading"] as const;
+export type CopyMethod = (typeof COPY_METHODS)[number];
+
+/** To end a sentence about a move. */
+export function describeMethod(method: CopyMethod | undefined): string {
+  return method === undefined ? "" : `; changes were found by ${method === "clones" ? "comparing clones" : "reading"}`;
+}
+
 export function isOver(phase: MigrationPhase): boolean {
   return phase === "done" || phase === "cancelled" || phase === "failed";
 }

@@ -62,6 +62,11 @@ export const PARAMETERS = {
     "30m",
     "How long the balancer leaves a unit alone after a manual, cancelled or failed move, and a plan's room (10m at least).",
   ),
+  balance_max_pause: parameter(
+    duration("0s", "1d"),
+    "10s",
+    "The longest pause that the balancer may cause to a unit that keeps data and has no maxPause. 0s: no limit.",
+  ),
   balance_window: parameter(parseWindow, "always", "When the balancer may start moves, like 22:00-06:00 Asia/Tokyo."),
   resource_hard_limit: parameter(whole(100, 10_000), "100", "The most MAX_CPU on a server, in percent of its cores."),
   lease_time: parameter(duration("1s", "5m"), "10s", "How long a server may be silent before it is inactive."),

@@ -1,4 +1,5 @@
 import type { Constraints, Owner, ServerStatus } from "./cluster.js";
+import type { MoveCost } from "./move-costs.js";
 import type { Plan, PlanRequest, StrandedUnit } from "./plan.js";
 import type { Reason } from "./reasons.js";
 import type { LargestFit, ServerRefusal } from "./refusal.js";
@@ -42,6 +43,8 @@ export interface Reservations {
 export interface PlanReport extends Plan, Reservations {
   readonly version: 1;
   readonly goal: PlanRequest["goal"];
+  /** On the live cluster, for each unit that moves. */
+  readonly costs?: readonly MoveCost[] | undefined;
   /** The goal is reached in `lowerBound` moves. */
   readonly optimal: boolean;
   readonly copiedMb: number;

@@ -118,6 +118,7 @@ export function runChore(machine: Machine, agent: AgentRun, unitId: number, chor
       outcome,
       error: outcome === "failed" ? "a fault" : undefined,
       stamp: machine.folders.get(unitId)?.stamp,
+      forecast: chore.kind === "catchUp" ? { lastRoundMs: machine.lastRoundMs, method: "reading" as const } : undefined,
     };
     machine.tell({ type: "choreEnded", unitId, slot, result });
   };

@@ -144,6 +144,9 @@ export class Machine {
     this.work(agent);
   }
 
+  /** What its copies foresee. */
+  lastRoundMs = 700;
+
   spawn(id: string, order: HostOrder | TaskOrder) {
     const { clock, referee } = this.world;
     if (this.processes.has(id)) return;
@@ -206,6 +209,10 @@ export class Machine {
     else if (action.type === "abortChore") agent.chores.get(`${action.slot} ${action.unitId}`)?.abort();
     else if (action.type === "probe") {
       if (process) this.probe(agent, process, action.order);
+    } else if (action.type === "flush") {
+      const failure = world.faulty() ? "failed" : undefined;
+      const flushed = () => process?.ending || this.tell({ type: "flushed", unitId: action.order.unitId, failure });
+      this.later(agent, clock.between(5, 1000), flushed);
     } else if (action.type === "launchTask") {
       this.spawn(action.workloadId, action.order);
       this.later(agent, 5, () => this.tell({ type: "launched", workloadId: action.workloadId }));

@@ -66,7 +66,8 @@ export function operate(world: World) {
     const spec = tenantSpecView(state, tenantNamed(state, tenant));
     const stop = { signal: yes ? "SIGINT" : "SIGTERM", timeoutMs: 3000 };
     const ready = clock.pick([undefined, ["true"], ["true"], ["false"]]);
-    return applying({ ...spec, service: spec.service && { ...spec.service, stop, ready } })(state);
+    const pausing = { flush: yes ? ["true"] : undefined, maxPauseMs: clock.pick([undefined, undefined, 500, 2000]) };
+    return applying({ ...spec, service: spec.service && { ...spec.service, stop, ready, ...pausing } })(state);
   };
   const choices: [weight: number, name: string, command: (state: RootState) => unknown][] = [
     [12, `migrate ${unit} ${address}`, (state) => migrate(state, unit, address)],

@@ -6,7 +6,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { Owners } from "../../src/agent/copies/transfer/owners.js";
+import { Owners } from "../../src/agent/copies/files/owners.js";
 import { MB, running, settle, spawnReceiver, startMove } from "../agent/transfer/support.js";
 import { requireProgram } from "../support/programs.js";
 

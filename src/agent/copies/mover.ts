@@ -2,13 +2,13 @@ import { once } from "node:events";
 import { statfs } from "node:fs/promises";
 import { BYTES_PER_MB, formatSize } from "../../model/quantities.js";
 import type { HostOrder, MoveOrder } from "../../protocol/agent/orders.js";
-import type { TransferProgress } from "../../protocol/agent/reports.js";
+import type { Forecast, TransferProgress } from "../../protocol/agent/reports.js";
 import type { Stamp } from "../core/vocabulary.js";
 import { searchPathOf } from "../units/variables.js";
 import { findExecutable } from "../workload/executables.js";
 import { requireUser } from "../workload/users.js";
+import { formerPathsAt } from "./files/former-paths.js";
 import type { Receiver, Sender } from "./transfer/contract.js";
-import { formerPathsAt } from "./transfer/former-paths.js";
 import { createSender } from "./transfer/sender.js";
 import type { TrashKeeper } from "./trash-keeper.js";
 import type { UnitFolders } from "./unit-folders.js";
@@ -60,7 +60,7 @@ export class Mover {
     if (!move.copiesData) {
       await folders.clear(unitId, order.service.keepData, { reason: "the unit came back to this server" });
     } else {
-      if (!resumed) await folders.begin(unitId, stamp, "the unit came back to this server with newer data");
+      if (!resumed) await this.prepareFolder(unitId, stamp, move.dataMb, signal);
       const sealed = async (paths: readonly string[]): Promise<void> => {
         const whole = { ...stamp, whole: true, formerPaths: formerPathsAt(folders.dataOf(unitId), paths) };
         sealing = folders.writeStamp(unitId, whole);
@@ -77,21 +77,34 @@ export class Mover {
     await sealing;
   }
 
-  async send(stage: "catchUp" | "finish", unitId: number, move: MoveOrder, signal: AbortSignal): Promise<void> {
-    this.sending += 1;
-    try {
-      const stamp = await this.parts.folders.readStamp(unitId);
-      signal.throwIfAborted();
-      await this.senderFor(unitId, move, stamp)[stage](signal);
-    } finally {
-      this.sending -= 1;
-    }
+  catchUp(unitId: number, move: MoveOrder, signal: AbortSignal, flush?: () => Promise<void>): Promise<Forecast> {
+    return this.send(unitId, move, signal, (sender) => sender.catchUp(signal, { flush, budgetMs: move.budgetMs }));
+  }
+
+  finish(unitId: number, move: MoveOrder, signal: AbortSignal): Promise<void> {
+    return this.send(unitId, move, signal, (sender) => sender.finish(signal));
   }
 
   endSending(unitId: number): void {
     this.senders.get(unitId)?.sender.close();
     this.senders.delete(unitId);
     this.progress.delete(unitId);
+  }
+
+  private async send<Result>(
+    unitId: number,
+    move: MoveOrder,
+    signal: AbortSignal,
+    work: (sender: Sender) => Promise<Result>,
+  ): Promise<Result> {
+    this.sending += 1;
+    try {
+      const stamp = await this.parts.folders.readStamp(unitId);
+      signal.throwIfAborted();
+      return await work(this.senderFor(unitId, move, stamp));
+    } finally {
+      this.sending -= 1;
+    }
   }
 
   private senderFor(unitId: number, { migrationId, secret, to }: MoveOrder, stamp: Stamp | undefined): Sender {
@@ -111,7 +124,7 @@ export class Mover {
     return sender;
   }
 
-  private async checkFitness({ unitId, service }: HostOrder, { copiesData, dataMb }: MoveOrder): Promise<void> {
+  private async checkFitness({ unitId, service }: HostOrder, { copiesData }: MoveOrder): Promise<void> {
     if (service.user !== undefined) await requireUser(service.user);
     const path = searchPathOf(service);
     for (const [program = ""] of [service.command, service.ready, copiesData ? undefined : service.init].filter(
@@ -121,17 +134,29 @@ export class Mover {
       if (travelsWithData || (await findExecutable(program, path, this.parts.folders.dataOf(unitId)))) continue;
       throw new Error(`the program ${program} is not installed here`);
     }
-    if (copiesData) await this.findRoom(dataMb);
+  }
+
+  /** An old copy of the same data is a head start. One that is not spare stays in the trash, and is copied from there. */
+  private async prepareFolder(unitId: number, stamp: Stamp, dataMb: number, signal: AbortSignal): Promise<void> {
+    const { folders, trashKeeper } = this.parts;
+    await this.requireRoom(dataMb);
+    await folders.begin(unitId, stamp, "the unit came back to this server with newer data");
+    const old = folders.trash.entries.findLast(
+      (entry) => entry.unitId === unitId && entry.dataId === stamp.dataId && !entry.deleting,
+    );
+    const isSpare = old !== undefined && trashKeeper.isSpare(old.id);
+    const reusedMb = isSpare ? (old.sizeBytes ?? 0) / BYTES_PER_MB : 0;
+    // Without it the copy is only slower.
+    if (isSpare) await folders.trash.giveData(old.id, folders.dataOf(unitId)).catch(() => {});
+    await trashKeeper.makeRoom(Math.max(0, dataMb * DISK_HEADROOM - reusedMb) * BYTES_PER_MB);
+    if (old && !isSpare) await folders.trash.copyData(old.id, folders.dataOf(unitId), signal).catch(() => {});
   }
 
   /** No old copy gives way to a move that would not fit even so. */
-  private async findRoom(dataMb: number): Promise<void> {
+  private async requireRoom(dataMb: number): Promise<void> {
     const { folder, trashKeeper } = this.parts;
-    const wantedMb = dataMb * DISK_HEADROOM;
-    const spareMb = trashKeeper.spareBytes / BYTES_PER_MB;
-    if ((await freeDiskMb(folder)) + spareMb >= wantedMb) await trashKeeper.makeRoom(wantedMb * BYTES_PER_MB);
     const freeMb = await freeDiskMb(folder);
-    if (freeMb >= wantedMb) return;
+    if (freeMb + trashKeeper.spareBytes / BYTES_PER_MB >= dataMb * DISK_HEADROOM) return;
     const hint = this.parts.folders.trash.entries.length > 0 ? "; `ballast trash` shows what else takes room" : "";
     throw new Error(`the data takes ${formatSize(dataMb)}, and the disk here has ${formatSize(freeMb)} free${hint}`);
   }

@@ -28,6 +28,10 @@ export class TrashKeeper {
     return this.spares().reduce((sum, { sizeBytes = 0 }) => sum + sizeBytes, 0);
   }
 
+  isSpare(id: string): boolean {
+    return this.rules()?.trash?.spare.includes(id) ?? false;
+  }
+
   async deleteWhatIsDue(): Promise<void> {
     for (const { id, trashedAt, deleting } of this.trash.entries) {
       const rules = this.rules();
@@ -45,7 +49,7 @@ export class TrashKeeper {
     await this.oneAtATime(async () => {
       for (const { id } of this.spares()) {
         if (!(await this.isLow(wantedBytes))) return;
-        if (!this.rules()?.trash?.spare.includes(id)) continue;
+        if (!this.isSpare(id)) continue;
         await this.trash.delete(id);
         this.sparesDeleted += 1;
       }

@@ -1,7 +1,9 @@
 // trash/ID/ is a unit's whole folder, with a note in trashed.json. The folders are the truth: a note that is damaged,
 // or that a full disk had no room for, is made again from the folder's name, its stamp and its time.
 
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { addAbortListener, once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
@@ -76,6 +78,27 @@ export class Trash {
     } finally {
       this.beingRestored.delete(id);
     }
+  }
+
+  /** Puts an entry's data in place of an empty folder, which ends the entry. */
+  giveData(id: string, emptyFolder: string): Promise<void> {
+    return this.takeOut(id, async (folder) => {
+      await renameDurably(join(folder, DATA), emptyFolder);
+      await destroy(folder);
+    });
+  }
+
+  /** Clones where the file system can. Once it has ended, in whatever way, nothing more is written. */
+  async copyData(id: string, emptyFolder: string, signal: AbortSignal): Promise<void> {
+    const flags = ["--archive", "--reflink=auto", "--no-target-directory", "--"];
+    // It must not outlive the agent, whose next run would write to the same files.
+    const child = spawn(
+      "setpriv",
+      ["--pdeathsig", "KILL", "cp", ...flags, join(this.folderOf(id), DATA), emptyFolder],
+      { stdio: "ignore" },
+    );
+    const stop = addAbortListener(signal, () => child.kill("SIGKILL"));
+    await once(child, "exit").finally(() => stop[Symbol.dispose]());
   }
 
   /** Never rejects. The entry is listed until its room is free, or with the reason why it is not. */

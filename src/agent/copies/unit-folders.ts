@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { renameDurably, syncToDisk } from "../../platform/durable.js";
 import type { HostOrder } from "../../protocol/agent/orders.js";
 import type { FolderState, Stamp } from "../core/vocabulary.js";
+import { formerPathsAt, relinkInPlace, retargeting } from "./files/former-paths.js";
 import { DATA, destroy, hasData, readPathsIn, readStampIn, STAMP, writeStampIn } from "./stamps.js";
-import { formerPathsAt, relinkInPlace, retargeting } from "./transfer/former-paths.js";
 import { Trash, type TrashFacts } from "./trash.js";
 
 /** Other users may pass through to their own data, and list nothing. */

@@ -148,6 +148,7 @@ export class AgentCore {
     else if (event.type === "machine") this.machine = { node: event.node, trash: event.trash };
     else if (event.type === "choreEnded") this.unit(event.unitId).choreEnded(world, event.slot, event.result);
     else if (event.type === "receiving") this.unit(event.unitId).receiving(event.stamp);
+    else if (event.type === "flushed") this.unit(event.unitId).service.flushed(world, event.failure);
     else if (event.type === "input") this.task(event.taskId).input = { whole: event.whole, heardAt: world.now };
     else if (event.type !== "tick") this.hearWorkload(event, world);
   }

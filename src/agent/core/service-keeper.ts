@@ -4,6 +4,7 @@ import { formatDuration } from "../../model/quantities.js";
 import { describeForcedKill } from "../../model/stopping.js";
 import type { StopRule } from "../../model/tenant.js";
 import type { HostOrder } from "../../protocol/agent/orders.js";
+import type { Timings } from "../../protocol/agent/reports.js";
 import type { ServiceSpec } from "../../protocol/files/settings.js";
 import { Readiness } from "./readiness.js";
 import type { Finding, Ports, Surroundings } from "./vocabulary.js";
@@ -12,6 +13,8 @@ const FIRST_BACK_OFF_MS = 500;
 const LONGEST_BACK_OFF_MS = 60_000;
 /** A service that lasted this long starts its back-off from the beginning. */
 const STEADY_MS = 60_000;
+/** A stop that comes this soon after a flush needs no other. */
+const FLUSH_LASTS_MS = 2000;
 const MUST_STAY = "but a service must keep running; if it puts itself in the background, run it in the foreground";
 
 export interface Launch {
@@ -26,6 +29,9 @@ export interface Launch {
   readiness?: Readiness | undefined;
   /** When it got a `ready` command that has not passed since. That is tried even on a launch that is ready. */
   recheckedAt?: number | undefined;
+  /** True for one that this agent started, after no failure. Another's time to be ready may be that of a recovery. */
+  isTimed?: boolean;
+  flush?: "running" | { readonly endedAt: number };
   /** Stays set after a gentle stop that has not worked. */
   signalled?: boolean;
   stopping?: { readonly since: number; force: boolean } | undefined;
@@ -50,9 +56,15 @@ export class ServiceKeeper {
   failedStarts = 0;
   lastFailure: string | undefined;
   retryAt = 0;
+  timings: Timings | undefined;
+  private lastEndedCleanly = true;
   private failures = 0;
 
   constructor(private readonly unitId: number) {}
+
+  launching(workloadId: string, revision: number, now: number): void {
+    this.launch = { workloadId, revision, startedAt: now, exists: false, ready: false, isTimed: this.lastEndedCleanly };
+  }
 
   startAfresh(): void {
     this.failedStarts = 0;
@@ -97,6 +109,8 @@ export class ServiceKeeper {
     launch.readiness.hear(finding, now);
     if (finding.kind !== "ready") return;
     launch.recheckedAt = undefined;
+    if (launch.isTimed) this.timings = { ...this.timings, startMs: Math.max(0, Math.round(now - launch.startedAt)) };
+    launch.isTimed = false;
     this.ready();
   }
 
@@ -107,6 +121,9 @@ export class ServiceKeeper {
     this.launch = undefined;
     const forced = rule && (stopping || !meantToRun) ? describeForcedKill(rule, ending, killed) : undefined;
     const wasAsked = !meantToRun || (stopping !== undefined && verdict === undefined);
+    this.lastEndedCleanly = wasAsked && !killed && ending.cause !== "memory";
+    if (stopping && ready)
+      this.timings = { ...this.timings, stopMs: Math.max(0, Math.round(ending.at - stopping.since)) };
     const isOnlyNotice = wasAsked && ending.cause !== "memory";
     if (forced !== undefined) {
       const message = `it ${forced}; what it had not saved is lost`;
@@ -121,6 +138,24 @@ export class ServiceKeeper {
     // A reboot is no fault of the service or of the server's set-up.
     const wasReady = ready || ending.cause === "lost";
     this.fail(world, workloadId, { reason: describeFailure(launch, ending), wasReady, ending });
+  }
+
+  /** Runs `flush` before a stop, and gives true until that has ended. The stop's timeout counts from then. */
+  awaitsFlush(world: Surroundings, order: HostOrder): boolean {
+    const { launch } = this;
+    if (!launch?.ready || launch.stopping || !order.service.flush) return false;
+    if (launch.flush === "running") return true;
+    if (launch.flush && world.now - launch.flush.endedAt < FLUSH_LASTS_MS) return false;
+    launch.flush = "running";
+    world.act({ type: "flush", workloadId: launch.workloadId, order });
+    return true;
+  }
+
+  flushed(world: Surroundings, failure: string | undefined): void {
+    if (this.launch) this.launch.flush = { endedAt: world.now };
+    if (failure === undefined) return;
+    const message = `its flush command ${failure}; its stop may take longer`;
+    world.notify({ key: `flush-${world.uniqueSuffix()}`, kind: "flush_failed", unitId: this.unitId, message });
   }
 
   /** Asks the service to stop, and with `force` kills it at the deadline. Gives true once a gentle stop is overdue. */

@@ -1,7 +1,7 @@
 import type { Ending } from "../../model/ending.js";
 import { formatDuration } from "../../model/quantities.js";
 import type { DiscardOrder, HostOrder, UnitOrder } from "../../protocol/agent/orders.js";
-import type { MoveStep, ServiceState, UnitReport } from "../../protocol/agent/reports.js";
+import type { ServiceState, UnitReport } from "../../protocol/agent/reports.js";
 import { ServiceKeeper } from "./service-keeper.js";
 import { allowsLaunch, Slots } from "./slots.js";
 import {
@@ -33,7 +33,7 @@ export class UnitKeeper {
   stamp: Stamp | undefined;
   flaw: FolderState["flaw"];
   private readonly slots: Slots;
-  private move: { step: MoveStep; error?: string | undefined } = { step: "working" };
+  private move: NonNullable<UnitReport["move"]> = { step: "working" };
   private discardedGeneration: number | undefined;
   private failedRestore: string | undefined;
   private lookAgainAt = 0;
@@ -103,7 +103,7 @@ export class UnitKeeper {
     this.move = { step: stamp?.whole && stamp.migrationId === chore.move.migrationId ? "sealed" : "prepared" };
   }
 
-  choreEnded(world: Surroundings, slot: Slot, { outcome, error, stamp, flaw }: ChoreResult): void {
+  choreEnded(world: Surroundings, slot: Slot, { outcome, error, stamp, flaw, forecast }: ChoreResult): void {
     const chore = this.slots.free(slot);
     if (chore?.kind === "inspect" && this.flaw?.kind === "damaged" && stamp) {
       const message = `${this.flaw.path} was damaged, and has been made again`;
@@ -128,7 +128,7 @@ export class UnitKeeper {
     } else if (chore && "move" in chore && chore.move.migrationId === moveOf(this.order)?.migrationId) {
       if (failed) this.move = { step: "failed", error };
       else if (outcome === "done" && this.move.step !== "failed")
-        this.move = { step: chore.kind === "finish" ? "handedOver" : "caughtUp" };
+        this.move = { step: chore.kind === "finish" ? "handedOver" : "caughtUp", forecast };
     }
   }
 
@@ -153,7 +153,17 @@ export class UnitKeeper {
     if (order.intent === "discard") return [{ unitId, generation: order.generation, health, hasData: false }];
     const hasData = holdsOrderedData(this.stamp, order);
     const restored = this.isRestoring(order) ? undefined : order.restore;
-    return [{ unitId, generation: order.generation, health, hasData, restored, move: order.move && this.move }];
+    return [
+      {
+        unitId,
+        generation: order.generation,
+        health,
+        hasData,
+        restored,
+        move: order.move && this.move,
+        timings: service.timings,
+      },
+    ];
   }
 
   /** Names a file of the agent's own that is lost and cannot be made again, with the cure. */
@@ -206,7 +216,9 @@ export class UnitKeeper {
     if (service.launch && this.mustStop(order)) {
       const gentle = order.intent === "handOver" && order.move?.copiesData === true;
       const error = `the service did not stop within ${formatDuration(order.service.stop.timeoutMs)}`;
-      if (service.stop(world, order.service.stop, !gentle)) this.move = { step: "failed", error };
+      // A move that copies data has flushed during its live rounds.
+      const isFlushing = !gentle && service.awaitsFlush(world, order);
+      if (!isFlushing && service.stop(world, order.service.stop, !gentle)) this.move = { step: "failed", error };
       // The last round waits for the service's end, and earlier ones go on through it.
       return order.intent === "run" || order.intent === "stop" ? this.choreForMove(order) : undefined;
     }
@@ -223,7 +235,7 @@ export class UnitKeeper {
     if (service.launch || !slots.mayLaunch || world.now < service.retryAt || !holdsOrderedData(this.stamp, order))
       return;
     const workloadId = serviceWorkloadId(this.unitId, order.revision, world.uniqueSuffix());
-    service.launch = { workloadId, revision: order.revision, startedAt: world.now, exists: false, ready: false };
+    service.launching(workloadId, order.revision, world.now);
     slots.start(world, { kind: "launch", order, workloadId });
   }
 

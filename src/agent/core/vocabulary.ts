@@ -10,7 +10,7 @@ import type {
   TaskOrder,
   UnitOrder,
 } from "../../protocol/agent/orders.js";
-import type { AgentStatus, NodeReport, Notice, TrashEntry } from "../../protocol/agent/reports.js";
+import type { AgentStatus, Forecast, NodeReport, Notice, TrashEntry } from "../../protocol/agent/reports.js";
 
 /** Written beside a unit's data. */
 export interface Stamp {
@@ -61,6 +61,7 @@ export interface ChoreResult extends FolderState {
   /** `skipped`: it needs the unit's data, and that is not there. */
   readonly outcome: "done" | "aborted" | "skipped" | "failed";
   readonly error?: string | undefined;
+  readonly forecast?: Forecast | undefined;
 }
 
 /** What one look at a service showed. `elsewhere`: it listens, but not on HOST:PORT. */
@@ -80,6 +81,8 @@ export type AgentEvent =
       readonly pid?: number | undefined;
       readonly ports?: Ports;
     }
+  /** The service's `flush` command has ended. */
+  | { readonly type: "flushed"; readonly unitId: number; readonly failure?: string | undefined }
   /** Some of a task's standard input has arrived, or all of it. */
   | { readonly type: "input"; readonly taskId: number; readonly whole: boolean }
   | { readonly type: "probed"; readonly workloadId: string; readonly finding: Finding }
@@ -104,6 +107,7 @@ export type AgentAction =
       readonly order: TaskOrder;
       readonly beside?: HostOrder | undefined;
     }
+  | { readonly type: "flush"; readonly workloadId: string; readonly order: HostOrder }
   | { readonly type: "signal"; readonly workloadId: string; readonly signal: string }
   | { readonly type: "kill"; readonly workloadId: string }
   | { readonly type: "forget"; readonly workloadId: string };

@@ -28,7 +28,7 @@ async function perform(
   unitId: number,
   chore: Chore,
   signal: AbortSignal,
-): Promise<"done" | "skipped"> {
+): Promise<Pick<ChoreResult, "outcome" | "forecast">> {
   const { folders, ports, launcher, mover, workloads, tell } = parts;
   if (chore.kind === "create") await create(parts, chore.order, signal);
   else if (chore.kind === "restore") {
@@ -47,16 +47,24 @@ async function perform(
   } else if (chore.kind === "inspect") await folders.mendStamp(chore.order);
   else {
     // The folder is looked at again just before use: somebody may have removed it since.
-    if (!holdsOrderedData(await folders.readStamp(unitId), chore.order)) return "skipped";
-    if (chore.kind !== "launch") await mover.send(chore.kind, unitId, chore.move, signal);
+    if (!holdsOrderedData(await folders.readStamp(unitId), chore.order)) return { outcome: "skipped" };
+    const { order } = chore;
+    const flush = async (): Promise<void> =>
+      tell({ type: "flushed", unitId, failure: await launcher.flush(order, signal) });
+    if (chore.kind === "catchUp")
+      return {
+        outcome: "done",
+        forecast: await mover.catchUp(unitId, chore.move, signal, order.service.flush && flush),
+      };
+    if (chore.kind !== "launch") await mover.finish(unitId, chore.move, signal);
     else
       tell({
         type: "launched",
         workloadId: chore.workloadId,
-        ...(await launcher.launchService(chore.workloadId, chore.order)),
+        ...(await launcher.launchService(chore.workloadId, order)),
       });
   }
-  return "done";
+  return { outcome: "done" };
 }
 
 /** Never rejects. */
@@ -66,9 +74,9 @@ export async function runChore(
   chore: Chore,
   signal: AbortSignal,
 ): Promise<ChoreResult> {
-  const ending = await perform(parts, unitId, chore, signal).then(
-    (outcome) => ({ outcome }),
-    (error) => ({ outcome: "failed" as const, error: messageOf(error) }),
-  );
+  const ending = await perform(parts, unitId, chore, signal).catch((error) => ({
+    outcome: "failed" as const,
+    error: messageOf(error),
+  }));
   return { ...(signal.aborted ? { outcome: "aborted" } : ending), ...(await parts.folders.look(unitId)) };
 }

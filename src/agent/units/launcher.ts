@@ -4,6 +4,8 @@ import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Ending } from "../../model/ending.js";
 import { keepsApart } from "../../model/enforcement.js";
+import { messageOf } from "../../model/errors.js";
+import { formatDuration } from "../../model/quantities.js";
 import { TASK_LOGS_KEPT } from "../../model/workload.js";
 import { type HostOrder, logName, type TaskOrder } from "../../protocol/agent/orders.js";
 import type { UnitFolders } from "../copies/unit-folders.js";
@@ -58,11 +60,32 @@ export class Launcher {
     if (exitStatus !== 0) throw new Error(`init ${reason}`);
   }
 
-  /** Runs the `ready` command once. A failure's reason has its output. */
-  async runProbe(order: HostOrder, ready: readonly string[], signal: AbortSignal, timeoutMs: number): Promise<Ending> {
-    const id = HELPER_PREFIX + randomUUID();
-    const spec = { ...(await this.specFor(id, order, ready, await this.parts.ports.current(order))), log: id };
-    return this.runHelper(spec, signal, timeoutMs).finally(() => this.parts.workloads.removeLog(id));
+  /** Runs a command once beside the service. Gives nothing if it succeeds, and otherwise how it failed, with its output. */
+  async runBeside(
+    order: HostOrder,
+    command: readonly string[],
+    signal: AbortSignal,
+    timeoutMs: number,
+  ): Promise<string | undefined> {
+    const [id, began] = [HELPER_PREFIX + randomUUID(), Date.now()];
+    const spec = { ...(await this.specFor(id, order, command, await this.parts.ports.current(order))), log: id };
+    const { exitStatus, cause, reason } = await this.runHelper(spec, signal, timeoutMs).finally(() =>
+      this.parts.workloads.removeLog(id),
+    );
+    if (exitStatus === 0) return undefined;
+    return cause === "signal" && Date.now() - began >= timeoutMs
+      ? `did not end within ${formatDuration(timeoutMs)}`
+      : reason;
+  }
+
+  /** It may take as long as the stop itself. Gives how it failed, if it did, and never rejects. */
+  async flush(order: HostOrder, signal: AbortSignal): Promise<string | undefined> {
+    const { flush, stop } = order.service;
+    if (!flush || !this.isServing(order.unitId)) return undefined;
+    const failure = await this.runBeside(order, flush, signal, stop.timeoutMs).catch(
+      (error) => `could not run: ${messageOf(error)}`,
+    );
+    return signal.aborted ? undefined : failure;
   }
 
   async launchTask(workloadId: string, order: TaskOrder, beside: HostOrder | undefined): Promise<WorkloadStatus> {

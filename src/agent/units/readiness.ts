@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { joinAddress } from "../../model/address.js";
-import { formatDuration } from "../../model/quantities.js";
 import type { HostOrder } from "../../protocol/agent/orders.js";
 import type { Finding } from "../core/vocabulary.js";
 import type { ChoreParts } from "./chores.js";
@@ -42,12 +41,9 @@ function rest(began: number, longestMs: number, signal: AbortSignal): Promise<vo
 async function watchCommand({ parts, order, signal, found }: Watch, ready: readonly string[]): Promise<void> {
   const began = Date.now();
   for (;;) {
-    const probedAt = Date.now();
-    const { exitStatus, cause, reason } = await parts.launcher.runProbe(order, ready, signal, PROBE_TIMEOUT_MS);
-    if (exitStatus === 0) return found({ kind: "ready" });
-    const timedOut = cause === "signal" && Date.now() - probedAt >= PROBE_TIMEOUT_MS;
-    const outcome = timedOut ? `did not end within ${formatDuration(PROBE_TIMEOUT_MS)}` : reason;
-    found({ kind: "unready", detail: `its ready command ${outcome}` });
+    const failure = await parts.launcher.runBeside(order, ready, signal, PROBE_TIMEOUT_MS);
+    if (failure === undefined) return found({ kind: "ready" });
+    found({ kind: "unready", detail: `its ready command ${failure}` });
     await rest(began, LONGEST_REST_MS.command, signal);
   }
 }

@@ -1,10 +1,11 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Client } from "../../client/client.js";
 import { InputError } from "../../model/errors.js";
+import { costOf, costWarnings, describeCost } from "../../model/move-costs.js";
 import type { RouteOutput } from "../../protocol/api/routes.js";
 import { connect } from "../connect.js";
 import { DETACH_OPTION, idOf, oneAddress } from "../live/flags.js";
-import { concludeWith } from "../live/outcome.js";
+import { conclude, concludeWith } from "../live/outcome.js";
 import { follow, patiently } from "../live/watching.js";
 import { JSON_OPTION, newCommand } from "../options.js";
 import { printResult } from "../output.js";
@@ -12,6 +13,7 @@ import { describeOutcome } from "../render/moves.js";
 
 interface Flags {
   readonly cancel?: boolean;
+  readonly dryRun?: boolean;
   readonly detach?: boolean;
   readonly json?: boolean;
 }
@@ -22,8 +24,21 @@ function begin(client: Client, unit: number, to: string | undefined, cancel: boo
   throw new InputError(cancel ? "--cancel takes a unit and no address" : "say where to: ballast migrate UNIT ADDRESS");
 }
 
-async function migrate(unit: number, to: string | undefined, { cancel = false, detach, json }: Flags): Promise<void> {
+async function preview(client: Client, unit: number, to: string, json?: boolean): Promise<void> {
+  const { migration } = await client.migrate({ unit, to, dryRun: true });
+  const costs = migration ? (await client.units({ unit })).units.map(costOf) : [];
+  const lines = costs.map((cost) => `Moving unit ${unit} from ${migration?.from} to ${to} ${describeCost(cost)}.`);
+  const text = `${lines[0] ?? `Unit ${unit} is on ${to} already.`}\nA dry run: nothing was moved.`;
+  conclude({ json }, { migration, problems: costWarnings(costs) }, text);
+}
+
+async function migrate(
+  unit: number,
+  to: string | undefined,
+  { cancel = false, dryRun, detach, json }: Flags,
+): Promise<void> {
   const client = connect();
+  if (dryRun && to !== undefined) return preview(client, unit, to, json);
   const answer = await begin(client, unit, to, cancel);
   const { migration: begun } = answer;
   if (!begun) return printResult({ json }, answer, () => `Unit ${unit} is on ${to} already.`);
@@ -46,6 +61,9 @@ export function command(): Command {
     .argument("<unit>", "the unit's id", idOf("UNIT"))
     .argument("[address]", "the destination", oneAddress)
     .option("--cancel", "call off the unit's move, in any phase")
+    .addOption(
+      new Option("--dry-run", "show the data to copy and the pause to expect, and move nothing").conflicts("cancel"),
+    )
     .option(...DETACH_OPTION)
     .option(...JSON_OPTION)
     .action(migrate);

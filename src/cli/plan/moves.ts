@@ -73,7 +73,6 @@ export async function planMoves(goal: MovesGoal, files: readonly string[], optio
   const { cluster, survey } = input;
   const own = survey && (await searching((door) => adviseOn(cluster, survey, typed, door)));
   let report = own?.report ?? (await searching((door) => ask(cluster, typed, door)));
-  if (files.length === 0 && !options.from)
-    report = await (await import("../live/tasks-at-stake.js")).withTasksAtStake(report);
+  if (files.length === 0 && !options.from) report = await (await import("../live/stakes.js")).withStakes(report);
   await tell(report, own, input, files, options);
 }

@@ -1,11 +1,15 @@
+import { describeMethod } from "../../model/migration.js";
 import { formatBytes, formatElapsed } from "../../model/quantities.js";
 import type { MigrationView } from "../../protocol/api/views.js";
 import { table } from "./table.js";
 
-export function describeProgress({ phase, detail, copy }: MigrationView): string {
-  if (!copy?.totalBytes) return detail === undefined ? phase : `${phase} (${detail})`;
+export function describeProgress({ phase, detail, copy, expectedPauseMs }: MigrationView): string {
+  const expected =
+    phase === "pausing" && expectedPauseMs !== undefined ? ` for about ${formatElapsed(expectedPauseMs)}` : "";
+  if (!copy?.totalBytes || (copy.doneBytes === copy.totalBytes && phase === "pausing"))
+    return detail === undefined ? phase + expected : `${phase} (${detail})`;
   const amount = `${formatBytes(copy.doneBytes)} of ${formatBytes(copy.totalBytes)} at ${formatBytes(copy.bytesPerSecond)}/s`;
-  const left = copy.secondsLeft ? `, ${formatElapsed(1000 * copy.secondsLeft)} left` : "";
+  const left = copy.secondsLeft ? `, at least ${formatElapsed(1000 * copy.secondsLeft)} left` : "";
   return `${phase}, round ${copy.round}: ${amount}${left}`;
 }
 
@@ -18,7 +22,7 @@ export function describeOutcome(move: MigrationView): string {
   const took = formatElapsed((history.at(-1)?.at ?? 0) - (history[0]?.at ?? 0));
   const paused = pauseMs === undefined ? "" : `, paused for ${formatElapsed(pauseMs)}`;
   const costs = paused === "" && sentBytes === 0 ? "" : `: ${formatBytes(sentBytes)} sent${paused}`;
-  return `Unit ${unit} moved from ${from} to ${to} in ${took}${costs}.`;
+  return `Unit ${unit} moved from ${from} to ${to} in ${took}${costs}${describeMethod(move.method)}.`;
 }
 
 export function renderMigrations(moves: readonly MigrationView[]): string {

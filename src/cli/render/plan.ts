@@ -1,4 +1,5 @@
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
+import { costCells } from "../../model/move-costs.js";
 import type { PlanReport, ServerLoads, ZoneLoads } from "../../model/plan-report.js";
 import { BYTES_PER_MB, formatBytes } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
@@ -113,7 +114,11 @@ export function renderPlan(
 ): string {
   const cells = unitCells(cluster);
   const { moves, stranded = [], obstacles = [] } = report;
-  const moveRows = moves.map(({ wave, unit, from, to, reason }) => [wave, ...cells(unit), from, to, reason]);
+  const costs = new Map(report.costs?.map((cost) => [cost.unit, cost]));
+  const costHeadings = report.costs ? [">DATA", ">PAUSE"] : [];
+  const moveRows = moves.map(({ wave, unit, from, to, reason }) => {
+    return [wave, ...cells(unit), ...(report.costs ? costCells(costs.get(unit)) : []), from, to, reason];
+  });
   const strandedRows = stranded.map(({ unit, server, reason }) => [...cells(unit), server, reason]);
   const obstacleRows = obstacles.map(({ unit, server, to, reason }) => {
     const destinations = to.length > 2 ? `${to[0]} and ${to.length - 1} more` : to.join(", ");
@@ -121,7 +126,7 @@ export function renderPlan(
   });
   const sections = [
     renderRoomNow(report),
-    moves.length > 0 && table([">WAVE", ...UNIT_HEADINGS, "FROM", "TO", "REASON"], moveRows),
+    moves.length > 0 && table([">WAVE", ...UNIT_HEADINGS, ...costHeadings, "FROM", "TO", "REASON"], moveRows),
     ...(report.goal === "room" && moves.length === 0 ? [] : report.zones.map((zone) => renderZone(zone, report))),
     stranded.length > 0 && `Stranded:\n${table([...UNIT_HEADINGS, "ON", "WHY"], strandedRows)}`,
     obstacles.length > 0 &&

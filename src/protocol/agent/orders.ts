@@ -27,6 +27,8 @@ const moveOrder = z.object({
   to: z.string(),
   copiesData: z.boolean(),
   dataMb: z.number(),
+  /** The move is called off if its last round would take longer. */
+  budgetMs: z.number().optional(),
 });
 export type MoveOrder = z.infer<typeof moveOrder>;
 

@@ -1,9 +1,11 @@
 // What an agent tells the root service: on every change, and as a heartbeat.
+
 import { z } from "zod";
 import { parseAddress } from "../../model/address.js";
 import { budgetSchema, systemServiceSchema } from "../../model/budget.js";
 import { endingSchema } from "../../model/ending.js";
 import { enforcementSchema } from "../../model/enforcement.js";
+import { COPY_METHODS } from "../../model/migration.js";
 import { NAME_PATTERN, NAME_RULE } from "../../model/tenant.js";
 import { parsedWith } from "../files/file-schema.js";
 import { count, list } from "../model-schemas.js";
@@ -56,6 +58,14 @@ export type ServiceState = ServiceHealth["state"];
 const moveStep = z.enum(["working", "prepared", "caughtUp", "handedOver", "sealed", "failed"]);
 export type MoveStep = z.infer<typeof moveStep>;
 
+/** What the live rounds of a copy have shown. */
+const forecast = z.object({ lastRoundMs: count, method: z.enum(COPY_METHODS) });
+export type Forecast = z.infer<typeof forecast>;
+
+/** How long the service last took to stop when asked, and to be ready after a start that followed no failure. */
+const timings = z.object({ stopMs: count.optional(), startMs: count.optional() });
+export type Timings = z.infer<typeof timings>;
+
 const unitReport = z.object({
   unitId: count,
   generation: count,
@@ -64,7 +74,8 @@ const unitReport = z.object({
   hasData: z.boolean(),
   /** The trash entry whose restoring was last dealt with. */
   restored: z.string().optional(),
-  move: z.object({ step: moveStep, error: z.string().optional() }).optional(),
+  move: z.object({ step: moveStep, error: z.string().optional(), forecast: forecast.optional() }).optional(),
+  timings: timings.optional(),
 });
 export type UnitReport = z.infer<typeof unitReport>;
 
@@ -88,6 +99,7 @@ const notice = z.object({
     "forced_kill",
     "memory_kill",
     "memory_warning",
+    "flush_failed",
     "restore_failed",
     "stamp_rebuilt",
   ]),
@@ -128,6 +140,8 @@ export const transferProgressSchema = z.object({
   totalBytes: z.number(),
   sentBytes: z.number(),
   bytesPerSecond: z.number(),
+  /** In this round. */
+  secondsLeft: z.number().optional(),
 });
 export type TransferProgress = z.infer<typeof transferProgressSchema>;
 
@@ -137,6 +151,8 @@ export type MemoryUse = z.infer<typeof memoryUse>;
 const unitUsage = z.object({
   memory: memoryUse.optional(),
   dataMb: count.optional(),
+  /** A guess at the last round of a move, from the files that have changed lately. */
+  lastRoundMs: count.optional(),
   transfer: transferProgressSchema.optional(),
 });
 export type UnitUsage = z.infer<typeof unitUsage>;

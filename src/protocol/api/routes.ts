@@ -155,7 +155,7 @@ export const ROUTES = {
   ),
   migrate: route(
     "Starts moving a unit. There is no migration if the unit is there already.",
-    { unit: id, to: address },
+    { unit: id, to: address, dryRun: flag.describe("Checks it and shows what to expect, and moves nothing.") },
     z.object({ migration: View.migrationView.nullable(), operation }),
   ),
   cancelMigration: route(

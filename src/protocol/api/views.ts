@@ -4,7 +4,7 @@ import { budgetSchema, systemServiceSchema } from "../../model/budget.js";
 import { SERVER_STATUSES } from "../../model/cluster.js";
 import { endingSchema, memoryKillSchema } from "../../model/ending.js";
 import { enforcementSchema } from "../../model/enforcement.js";
-import { MIGRATION_CAUSES, MIGRATION_PHASES } from "../../model/migration.js";
+import { COPY_METHODS, MIGRATION_CAUSES, MIGRATION_PHASES } from "../../model/migration.js";
 import { REFUSAL_CODES } from "../../model/refused.js";
 import { SCOPES } from "../../model/scopes.js";
 import { transferProgressSchema, trashEntrySchema } from "../agent/reports.js";
@@ -106,6 +106,8 @@ export const unitView = z.object({
   tasksMb: z.number(),
   usedMb: z.number().optional(),
   dataMb: z.number().optional(),
+  expectedPauseMs: z.number().optional().describe("A guess at how long a move would keep its service down."),
+  maxPauseMs: z.number().optional(),
   keepData: z.boolean(),
   pinned: z.boolean(),
 });
@@ -135,7 +137,14 @@ export const migrationView = z.object({
   phase: z.enum(MIGRATION_PHASES),
   detail: z.string().optional().describe("What it waits for, or why it ended early."),
   history: list(z.object({ phase: z.enum(MIGRATION_PHASES), at: z.number() })),
-  copy: transferProgressSchema.extend({ secondsLeft: z.number().optional() }).optional(),
+  copy: transferProgressSchema
+    .extend({
+      secondsLeft: z.number().optional().describe("The least that the move still takes; more rounds may follow."),
+    })
+    .optional(),
+  dataMb: z.number().optional().describe("Until it ends: the size of the data that it copies."),
+  method: z.enum(COPY_METHODS).optional().describe("How it found what had changed in large files."),
+  expectedPauseMs: z.number().optional().describe("A guess at first, and measured once the live rounds are over."),
   sentBytes: z.number(),
   pauseMs: z.number().optional(),
   returnId: z.number().optional().describe("The move that takes the unit back, after the commit point."),

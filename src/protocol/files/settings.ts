@@ -42,6 +42,8 @@ export const SERVICE_KEYS = {
   ready: live(optional(Value.COMMAND, "A command that exits 0 once the service can be used.")),
   readyTimeoutMs: live(withDefault(Value.TIME, 120_000, "How long it may take to be ready. Default: 2m.")),
   stop: live(withDefault(stopRule, DEFAULT_STOP, "How it is stopped.")),
+  flush: live(optional(Value.COMMAND, "A command that is run shortly before it is stopped, to shorten its shutdown.")),
+  maxPauseMs: live(optional(Value.TIME, "No move may keep it down for longer.")),
   ports: restarts(withDefault(Value.PORT_NAMES, [], "Names of further ports: admin is given as PORT_ADMIN.")),
 } satisfies Record<string, { effect: Effect }>;
 

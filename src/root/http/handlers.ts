@@ -112,7 +112,12 @@ function moveHandlers(
   service: RootService,
 ): Pick<Handlers, "migrate" | "cancelMigration" | "migration" | "migrations" | "giveUp" | "applyPlan" | "plan"> {
   return {
-    migrate: async ({ unit, to }, options) => {
+    migrate: async ({ unit, to, dryRun }, options) => {
+      const preview = (state: RootState): RouteOutput<"migrate"> => {
+        const id = migrate(state, unit, to);
+        return { migration: id === undefined ? null : migrationView(state, id) };
+      };
+      if (dryRun) return service.execute(preview, { ...options, dryRun });
       const { result: id, operation } = await service.begin((state) => migrate(state, unit, to), options);
       return service.read((state) => ({ migration: id === undefined ? null : migrationView(state, id), operation }));
     },

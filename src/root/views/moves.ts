@@ -1,9 +1,11 @@
+import { isOver } from "../../model/migration.js";
 import { Refused } from "../../model/refused.js";
 import type { RouteOutput } from "../../protocol/api/routes.js";
 import type { MigrationView, PlanView } from "../../protocol/api/views.js";
 import { pauseMs } from "../core/moves/migration.js";
+import { expectedPauseMs } from "../core/moves/pause.js";
 import { capReached } from "../core/moves/progress.js";
-import { isAlive } from "../core/state/look-up.js";
+import { holdsData, isAlive, measuredDataMb } from "../core/state/look-up.js";
 import type { MigrationRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
 import { type PageQuery, pageOf } from "./page.js";
@@ -17,18 +19,20 @@ function detailOf(state: RootState, move: MigrationRecord): string | undefined {
   return tasks.length > 0 ? `waiting for task ${tasks.map((task) => task.id).join(", ")}` : undefined;
 }
 
-function progressOf(state: RootState, move: MigrationRecord): MigrationView["copy"] {
+function progressOf(state: RootState, move: MigrationRecord, pauseMs: number = 0): MigrationView["copy"] {
   const copying = move.phase === "copying" || move.phase === "pausing";
   const progress = copying ? state.presenceOf(move.from).usage?.units[move.unitId]?.transfer : undefined;
-  if (!progress || progress.bytesPerSecond <= 0) return progress;
-  return { ...progress, secondsLeft: Math.max(0, progress.totalBytes - progress.doneBytes) / progress.bytesPerSecond };
+  if (progress?.secondsLeft === undefined || move.phase === "pausing") return progress;
+  return { ...progress, secondsLeft: progress.secondsLeft + pauseMs / 1000 };
 }
 
 export function migrationView(state: RootState, migrationId: number): MigrationView {
   const move = state.migrations.find(migrationId);
   if (!move) throw new Refused("unknown_migration", `there is no migration ${migrationId}`);
   const { id, unitId: unit, from, to, cause, reason, planId: plan, phase, history, returnId } = move;
-  const progress = progressOf(state, move);
+  const moving = isOver(phase) ? undefined : state.units.get(unit);
+  const expected = move.expectedPauseMs ?? (moving && expectedPauseMs(state, moving));
+  const progress = progressOf(state, move, expected);
   return {
     id,
     unit,
@@ -42,6 +46,9 @@ export function migrationView(state: RootState, migrationId: number): MigrationV
     detail: detailOf(state, move),
     history,
     copy: progress,
+    dataMb: moving && holdsData(state, moving) ? measuredDataMb(state, moving) : undefined,
+    method: move.method,
+    expectedPauseMs: expected,
     sentBytes: progress?.sentBytes ?? move.sentBytes,
     pauseMs: pauseMs(move),
     returnId,

@@ -2,9 +2,10 @@ import { joinAddress, splitAddress } from "../../model/address.js";
 import type { AgentUsage } from "../../protocol/agent/reports.js";
 import type { TrashView, UnitView } from "../../protocol/api/views.js";
 import { homeOf } from "../core/copies/look-up.js";
+import { expectedPauseMs } from "../core/moves/pause.js";
 import { isDoomed } from "../core/moves/trash.js";
 import { clusterUnitOf } from "../core/state/ledger.js";
-import { isAlive } from "../core/state/look-up.js";
+import { isAlive, serviceOf } from "../core/state/look-up.js";
 import type { UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
 import { grantedMbIn } from "../core/tasks/room.js";
@@ -56,6 +57,8 @@ export function unitView(state: RootState, unit: UnitRecord): UnitView {
     tasksMb: grantedMbIn(state, unit),
     usedMb: usedMbOf(state, unit),
     dataMb: state.presenceOf(server).usage?.units[id]?.dataMb,
+    expectedPauseMs: expectedPauseMs(state, unit),
+    maxPauseMs: serviceOf(state, unit)?.maxPauseMs,
     keepData,
     pinned,
   };

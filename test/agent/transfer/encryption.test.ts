@@ -56,18 +56,18 @@ test("the secret of one move does not open another", async () => {
 
 test("a client with no key gets no connection", async () => {
   const { port } = await startMove();
-  const socket = connect({ host: "127.0.0.1", port, rejectUnauthorized: false, ALPNProtocols: ["ballast-transfer/3"] });
+  const socket = connect({ host: "127.0.0.1", port, rejectUnauthorized: false, ALPNProtocols: ["ballast-transfer/4"] });
   await expect(once(socket, "secureConnect")).rejects.toThrow(/handshake failure/);
 });
 
 test("agents of different versions say so, whichever is newer", async () => {
   const move = await startMove();
-  const ALPNProtocols = ["ballast-transfer/4"];
+  const ALPNProtocols = ["ballast-transfer/5"];
   const psk = Buffer.from(hkdfSync("sha256", "open sesame", "ballast-transfer", "move-7", 32));
   const to = await addressOf(
     createServer({ ALPNProtocols, pskCallback: () => psk, ciphers: "TLS_AES_128_GCM_SHA256" }),
   );
-  await expect(move.newSender({ to }).finish(running())).rejects.toThrow("does not speak version 3");
+  await expect(move.newSender({ to }).finish(running())).rejects.toThrow("does not speak version 4");
   const pskCallback = () => ({ identity: "move-7", psk });
   const newer = connect({ host: "127.0.0.1", port: move.port, ALPNProtocols, pskCallback });
   await expect(once(newer, "secureConnect")).rejects.toThrow(/no application protocol/);
@@ -79,7 +79,7 @@ test("nothing is sent to a server that has a certificate in place of the secret,
   const cert = await issue(await newAuthority(), key, ["127.0.0.1"], Date.now() + 3_600_000);
   const heard = vi.fn();
   const servers = [
-    createServer({ cert, key: pemOfKey(key), ALPNProtocols: ["ballast-transfer/3"] }, (socket) => {
+    createServer({ cert, key: pemOfKey(key), ALPNProtocols: ["ballast-transfer/4"] }, (socket) => {
       socket.on("data", heard).on("error", () => {});
     }),
     createHttpServer(heard),

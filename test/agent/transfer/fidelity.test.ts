@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { measureFolderBytes } from "../../../src/agent/copies/transfer/measure.js";
+import { measureFolder } from "../../../src/agent/copies/files/measure.js";
 import { MB, running, scratch, settle, snapshot, spawnReceiver, startMove } from "./support.js";
 
 const shell = (folder: string, script: string) => execFileSync("bash", ["-ec", script], { cwd: folder }).toString();
@@ -129,6 +129,6 @@ test("a folder's size counts blocks, each hard link once, and nothing behind a s
   const base = scratch();
   shell(base, "mkdir in; head -c 4M /dev/urandom > out; head -c 1M out > in/a; ln in/a in/b; ln -s .. in/up");
   shell(base, "truncate -s 1G in/sparse; sync in/a");
-  expect(await measureFolderBytes(join(base, "in"))).toBe(Number.parseInt(shell(base, "du -sB1 in"), 10));
-  expect(await measureFolderBytes(join(base, "missing"))).toBe(0);
+  expect((await measureFolder(join(base, "in"))).bytes).toBe(Number.parseInt(shell(base, "du -sB1 in"), 10));
+  expect((await measureFolder(join(base, "missing"))).bytes).toBe(0);
 });

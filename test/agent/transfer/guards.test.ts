@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Channel, frameOf } from "../../../src/agent/copies/transfer/channel.js";
 import { dialSecurely, refusalOf } from "../../../src/agent/copies/transfer/handshake.js";
-import { CHUNK_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/copies/transfer/limits.js";
+import { BATCH_BYTES, MAX_OPEN_FILES, MAX_STRANGERS } from "../../../src/agent/copies/transfer/limits.js";
 import type { Envelope } from "../../../src/agent/copies/transfer/wire.js";
 import { running, snapshot, startMove } from "./support.js";
 
@@ -28,7 +28,8 @@ async function dial(port: number) {
     channel.send(frameOf({ id: 1, ...fields }));
     return new Promise<Envelope>((resolve) => (answer = resolve));
   };
-  return { channel, ask, closed };
+  const change = (...steps: object[]) => ask({ type: "change", steps });
+  return { channel, ask, change, closed };
 }
 
 test("no request reaches outside the folder", async () => {
@@ -37,12 +38,12 @@ test("no request reaches outside the folder", async () => {
   fs.writeFileSync(join(outside, "file"), "untouched");
   const before = snapshot(outside);
   const first = await dial(move.port);
-  await first.ask({ type: "symlink", path: "door", target: outside, attributes });
-  await first.ask({ type: "symlink", path: "alias", target: join(outside, "file"), attributes });
+  await first.change({ type: "symlink", path: "door", target: outside, attributes });
+  await first.change({ type: "symlink", path: "alias", target: join(outside, "file"), attributes });
   const paths = ["../source/file", join(outside, "file"), "door/file", "door/new", "..", "\u012e\u012e/source/file"];
-  const requests = [
+  const steps = [
     ...paths.flatMap((path) => [
-      { type: "open", path, sparse: false, sizeBytes: 0 },
+      { type: "settleFile", path, sizeBytes: 0, attributes },
       { type: "remove", path },
       { type: "makeFolder", path },
       { type: "settleFolder", path, attributes },
@@ -50,11 +51,13 @@ test("no request reaches outside the folder", async () => {
       { type: "link", path, existing: "alias" },
       { type: "link", path: "taken", existing: path },
     ]),
-    { type: "open", path: "alias", sparse: false, sizeBytes: 0 },
+    { type: "settleFile", path: "alias", sizeBytes: 0, attributes },
     { type: "settleFolder", path: "door", attributes },
     { type: "remove", path: "" },
   ];
-  for (const request of requests) {
+  const tagging = { key: "0".repeat(32), pageBytes: 8192 };
+  const readings = [...paths, "alias"].map((path) => ({ type: "tag", tagging, path, offset: 0, length: 9 }));
+  for (const request of [...steps.map((step) => ({ type: "change", steps: [step] })), ...readings]) {
     const answer = await (await dial(move.port)).ask(request);
     expect(answer.error, JSON.stringify(request)).toMatch(/^(refused a request|cannot store)/);
   }
@@ -94,14 +97,14 @@ test("a new connection of the move supersedes the old one, and shut ends that", 
   const move = await startMove();
   const [older, newer] = [await dial(move.port), await dial(move.port)];
   await older.closed;
-  expect(await newer.ask({ type: "makeFolder", path: "new" })).toMatchObject({ result: {} });
+  expect(await newer.change({ type: "makeFolder", path: "new" })).toMatchObject({ result: {} });
   await move.receiver.shut(7);
   await newer.closed;
   await expect(dial(move.port)).rejects.toThrow("not expecting this move");
 });
 
 test.each([
-  ["too large", frameOf({ id: 1, type: "begin" }, Buffer.alloc(CHUNK_BYTES + 1))],
+  ["too large", frameOf({ id: 1, type: "begin" }, Buffer.alloc(BATCH_BYTES + 1))],
   ["not a frame", [Buffer.from("hello there, agent")]],
   ["without a number", frameOf({ type: "begin" })],
 ])("a message that is %s ends its connection, and no other", async (_, frame) => {
@@ -115,14 +118,17 @@ test.each([
 
 test("open files are limited, and prevent the seal", async () => {
   const move = await startMove();
-  const { ask } = await dial(move.port);
-  for (let count = 0; count < MAX_OPEN_FILES; count++)
-    await ask({ type: "open", path: "file", sparse: false, sizeBytes: 0 });
-  expect((await ask({ type: "open", path: "file", sparse: false, sizeBytes: 0 })).error).toContain(
-    "more than 16 files are open",
-  );
+  const writes = Array.from({ length: MAX_OPEN_FILES + 1 }, (_, index) => ({
+    type: "write",
+    path: `${index}`,
+    runs: [],
+  }));
+  expect((await (await dial(move.port)).change(...writes)).error).toContain("more than 16 files are open");
+  const unsettled = await dial(move.port);
+  await unsettled.change(writes[0]);
+  expect((await unsettled.ask({ type: "sync" })).error).toContain("still being written");
   const next = await dial(move.port);
-  await next.ask({ type: "open", path: "file", sparse: false, sizeBytes: 0 });
+  await next.change({ type: "makeFolder", path: "unsynced" });
   expect((await next.ask({ type: "seal" })).error).toContain("still being written");
   expect(move.sealed).not.toHaveBeenCalled();
 });

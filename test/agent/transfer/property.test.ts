@@ -1,8 +1,12 @@
+import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import fc from "fast-check";
+import pMap from "p-map";
 import { expect, test } from "vitest";
 import { codeOf } from "../../../src/model/errors.js";
+import { diskForTest, FILE_SYSTEMS } from "../../support/disks.js";
 import { running, settle, snapshot, startMove } from "./support.js";
+import { mapped, punch, reserve } from "./ways-to-write.js";
 
 // Few names, so that changes often meet: a file becomes a folder, a rename lands on a hard link, and so on.
 const path = fc.array(fc.constantFrom("a", "b", "\xff\n"), { minLength: 1, maxLength: 3, size: "small" });
@@ -10,10 +14,16 @@ const change = fc.record({
   kind: fc.constantFrom(
     ...(["write", "write", "patch", "patch", "disguise", "resize", "remove", "rename", "rename"] as const),
     ...(["link", "link", "symlink", "folder", "chmod", "touch"] as const),
+    ...(["large", "large", "store", "store", "punch", "reserve", "clone"] as const),
   ),
   path: path.map((names) => names.join("/")),
   pick: fc.nat(1000),
-  size: fc.oneof(fc.nat(100), fc.constantFrom(4096, 65_535, 65_536, 65_537, 1_048_576), fc.nat(1_300_000)),
+  size: fc.oneof(
+    fc.nat(100),
+    fc.constantFrom(4096, 65_535, 65_536, 65_537, 1_048_576),
+    fc.nat(1_300_000),
+    fc.nat(4_000_000),
+  ),
   fill: fc.nat(3),
 });
 type Change = typeof change extends fc.Arbitrary<infer Value> ? Value : never;
@@ -21,9 +31,14 @@ const changes = fc.array(change, { maxLength: 10, size: "max" });
 const step = fc.record({
   before: changes,
   during: changes,
-  mishap: fc.constantFrom("none", "none", "abort", "new sender", "reopen"),
+  mishap: fc.constantFrom("none", "none", "settle", "abort", "new sender", "reopen"),
 });
-const story = fc.record({ start: changes, steps: fc.array(step, { minLength: 1, maxLength: 3 }), last: changes });
+const large = change.map((one) => ({ ...one, kind: "large" as const }));
+const story = fc.record({
+  start: fc.tuple(changes, large).map(([some, one]) => [...some, one]),
+  steps: fc.array(step, { minLength: 1, maxLength: 3 }),
+  last: changes,
+});
 
 function entriesOf(top: string, below = ""): { path: string; isFile: boolean; isLink: boolean }[] {
   return fs.readdirSync(Buffer.from(`${top}/${below}`, "latin1"), "latin1").flatMap((name) => {
@@ -64,6 +79,15 @@ function apply(top: string, { kind, path, pick, size, fill }: Change) {
       if (length > 0) patch(file(), size % length, 1);
       fs.utimesSync(file(), 0, mtimeMs / 1000);
     },
+    large: () => fs.writeFileSync(vacate(), Buffer.alloc(1_100_000 + size, `${pick} `)),
+    store: () => {
+      const mapping = mapped(file());
+      if (mapping.length > 0) mapping.store(size % mapping.length, pick % 256);
+      mapping.close();
+    },
+    punch: () => punch(file(), size, 1 + pick * 100),
+    reserve: () => reserve(file(), size, 1 + pick * 100),
+    clone: () => ((to) => fs.copyFileSync(file(), to, fs.constants.COPYFILE_FICLONE))(vacate()),
     resize: () => fs.truncateSync(file(), size),
     remove: vacate,
     rename: () => ((to) => fs.renameSync(choose(Boolean), to))(vacate()),
@@ -85,8 +109,11 @@ function apply(top: string, { kind, path, pick, size, fill }: Change) {
   }
 }
 
-async function play({ start, steps, last }: typeof story extends fc.Arbitrary<infer Value> ? Value : never) {
-  const move = await startMove();
+async function play(
+  parent: string,
+  { start, steps, last }: typeof story extends fc.Arbitrary<infer Value> ? Value : never,
+) {
+  const move = await startMove({ parent });
   const applyAll = (list: Change[]) => list.map((one) => apply(move.source, one));
   let onRequest = () => {};
   // The cap is asked before every request, which puts changes at all points of a round.
@@ -102,13 +129,14 @@ async function play({ start, steps, last }: typeof story extends fc.Arbitrary<in
     const [stop, waiting] = [new AbortController(), [...during]];
     let requests = 0;
     onRequest = () => {
-      if (++requests % 2 === 0) applyAll(waiting.splice(0, 1));
-      if (requests !== 5 + before.length) return;
+      applyAll(waiting.splice(0, 1));
+      if (++requests !== 3 + before.length) return;
       if (mishap === "abort") stop.abort(new Error("cancelled"));
       if (mishap === "reopen") void move.receiver.shut(7).then(() => move.receiver.open(move.reception));
     };
     await sender.catchUp(stop.signal).catch((error) => expect(error).toBe(stop.signal.reason));
     onRequest = () => {};
+    if (mishap === "settle") await settle();
     if (mishap !== "new sender") continue;
     sender.close();
     sender = move.newSender({ maxBytesPerSecond });
@@ -117,15 +145,22 @@ async function play({ start, steps, last }: typeof story extends fc.Arbitrary<in
   await sender.finish(running());
   expect(snapshot(move.copy)).toEqual(snapshot(move.source));
   expect(move.sealed).toHaveBeenCalledOnce();
+  await move.receiver.close();
+  for (const folder of [move.source, move.copy]) execFileSync("rm", ["-rf", folder]);
 }
 
 const seed = Number(process.env.TRANSFER_SEED ?? 1);
+const STORIES = Number(process.env.TRANSFER_STORIES ?? 16);
 
-test("random trees, changed between and during rounds, end identical", async () => {
-  // Stories run side by side, so that they share the wait for their files to settle.
-  const stories = fc.sample(story, { seed, numRuns: 60 });
-  const results = await Promise.allSettled(stories.map(play));
-  for (const [index, result] of results.entries()) {
-    if (result.status === "rejected") throw new Error(`seed ${seed}, story ${index}`, { cause: result.reason });
-  }
-});
+test.for(FILE_SYSTEMS)(
+  "random trees on %s, changed between and during rounds, end identical",
+  async (kind, { skip }) => {
+    const parent = diskForTest(kind) ?? skip();
+    const stories = fc.sample(story, { seed: seed + kind.length + kind.charCodeAt(0), numRuns: STORIES });
+    // Stories run side by side, so that they share the wait for their files to settle.
+    const playOne = (one, index) =>
+      play(parent, one).catch((cause) => Promise.reject(new Error(`seed ${seed}, story ${index}`, { cause })));
+    await pMap(stories, playOne, { concurrency: 8 });
+  },
+  100 * 60_000,
+);

@@ -4,8 +4,8 @@ import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { formerPathsAt } from "../../../src/agent/copies/transfer/former-paths.js";
-import { Owners } from "../../../src/agent/copies/transfer/owners.js";
+import { formerPathsAt } from "../../../src/agent/copies/files/former-paths.js";
+import { Owners } from "../../../src/agent/copies/files/owners.js";
 import { requireProgram } from "../../support/programs.js";
 import { running, settle, snapshot, spawnReceiver, startMove } from "./support.js";
 
@@ -79,10 +79,10 @@ test.runIf(IS_ROOT)("a capability outlasts the change of owner, and an id with n
   expect(attributesIn(move.copy)).toContain(`security.capability=${bindsLowPorts}`);
 });
 
-test("an ACL that names a user whom the destination lacks is refused", async () => {
+test("an ACL that names a user whom the destination lacks is refused", () => {
   const acl = [{ tag: 2, permissions: 4, who: "no-such-user" }];
   const sent = { mode: 0, user: 0, group: 0, mtimeMicros: 0, extended: [{ name: "system.posix_acl_access", acl }] };
-  await expect(new Owners().toNumbers(sent)).rejects.toThrow('its ACL names the user "no-such-user", which does not');
+  expect(() => new Owners().toNumbers(sent)).toThrow('its ACL names the user "no-such-user", which does not');
 });
 
 test.runIf(IS_ROOT)("a destination that cannot hold an attribute says so while the service still runs", async () => {

@@ -8,11 +8,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, vi } from "vitest";
-import type { Reception, SenderOptions, TransferProgress } from "../../../src/agent/copies/transfer/contract.js";
-import { PATIENCE, type Patience } from "../../../src/agent/copies/transfer/limits.js";
+import type { Reception, SenderOptions } from "../../../src/agent/copies/transfer/contract.js";
+import { PATIENCE, type Patience, SETTLING_MS } from "../../../src/agent/copies/transfer/limits.js";
 import { listenForTransfers } from "../../../src/agent/copies/transfer/receiver.js";
 import { createSender } from "../../../src/agent/copies/transfer/sender.js";
-import { SETTLING_MS } from "../../../src/agent/copies/transfer/vouch.js";
+import type { TransferProgress } from "../../../src/protocol/agent/reports.js";
 import { freePort } from "../../support/cluster.js";
 
 export const MB = 1024 * 1024;

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { isOver, MIGRATION_PHASES } from "../../../src/model/migration.js";
+import { describeMethod, isOver, MIGRATION_PHASES } from "../../../src/model/migration.js";
 import { formatBytes, formatElapsed } from "../../../src/model/quantities.js";
 import type { MigrationView } from "../../../src/protocol/api/views.js";
 import { capitalised, clockTime, share } from "../ui/format.js";
@@ -9,13 +9,26 @@ import { Badge, type Tone } from "../ui/notice.js";
 const STEPS = MIGRATION_PHASES.slice(0, MIGRATION_PHASES.indexOf("releasing") + 1);
 const TONES: Partial<Record<MigrationView["phase"], Tone>> = { done: "good", failed: "bad", cancelled: "plain" };
 
-function detailOf({ phase, detail, copy, sentBytes, pauseMs, history }: MigrationView): string | undefined {
+function detailOf({
+  phase,
+  detail,
+  copy,
+  sentBytes,
+  pauseMs,
+  expectedPauseMs,
+  method,
+  history,
+}: MigrationView): string | undefined {
   if (copy) {
-    const left = copy.secondsLeft === undefined ? "" : `, ${formatElapsed(1000 * copy.secondsLeft)} left`;
-    return `${formatBytes(copy.doneBytes)} of ${formatBytes(copy.totalBytes)}${left}`;
+    const left = copy.secondsLeft === undefined ? "" : `, at least ${formatElapsed(1000 * copy.secondsLeft)} left`;
+    const pause = expectedPauseMs === undefined ? "" : `; the pause will be about ${formatElapsed(expectedPauseMs)}`;
+    return `${formatBytes(copy.doneBytes)} of ${formatBytes(copy.totalBytes)}${left}${pause}`;
   }
   if (!isOver(phase)) return detail;
-  const cost = pauseMs === undefined ? undefined : `${formatBytes(sentBytes)} sent, paused ${formatElapsed(pauseMs)}`;
+  const cost =
+    pauseMs === undefined
+      ? undefined
+      : `${formatBytes(sentBytes)} sent, paused ${formatElapsed(pauseMs)}${describeMethod(method)}`;
   return [clockTime(history.at(-1)?.at ?? 0), phase === "done" ? cost : detail].filter(Boolean).join(" · ");
 }
 

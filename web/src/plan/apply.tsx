@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { costOf, costWarnings } from "../../../src/model/move-costs.js";
 import { tasksAtStake } from "../../../src/model/tasks-at-stake.js";
 import { counted } from "../../../src/model/text.js";
 import { call } from "../api/call.js";
@@ -45,6 +46,11 @@ export function Applicable({
 }): ReactNode {
   const { mutate, data: planIds, error, isPending } = useCommand(() => apply(preview, question));
   const label = useRights().isAdmin && labelOf(preview, question);
+  const moving = new Set(preview.plan?.moves.map(({ unit }) => unit));
+  const costs = useLive("status", {})
+    .data?.units.filter(({ id }) => moving.has(id))
+    .map(costOf);
+  const { report } = preview;
   if (planIds && question.goal === "drain") return <DrainProgress addresses={question.servers} />;
   if (planIds) return planIds.map((id) => <PlanProgress key={id} id={id} />);
   const action = (
@@ -66,7 +72,11 @@ export function Applicable({
     <>
       <Failure error={error} />
       {preview.plan && question.goal !== "balance" && <TasksAtStake moves={preview.plan.moves} />}
-      <PlanView picture={preview} action={action} />
+      <NoticeList tone="warn" title="Long pauses" lines={costWarnings(costs ?? [])} />
+      <PlanView
+        picture={report.goal === "failover" ? preview : { ...preview, report: { ...report, costs } }}
+        action={action}
+      />
     </>
   );
 }

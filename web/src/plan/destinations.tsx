@@ -1,8 +1,10 @@
 import { type ReactNode, useState } from "react";
 import { addressSortKey } from "../../../src/model/address.js";
+import { costOf, describeCost } from "../../../src/model/move-costs.js";
 import { counted } from "../../../src/model/text.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
+import { useLive } from "../api/hooks.js";
 import { type Band, LoadTrack, scaleTop, sideOf } from "../ui/band.js";
 import { CommandButton } from "../ui/command-button.js";
 import { SearchBox } from "../ui/fields.js";
@@ -53,6 +55,7 @@ export function DestinationsCard({ answer }: { answer: Destinations }): ReactNod
   const [search, setSearch] = useState("");
   const [sentTo, setSentTo] = useState<string>();
   const { isAdmin } = useRights();
+  const live = useLive("units", { unit }).data?.units[0];
   if (sentTo) {
     return (
       <Notice tone="good">
@@ -71,7 +74,7 @@ export function DestinationsCard({ answer }: { answer: Destinations }): ReactNod
   return (
     <Card
       title={`Unit ${unit} fits on ${destinations.filter(fits).length} of ${counted(destinations.length, "other server")}`}
-      note={`It reserves ${size}, and is on ${from}. Units never leave their zone.`}
+      note={`It reserves ${size}, and is on ${from}. ${live ? `A move ${describeCost(costOf(live))}. ` : ""}Units never leave their zone.`}
       aside={destinations.length > PAGE_SIZE && <SearchBox label="Find a server" value={search} onChange={setSearch} />}
     >
       {rows.length > 0 ? (

@@ -1,8 +1,8 @@
 // Frames on a socket. File data is never joined into one buffer: that copy and its garbage are costly.
 import type { Socket } from "node:net";
 import { formatDuration } from "../../../model/quantities.js";
-import { ConnectionLost, causeOf } from "./failures.js";
-import { CHUNK_BYTES, MAX_JSON_BYTES } from "./limits.js";
+import { ConnectionLost, causeOf } from "../files/failures.js";
+import { BATCH_BYTES, MAX_JSON_BYTES } from "./limits.js";
 import { type Envelope, envelopeSchema } from "./wire.js";
 
 const HEADER_BYTES = 8;
@@ -49,7 +49,7 @@ export class Channel {
     return this.socket.writableLength;
   }
 
-  send(frame: Buffer[]): void {
+  send(frame: Uint8Array[]): void {
     this.socket.cork();
     for (const part of frame) this.socket.write(part);
     this.socket.uncork();
@@ -92,7 +92,7 @@ export class Channel {
 }
 
 /** Removes the first `bytes` from `parts`, and gives them without copying. */
-export function takeBytes(parts: Buffer[], bytes: number): Buffer[] {
+function takeBytes(parts: Buffer[], bytes: number): Buffer[] {
   const taken: Buffer[] = [];
   for (let left = bytes; left > 0; ) {
     const part = parts.shift();
@@ -104,12 +104,12 @@ export function takeBytes(parts: Buffer[], bytes: number): Buffer[] {
   return taken;
 }
 
-export function bytesIn(parts: Buffer[]): number {
+export function bytesIn(parts: Uint8Array[]): number {
   return parts.reduce((sum, part) => sum + part.length, 0);
 }
 
 /** With no message, a heartbeat. */
-export function frameOf(message?: object, data: Buffer = NO_DATA): Buffer[] {
+export function frameOf(message?: object, data: Uint8Array = NO_DATA): Uint8Array[] {
   const json = message ? Buffer.from(JSON.stringify(message)) : NO_DATA;
   const header = Buffer.allocUnsafe(HEADER_BYTES);
   header.writeUInt32BE(json.length, 0);
@@ -119,6 +119,6 @@ export function frameOf(message?: object, data: Buffer = NO_DATA): Buffer[] {
 
 function parseHeader(header: Buffer): Header {
   const [jsonBytes, dataBytes] = [header.readUInt32BE(0), header.readUInt32BE(4)];
-  if (jsonBytes > MAX_JSON_BYTES || dataBytes > CHUNK_BYTES) throw new RangeError("too large");
+  if (jsonBytes > MAX_JSON_BYTES || dataBytes > BATCH_BYTES) throw new RangeError("too large");
   return { jsonBytes, dataBytes };
 }

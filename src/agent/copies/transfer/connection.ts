@@ -1,9 +1,9 @@
 import { OperationError } from "../../../model/errors.js";
 import { formatDuration } from "../../../model/quantities.js";
 import { printable } from "../../../model/text.js";
+import { ConnectionLost } from "../files/failures.js";
 import { bytesIn, Channel, frameOf } from "./channel.js";
 import type { SenderOptions } from "./contract.js";
-import { ConnectionLost } from "./failures.js";
 import { dialSecurely, refusalOf } from "./handshake.js";
 import type { Patience } from "./limits.js";
 import type { Meter } from "./meter.js";
@@ -56,12 +56,12 @@ export class Connection {
     return this.ending.signal;
   }
 
-  async ask<Asked extends Request>(request: Asked, data?: Buffer): Promise<ResultOf<Asked["type"]>> {
+  async ask<Asked extends Request>(request: Asked, data?: Uint8Array): Promise<ResultOf<Asked["type"]>> {
     const id = ++this.lastId;
     const result = await this.exchange(id, frameOf({ id, ...request }, data));
     const parsed = resultSchemas[request.type].safeParse(result);
     if (!parsed.success) throw this.failure(`gave an answer to "${request.type}" that cannot be understood`);
-    if (request.type === "write" || request.type === "close") this.hasStored = true;
+    if (request.type === "change") this.hasStored = true;
     return parsed.data as ResultOf<Asked["type"]>;
   }
 
@@ -73,7 +73,7 @@ export class Connection {
     this.pending.clear();
   }
 
-  private async exchange(id: number, frame: Buffer[]): Promise<unknown> {
+  private async exchange(id: number, frame: Uint8Array[]): Promise<unknown> {
     await this.opened;
     await this.meter.spend(bytesIn(frame), this.signal);
     return new Promise((resolve, reject) => {

@@ -1,3 +1,5 @@
+import type { Forecast, TransferProgress } from "../../../protocol/agent/reports.js";
+
 /** Names one move's copy. The root service makes the secret, and tells it to the two agents alone. */
 export interface Ticket {
   readonly migrationId: number;
@@ -5,7 +7,7 @@ export interface Ticket {
 }
 
 export interface Reception extends Ticket {
-  /** Exists already, and may hold part of this same move's copy from before a restart. */
+  /** Exists already. Whatever it holds is built on: an older copy, or part of this one from before a restart. */
   readonly folder: string;
   /**
    * Called when the last round is verified and synced, with the paths that the data has had, oldest first. The sender
@@ -26,17 +28,6 @@ export interface Receiver {
   close(): Promise<void>;
 }
 
-export interface TransferProgress {
-  /** Counted from 1. */
-  readonly round: number;
-  /** Of the data to be gone through in this round. */
-  readonly doneBytes: number;
-  readonly totalBytes: number;
-  /** Over the wire, in all rounds. */
-  readonly sentBytes: number;
-  readonly bytesPerSecond: number;
-}
-
 export interface SenderOptions extends Ticket {
   readonly folder: string;
   /** Where the data was before it came to `folder`. Links into any of these are to lead into the copy. */
@@ -48,6 +39,13 @@ export interface SenderOptions extends Ticket {
   progress(progress: TransferProgress): void;
 }
 
+export interface CatchingUp {
+  /** Run before the last live rounds, so that what it writes is sent while the service still runs. */
+  readonly flush?: (() => Promise<void>) | undefined;
+  /** While the last round would take longer than this, a few more rounds are tried. */
+  readonly budgetMs?: number | undefined;
+}
+
 /**
  * One move's copy. It keeps what it has learnt between calls, which is what makes `finish` short; a new sender for
  * the same move, after a restart, is just as right and only slower. Calls never overlap. Each rejects with a message
@@ -55,7 +53,7 @@ export interface SenderOptions extends Ticket {
  */
 export interface Sender {
   /** Copies in rounds while the service runs, until what is left is small or stops shrinking. May be called again. */
-  catchUp(signal: AbortSignal): Promise<void>;
+  catchUp(signal: AbortSignal, options?: CatchingUp): Promise<Forecast>;
   /** With the service dead: sends what changed, and resolves once the destination has sealed an identical copy. */
   finish(signal: AbortSignal): Promise<void>;
   close(): void;

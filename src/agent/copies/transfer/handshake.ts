@@ -4,8 +4,8 @@ import type { Socket } from "node:net";
 import { connect, createSecureContext, TLSSocket, type TlsOptions } from "node:tls";
 import { splitAddress } from "../../../model/address.js";
 import { codeOf, OperationError } from "../../../model/errors.js";
+import { ConnectionLost, causeOf } from "../files/failures.js";
 import type { Ticket } from "./contract.js";
-import { ConnectionLost, causeOf } from "./failures.js";
 import { PROTOCOL_VERSION } from "./limits.js";
 
 const PROTOCOL = `ballast-transfer/${PROTOCOL_VERSION}`;

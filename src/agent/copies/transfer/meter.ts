@@ -1,13 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import type { Work } from "../reading/outbox.js";
 import type { SenderOptions } from "./contract.js";
-import { CHUNK_BYTES } from "./limits.js";
+import { BATCH_BYTES } from "./limits.js";
 
 /** How often a changed cap is noticed, and the most unused allowance that is kept. */
 const SLICE_SECONDS = 0.1;
-const MIN_PIECE_BYTES = 4096;
 const REPORT_EVERY_MS = 200;
-const RATE_WINDOW_MS = 3000;
+const RATE_WINDOW_MS = 10_000;
+/** A file costs about as much as this many of its bytes do. */
+const BYTES_PER_FILE = 32 * 1024;
+/** Sooner than this, the rate only shows buffers filling. */
+const FORESEE_AFTER_MS = 1000;
+
+function effortOf({ bytes, files }: Work): number {
+  return bytes + files * BYTES_PER_FILE;
+}
 
 /** Counts what is sent, holds it to the cap, and reports progress. */
 export class Meter {
@@ -15,17 +23,17 @@ export class Meter {
   private allowanceBytes = 0;
   private allowedAtMs = performance.now();
   private round = 0;
-  private doneBytes = 0;
-  private totalBytes = 0;
+  private done: Work = { bytes: 0, files: 0 };
+  private total = this.done;
   private sentBytes = 0;
-  private samples: { atMs: number; sentBytes: number }[] = [];
+  private samples: { atMs: number; sentBytes: number; effort: number }[] = [];
 
   constructor(private readonly options: Pick<SenderOptions, "maxBytesPerSecond" | "progress">) {}
 
   /** Under a low cap, data goes in small pieces, so that it flows evenly. */
   get pieceBytes(): number {
     const sliceBytes = this.options.maxBytesPerSecond() * SLICE_SECONDS;
-    return sliceBytes > 0 ? Math.ceil(sliceBytes / MIN_PIECE_BYTES) * MIN_PIECE_BYTES : CHUNK_BYTES;
+    return sliceBytes > 0 ? Math.ceil(Math.min(sliceBytes, BATCH_BYTES)) : BATCH_BYTES;
   }
 
   /** Resolves when `bytes` more may be sent. */
@@ -43,35 +51,46 @@ export class Meter {
       signal.throwIfAborted();
       this.allowanceBytes = Math.max(0, this.allowanceBytes - bytes);
       this.sentBytes += bytes;
-      this.advance(0);
+      this.advance({ bytes: 0, files: 0 });
     });
   }
 
-  startRound(totalBytes: number): void {
+  startRound(total: Work): void {
     this.round++;
-    [this.doneBytes, this.totalBytes] = [0, totalBytes];
+    [this.done, this.total, this.samples] = [{ bytes: 0, files: 0 }, total, []];
     this.report();
   }
 
-  advance(bytes: number): void {
+  advance({ bytes, files }: Work): void {
     // A file may have grown since the round's total was taken.
-    this.doneBytes = Math.min(this.totalBytes, this.doneBytes + bytes);
+    this.done = { bytes: Math.min(this.total.bytes, this.done.bytes + bytes), files: this.done.files + files };
     const last = this.samples.at(-1);
     if (last && performance.now() - last.atMs >= REPORT_EVERY_MS) this.report();
   }
 
   endRound(): void {
-    this.doneBytes = this.totalBytes;
+    this.done = this.total;
     this.report();
   }
 
   private report(): void {
-    const { round, doneBytes, totalBytes, sentBytes } = this;
-    const atMs = performance.now();
-    const [first] = this.samples;
-    const elapsedMs = Math.max(REPORT_EVERY_MS, atMs - (first?.atMs ?? atMs));
-    const bytesPerSecond = first ? Math.round((1000 * (sentBytes - first.sentBytes)) / elapsedMs) : 0;
-    this.samples = [...this.samples.filter((sample) => atMs - sample.atMs < RATE_WINDOW_MS), { atMs, sentBytes }];
-    this.options.progress({ round, doneBytes, totalBytes, sentBytes, bytesPerSecond });
+    const { round, done, total, sentBytes } = this;
+    const now = { atMs: performance.now(), sentBytes, effort: effortOf(done) };
+    const [first = now] = this.samples;
+    const seconds = Math.max(REPORT_EVERY_MS, now.atMs - first.atMs) / 1000;
+    const bytesPerSecond = Math.round((sentBytes - first.sentBytes) / seconds);
+    const isSteady = now.atMs - first.atMs >= FORESEE_AFTER_MS && now.effort > first.effort;
+    const secondsLeft = isSteady
+      ? (seconds * Math.max(0, effortOf(total) - now.effort)) / (now.effort - first.effort)
+      : undefined;
+    this.samples = [...this.samples.filter((sample) => now.atMs - sample.atMs < RATE_WINDOW_MS), now];
+    this.options.progress({
+      round,
+      doneBytes: done.bytes,
+      totalBytes: total.bytes,
+      sentBytes,
+      bytesPerSecond,
+      secondsLeft,
+    });
   }
 }

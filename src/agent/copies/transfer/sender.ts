@@ -1,32 +1,43 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { OperationError } from "../../../model/errors.js";
+import { messageOf, OperationError } from "../../../model/errors.js";
 import { formatDuration } from "../../../model/quantities.js";
+import type { Forecast } from "../../../protocol/agent/reports.js";
+import { ConnectionLost } from "../files/failures.js";
+import type { Link } from "../reading/outbox.js";
+import type { ReadingSetUp, ReadingThread } from "../reading/thread.js";
 import { Connection } from "./connection.js";
-import type { Sender, SenderOptions } from "./contract.js";
-import { ConnectionLost } from "./failures.js";
-import { retargeting } from "./former-paths.js";
-import { PATIENCE, type Patience } from "./limits.js";
+import type { CatchingUp, Sender, SenderOptions } from "./contract.js";
+import { PATIENCE, type Patience, SETTLING_MS } from "./limits.js";
 import { Meter } from "./meter.js";
-import { Owners } from "./owners.js";
-import { type Move, Round } from "./round.js";
-import { SETTLING_MS } from "./vouch.js";
+import { startThread, type Thread } from "./threads.js";
 
 /** A round's length foretells the pause. Rounds end with one this short, or one that is hardly shorter than the last. */
-const SHORT_ROUND_MS = 250;
+const SHORT_ROUND_MS = 100;
+/** After a first round this long, waiting for fresh files to settle is worth its time. */
+const LONG_ROUND_MS = 250;
 const WORTHWHILE_SHRINKING = 0.75;
 const MAX_LIVE_ROUNDS = 10;
+/** One slow round may be bad luck, and must not call a move off. */
+const TRIES_OVER_BUDGET = 2;
 
 const REDIAL_MS = 200;
 /** Connections in a row that open, and are lost before anything is stored. */
 const MAX_FRUITLESS_CONNECTIONS = 5;
 const MAX_LOSSES_IN_ROUND = 50;
 
+interface Round extends Forecast {
+  readonly settlesAtMs: number;
+}
+
 export function createSender(options: SenderOptions, patience: Patience = PATIENCE): Sender {
   return new RoundSender(options, patience);
 }
 
 class RoundSender implements Sender {
-  private readonly move: Move;
+  private readonly meter: Meter;
+  /** It knows what the copy holds, and that is sure only for as long as its connection lasts. */
+  private reader: { readonly connection: Connection; readonly thread: Thread<ReadingThread> } | undefined;
+  private mayClone = true;
   private readonly closing = new AbortController();
   private connection: Connection | undefined;
 
@@ -34,32 +45,43 @@ class RoundSender implements Sender {
     private readonly options: SenderOptions,
     private readonly patience: Patience,
   ) {
-    const receipts = { files: new Map(), others: new Map() };
-    const meter = new Meter({
+    this.meter = new Meter({
       maxBytesPerSecond: () => options.maxBytesPerSecond(),
       // A read that was under way may end after `close`.
       progress: (progress) => {
         if (!this.closing.signal.aborted) options.progress(progress);
       },
     });
-    this.move = { folder: options.folder, meter, owners: new Owners(), receipts };
   }
 
-  async catchUp(signal: AbortSignal): Promise<void> {
-    let previousMs = Number.POSITIVE_INFINITY;
-    for (let count = 1; count <= MAX_LIVE_ROUNDS; count++) {
-      const startedMs = performance.now();
-      const round = await this.runRound(false, signal);
-      const tookMs = performance.now() - startedMs;
-      if (!round || tookMs < SHORT_ROUND_MS || tookMs > previousMs * WORTHWHILE_SHRINKING) return;
-      previousMs = tookMs;
-      // Files written just before the move would otherwise all be read again in the pause.
-      if (count === 1) await this.wait(Math.min(2 * SETTLING_MS, round.settlesAtMs - Date.now()), signal);
+  async catchUp(
+    signal: AbortSignal,
+    { flush, budgetMs = Number.POSITIVE_INFINITY }: CatchingUp = {},
+  ): Promise<Forecast> {
+    let [latest, previousMs] = [await this.runRound(false, signal), Number.POSITIVE_INFINITY];
+    const goOn = async (): Promise<void> => {
+      previousMs = latest.lastRoundMs;
+      latest = await this.runRound(false, signal);
+    };
+    const pays = (): boolean =>
+      latest.lastRoundMs >= SHORT_ROUND_MS && latest.lastRoundMs < previousMs * WORTHWHILE_SHRINKING;
+    // Files written just before the move would otherwise all be read again in the pause.
+    if (latest.lastRoundMs >= LONG_ROUND_MS)
+      await this.wait(Math.min(2 * SETTLING_MS, latest.settlesAtMs - Date.now()), signal);
+    for (let count = 1; count < MAX_LIVE_ROUNDS && pays(); count++) await goOn();
+    if (flush) {
+      await flush();
+      await goOn();
+      // That round had the flush's writes to send, and the service has written more meanwhile.
+      if (latest.lastRoundMs * WORTHWHILE_SHRINKING > Math.max(previousMs, SHORT_ROUND_MS)) await goOn();
     }
+    for (let tries = 0; tries < TRIES_OVER_BUDGET && latest.lastRoundMs > budgetMs; tries++) await goOn();
+    return { lastRoundMs: latest.lastRoundMs, method: latest.method };
   }
 
   async finish(signal: AbortSignal): Promise<void> {
     await this.runRound(true, signal);
+    this.connection?.end(new OperationError("the copy is sealed"));
   }
 
   close(): void {
@@ -67,15 +89,15 @@ class RoundSender implements Sender {
     this.connection?.end(this.closing.signal.reason);
   }
 
-  /** Starts the round again on a new connection after each loss. Gives no round if the copy was sealed already. */
-  private async runRound(isLast: boolean, signal: AbortSignal): Promise<Round | undefined> {
+  /** Starts the round again on a new connection after each loss. */
+  private async runRound(isLast: boolean, signal: AbortSignal): Promise<Round> {
     const { to } = this.options;
     const { reconnectMs } = this.patience;
     let [reachedAtMs, losses, fruitless] = [performance.now(), 0, 0];
     for (;;) {
       this.throwIfStopped(signal);
       if (!this.connection || this.connection.signal.aborted) {
-        this.connection = new Connection(this.options, this.move.meter, this.patience);
+        this.connection = new Connection(this.options, this.meter, this.patience);
       }
       const { connection } = this;
       try {
@@ -101,14 +123,48 @@ class RoundSender implements Sender {
     }
   }
 
-  private async attemptRound(connection: Connection, isLast: boolean): Promise<Round | undefined> {
-    const { sealed, folder } = await connection.ask({ type: "begin" });
-    if (sealed) return undefined;
+  private async attemptRound(connection: Connection, isLast: boolean): Promise<Round> {
     const paths = [...(this.options.formerPaths ?? []), this.options.folder];
-    const round = new Round(this.move, connection, isLast, await retargeting(paths, folder));
-    await round.run();
+    if (this.reader?.connection !== connection) {
+      const { sealed, folder: copyFolder } = await connection.ask({ type: "begin" });
+      if (sealed) return { lastRoundMs: 0, settlesAtMs: 0, method: "reading" };
+      this.reader = { connection, thread: this.startReader(connection, { ...this.options, paths, copyFolder }) };
+    }
+    const began = performance.now();
+    const outcome = await this.reader.thread.calls.round(isLast).catch((error) => {
+      throw new OperationError(messageOf(error));
+    });
+    this.meter.endRound();
+    const lastRoundMs = Math.round(performance.now() - began - outcome.preparingMs);
     if (isLast) await connection.ask({ type: "seal", paths });
-    return round;
+    return { lastRoundMs, settlesAtMs: outcome.settlesAtMs, method: outcome.usesClones ? "clones" : "reading" };
+  }
+
+  private startReader(
+    connection: Connection,
+    { folder, paths, copyFolder }: Omit<ReadingSetUp, "mayClone">,
+  ): Thread<ReadingThread> {
+    const { meter, mayClone } = this;
+    const { signal } = connection;
+    signal.throwIfAborted();
+    const link: Link = {
+      ask: (request, data) =>
+        new Promise((resolve) =>
+          connection.ask(request, data).then(
+            (result) => resolve({ result, pieceBytes: meter.pieceBytes }),
+            (error) => connection.end(error),
+          ),
+        ),
+      startRound: async (total) => void (signal.aborted || meter.startRound(total)),
+      advance: async (done) => void (signal.aborted || meter.advance(done)),
+      diskIsLow: async () => {
+        this.mayClone = false;
+        connection.end(new ConnectionLost("the clones had to give their room back"));
+      },
+    };
+    const thread = startThread<ReadingThread>("reading/thread", { folder, paths, copyFolder, mayClone }, link);
+    signal.addEventListener("abort", () => void thread.end());
+    return thread;
   }
 
   private async wait(durationMs: number, signal: AbortSignal): Promise<void> {

@@ -1,11 +1,11 @@
 import type { Socket } from "node:net";
-import { codeOf, OperationError } from "../../../model/errors.js";
-import { showPath } from "./beneath.js";
+import { OperationError } from "../../../model/errors.js";
+import { causeOf } from "../files/failures.js";
+import type { WritingThread } from "../writing/thread.js";
 import { Channel, frameOf } from "./channel.js";
 import type { Reception } from "./contract.js";
-import { Copy } from "./copy.js";
-import { causeOf } from "./failures.js";
-import { MAX_JSON_BYTES, MAX_PENDING_REQUESTS } from "./limits.js";
+import { BATCH_BYTES, MAX_JSON_BYTES, MAX_PENDING_REQUESTS } from "./limits.js";
+import { startThread, type Thread } from "./threads.js";
 import { type Envelope, type Request, requestSchema } from "./wire.js";
 
 /** Whether a copy is sealed, across all connections of its move. */
@@ -15,11 +15,13 @@ export interface Seal {
   start(paths: readonly string[]): Promise<void>;
 }
 
-/** Serves one authorised connection. After the first request that fails, it carries out no other. */
+/** Serves one authorised connection, in the order of its requests. After the first request that fails, it carries out no other. */
 export class Session {
-  private readonly copy: Copy;
+  private writer: Thread<WritingThread> | undefined;
+  /** Memory that the writer shares. */
+  private readonly spareBuffers: Uint8Array[] = [];
   private readonly channel: Channel;
-  private readonly running = new Set<Promise<unknown>>();
+  private isSynced = false;
   private pendingCount = 0;
   private failure: string | undefined;
   private roomMade: Promise<boolean> | undefined;
@@ -32,7 +34,6 @@ export class Session {
     private readonly seal: Seal,
     private readonly earlierEnded: Promise<void>,
   ) {
-    this.copy = new Copy(reception.folder);
     this.channel = new Channel(socket, silenceMs, {
       message: (message, data) => void this.answer(message, data).catch(() => this.end()),
       lost: () => void this.end(),
@@ -41,7 +42,7 @@ export class Session {
 
   /** Resolves once nothing more will be written. */
   end(): Promise<void> {
-    this.ended ??= Promise.allSettled([this.earlierEnded, ...this.running]).then(() => this.copy.release());
+    this.ended ??= this.earlierEnded.then(() => this.writer?.end());
     this.channel.close();
     return this.ended;
   }
@@ -67,18 +68,9 @@ export class Session {
     try {
       return await this.carryOut(request, data);
     } catch (error) {
-      const failure = `cannot store ${showPath(this.copy.pathOf(request))}: ${causeOf(error)}`;
-      // The sender answers a lost connection by starting the round again.
-      if (await this.isCuredByRoom(error)) void this.end();
-      else this.failure ??= failure;
+      this.failure ??= `cannot store the data folder: ${causeOf(error)}`;
       return undefined;
     }
-  }
-
-  private async isCuredByRoom(error: unknown): Promise<boolean> {
-    if (codeOf(error) !== "ENOSPC") return false;
-    this.roomMade ??= this.reception.makeRoom?.().catch(() => false);
-    return (await this.roomMade) ?? false;
   }
 
   private async carryOut(request: Request, data: Buffer[]): Promise<unknown> {
@@ -87,42 +79,31 @@ export class Session {
       return { sealed: this.seal.outcome !== undefined, folder: this.reception.folder };
     }
     if (request.type === "seal") {
-      if (this.running.size > 0 || this.copy.hasOpenFiles || this.roomMade)
-        throw new OperationError("it is still being written");
-      // Not among `running`: it writes nothing to the folder, and the agent may call `shut` while it is under way.
+      if (this.pendingCount > 1 || !this.isSynced) throw new OperationError("it is still being written");
       this.seal.outcome ??= this.seal.start(request.paths ?? []);
       return this.seal.outcome;
     }
     if (this.seal.outcome) throw new OperationError("the copy is sealed");
-    const work = this.change(request, data);
-    this.running.add(work);
-    return work.finally(() => this.running.delete(work));
+    this.isSynced = request.type === "sync";
+    this.writer ??= startThread("writing/thread", this.reception.folder);
+    const buffer = this.spareBuffers.pop() ?? new Uint8Array(new SharedArrayBuffer(BATCH_BYTES));
+    let filled = 0;
+    for (const part of data) {
+      buffer.set(part, filled);
+      filled += part.length;
+    }
+    const { result, failure } = await this.writer.calls.carryOut(request, buffer.subarray(0, filled));
+    this.spareBuffers.push(buffer);
+    if (!failure) return result;
+    this.isSynced = false;
+    // The sender answers a lost connection by starting the round again.
+    if (failure.isDiskFull && (await this.makeRoom())) void this.end();
+    else this.failure ??= failure.message;
+    return undefined;
   }
 
-  private change(request: Exclude<Request, { type: "begin" | "seal" }>, data: Buffer[]): Promise<unknown> {
-    switch (request.type) {
-      case "list":
-        return this.copy.list();
-      case "remove":
-        return this.copy.remove(request.path);
-      case "makeFolder":
-        return this.copy.makeFolder(request.path);
-      case "settleFolder":
-        return this.copy.settleFolder(request);
-      case "symlink":
-        return this.copy.symlink(request);
-      case "special":
-        return this.copy.special(request);
-      case "link":
-        return this.copy.link(request);
-      case "open":
-        return this.copy.open(request);
-      case "hash":
-        return this.copy.hash(request);
-      case "write":
-        return this.copy.write(request, data);
-      case "close":
-        return this.copy.close(request);
-    }
+  private async makeRoom(): Promise<boolean> {
+    this.roomMade ??= this.reception.makeRoom?.().catch(() => false);
+    return (await this.roomMade) ?? false;
   }
 }

@@ -1,10 +1,9 @@
 // The messages of a transfer. docs/internals/copying.md describes their frames.
 import { normalize } from "node:path";
 import { z } from "zod";
-import { namesOf } from "./beneath.js";
-import { KINDS } from "./entries.js";
-import { CHUNK_BYTES, MAX_DEPTH, MAX_FORMER_PATHS, MAX_NAME_BYTES } from "./limits.js";
-import { SPECIALS } from "./specials.js";
+import { namesOf } from "../files/beneath.js";
+import { SPECIALS } from "../files/specials.js";
+import { MAX_DEPTH, MAX_FORMER_PATHS, MAX_NAME_BYTES, MAX_PAGE_BYTES, MIN_PAGE_BYTES, SPAN_BYTES } from "./limits.js";
 
 function staysInside(path: string): boolean {
   const names = namesOf(path);
@@ -34,45 +33,55 @@ const absolutePath = z
   .string()
   .max(4095)
   .refine((text) => text.startsWith("/") && !text.includes("\0") && normalize(text) === text, "is not a plain path");
-const listed = z.object({ path: pathOrTop, kind: z.enum(KINDS), inode: z.string(), look: z.string() });
+const tagging = z.object({ key: z.hex().length(32), pageBytes: count.min(MIN_PAGE_BYTES).max(MAX_PAGE_BYTES) });
+const listed = z.object({
+  path: pathOrTop,
+  kind: z.enum(["file", "folder", "other"]),
+  sizeBytes: count,
+  /** The same for all names of a file that has several. */
+  inode: z.string().optional(),
+  /** Those of a small file, in base64. */
+  tags: z.string().optional(),
+});
 const nothing = z.object({});
-const stored = z.object({ inode: z.string(), look: z.string() });
 
-export const requestSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("begin") }),
-  z.object({ type: z.literal("list") }),
+const step = z.discriminatedUnion("type", [
   z.object({ type: z.literal("remove"), path }),
   z.object({ type: z.literal("makeFolder"), path }),
   z.object({ type: z.literal("settleFolder"), path: pathOrTop, attributes }),
   z.object({ type: z.literal("symlink"), path, target: bytes, attributes }),
   z.object({ type: z.literal("special"), path, special: z.enum(SPECIALS), attributes }),
   z.object({ type: z.literal("link"), path, existing: path }),
-  z.object({ type: z.literal("open"), path, sparse: z.boolean(), sizeBytes: count }),
-  z.object({ type: z.literal("hash"), file: count, offset: count, length: count.max(CHUNK_BYTES) }),
-  z.object({ type: z.literal("write"), file: count, offset: count }),
-  z.object({ type: z.literal("close"), file: count, attributes }),
-  z.object({
-    type: z.literal("seal"),
-    paths: z
-      .array(absolutePath)
-      .max(MAX_FORMER_PATHS + 1)
-      .optional(),
-  }),
+  /** Takes the next bytes of the request's data. `sparseBytes` is the size of a file that has holes. */
+  z.object({ type: z.literal("write"), path, runs: z.array(z.tuple([count, count])), sparseBytes: count.optional() }),
+  z.object({ type: z.literal("settleFile"), path, sizeBytes: count, attributes }),
 ]);
+
+export const requestSchema = z.compile(
+  z.discriminatedUnion("type", [
+    z.object({ type: z.literal("begin") }),
+    z.object({ type: z.literal("count") }),
+    z.object({ type: z.literal("list"), tagging }),
+    z.object({ type: z.literal("tag"), tagging, path, offset: count, length: count.max(SPAN_BYTES) }),
+    z.object({ type: z.literal("change"), steps: z.array(step) }),
+    z.object({ type: z.literal("sync") }),
+    z.object({
+      type: z.literal("seal"),
+      paths: z
+        .array(absolutePath)
+        .max(MAX_FORMER_PATHS + 1)
+        .optional(),
+    }),
+  ]),
+);
 
 export const resultSchemas = {
   begin: z.object({ sealed: z.boolean(), folder: absolutePath }),
+  count: z.object({ entries: count }),
   list: z.object({ entries: z.array(listed), more: z.boolean() }),
-  remove: nothing,
-  makeFolder: nothing,
-  settleFolder: stored,
-  symlink: stored,
-  special: stored,
-  link: nothing,
-  open: z.object({ file: count, sizeBytes: count }),
-  hash: z.object({ hashes: z.array(z.string()) }),
-  write: nothing,
-  close: stored,
+  tag: z.object({ tags: z.string() }),
+  change: nothing,
+  sync: nothing,
   seal: nothing,
 };
 
@@ -82,7 +91,9 @@ export const envelopeSchema = z.looseObject({ id: count, error: z.string().optio
 export type Envelope = z.infer<typeof envelopeSchema>;
 export type Attributes = z.infer<typeof attributes>;
 export type Listed = z.infer<typeof listed>;
-export type Stored = z.infer<typeof stored>;
+export type Tagging = z.infer<typeof tagging>;
+export type Step = z.infer<typeof step>;
+export type StepOf<Type extends Step["type"]> = Extract<Step, { type: Type }>;
 export type Request = z.infer<typeof requestSchema>;
 export type RequestOf<Type extends Request["type"]> = Extract<Request, { type: Type }>;
 export type ResultOf<Type extends Request["type"]> = z.infer<(typeof resultSchemas)[Type]>;

@@ -41,6 +41,8 @@ function hearHealth(state: RootState, before: UnitRecord, report: UnitReport): v
 
 function hearHome(state: RootState, unit: UnitRecord, report: UnitReport): void {
   hearHealth(state, unit, report);
+  const timings = report.timings && { ...unit.timings, ...report.timings };
+  if (timings && !isDeepEqual(timings, unit.timings)) state.units.update(unit.id, { timings });
   if (unit.outgoingMb !== undefined && report.health.state !== "stopping")
     state.units.update(unit.id, { outgoingMb: undefined });
   // A move that began before the folder was on record copies nothing, so the folder must stay off the record.

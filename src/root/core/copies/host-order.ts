@@ -1,5 +1,7 @@
 // The order for a copy that may hold the unit's service. Its role decides the duty, and the unit's record all the rest.
+
 import type { HostOrder, MoveOrder } from "../../../protocol/agent/orders.js";
+import { pauseLimitFor, restartMs } from "../moves/pause.js";
 import { measuredDataMb, serviceOf, tenantOf } from "../state/look-up.js";
 import type { MigrationRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -12,8 +14,11 @@ export function identityOf(state: RootState, tenantId: number = 0): number {
   return tenantId + clusterId.reduce((hash, character) => (Math.imul(hash, 31) + character.charCodeAt(0)) >>> 0, 0);
 }
 
-export function moveOrder(state: RootState, { id, unitId, secret, to, copiesData }: MigrationRecord): MoveOrder {
-  return { migrationId: id, secret, to, copiesData, dataMb: measuredDataMb(state, state.units.get(unitId)) };
+export function moveOrder(state: RootState, move: MigrationRecord): MoveOrder {
+  const { id, secret, to, copiesData } = move;
+  const [unit, limit] = [state.units.get(move.unitId), pauseLimitFor(state, move)];
+  const budgetMs = limit && limit.ms - restartMs(unit);
+  return { migrationId: id, secret, to, copiesData, dataMb: measuredDataMb(state, unit), budgetMs };
 }
 
 /** A unit without a service only holds room, and has no order. */

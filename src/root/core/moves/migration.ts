@@ -1,5 +1,5 @@
 // The edits that take a migration from one phase to the next. progress.ts decides when.
-import { isCommitted, type MigrationCause, type MigrationPhase } from "../../../model/migration.js";
+import { describeMethod, isCommitted, type MigrationCause, type MigrationPhase } from "../../../model/migration.js";
 import { formatElapsed } from "../../../model/quantities.js";
 import { discardCopy, forgetCopy, swapRoles } from "../copies/changes.js";
 import { copyIn, homeOf } from "../copies/look-up.js";
@@ -60,7 +60,10 @@ export function leaveQueue(state: RootState, move: MigrationRecord): void {
 
 export function commit(state: RootState, move: MigrationRecord): void {
   swapRoles(state, move.unitId, "incoming");
-  state.units.update(move.unitId, { created: move.copiesData && keepsData(state, state.units.get(move.unitId)) });
+  state.units.update(move.unitId, {
+    created: move.copiesData && keepsData(state, state.units.get(move.unitId)),
+    slowRound: undefined,
+  });
   enter(state, move, "starting");
 }
 
@@ -124,12 +127,12 @@ export function finish(state: RootState, move: MigrationRecord): void {
   const paused = pauseMs(move);
   const message = move.abort
     ? `the move of ${route} ${outcome === "failed" ? "failed" : "was cancelled"}: ${move.abort.reason}`
-    : `moved ${route} in ${took}${paused === undefined ? "" : `, paused for ${formatElapsed(paused)}`}`;
+    : `moved ${route} in ${took}${paused === undefined ? "" : `, paused for ${formatElapsed(paused)}`}${describeMethod(move.method)}`;
   const severity = outcome === "failed" ? "warning" : "info";
   state.record({ kind: "finish_migrate_unit", severity, message, ...aboutUnit(state, unit), migration: move.id });
   if (move.abort ? !move.abort.yielded : move.cause === "manual") {
     const reason = move.abort
-      ? `its last move ${outcome === "failed" ? "failed" : "was cancelled"}`
+      ? `its last move ${outcome === "failed" ? "failed" : "was cancelled"}${unit.slowRound ? `: ${move.abort.reason}` : ""}`
       : "it was moved by hand";
     state.units.update(unit.id, { rest: { until: state.now + state.settings.balance_cool_down, reason } });
   }

@@ -1,6 +1,7 @@
 // When a migration goes on: on what its two agents report, and on the state of its servers and tasks.
+
 import { formatDuration } from "../../../model/quantities.js";
-import type { ServiceHealth, UnitReport } from "../../../protocol/agent/reports.js";
+import type { Forecast, ServiceHealth, UnitReport } from "../../../protocol/agent/reports.js";
 import { homeOf, leftoverAt } from "../copies/look-up.js";
 import { statusOf } from "../state/ledger.js";
 import { currentHealth, holdsData, isAlive } from "../state/look-up.js";
@@ -9,6 +10,7 @@ import type { RootState } from "../state/state.js";
 import { stopTask, TASK_STOP } from "../tasks/lifecycle.js";
 import { noteFailedArrival } from "./blame.js";
 import { abort, beginMigration, commit, downSince, enter, finish, leaveQueue, release } from "./migration.js";
+import { describeExcess, describeLimit, pauseLimitFor, restartMs } from "./pause.js";
 
 /** The cap that keeps one more move from starting, if any. A move to a silent server holds up no other. */
 export function capReached(
@@ -27,6 +29,22 @@ export function capReached(
   return ofTenant >= max_migrations_per_tenant ? "max_migrations_per_tenant" : undefined;
 }
 
+/** The balancer then picks another unit, so for it this is no failure. */
+function callOffForPause(state: RootState, move: MigrationRecord, lastRoundMs: number, reason: string): void {
+  state.units.update(move.unitId, { slowRound: { lastRoundMs, at: state.now } });
+  if (move.cause === "balance") abort(state, move, "cancelled", reason, true);
+  else abort(state, move, "failed", reason);
+}
+
+function pauseIfShort(state: RootState, before: MigrationRecord, forecast?: Forecast): void {
+  const [unit, lastRoundMs] = [state.units.get(before.unitId), forecast?.lastRoundMs ?? 0];
+  const expectedPauseMs = before.mustBeReady ? restartMs(unit) + lastRoundMs : undefined;
+  const move = state.migrations.update(before.id, { expectedPauseMs, method: forecast?.method });
+  const excess = describeExcess(unit, expectedPauseMs, pauseLimitFor(state, move));
+  if (excess === undefined) enter(state, move, "pausing");
+  else callOffForPause(state, move, lastRoundMs, `${excess}, so the service was not stopped`);
+}
+
 /** Takes in a report that answers the unit's present orders. */
 export function hearMoveReport(state: RootState, move: MigrationRecord, server: string, report: UnitReport): void {
   const step = report.move?.step;
@@ -37,7 +55,7 @@ export function hearMoveReport(state: RootState, move: MigrationRecord, server: 
   } else if (move.phase === "preparing" && atDestination && step === "prepared") {
     enter(state, move, "waiting");
   } else if (move.phase === "copying" && atSource && step === "caughtUp") {
-    enter(state, move, "pausing");
+    pauseIfShort(state, move, report.move?.forecast);
   } else if (move.phase === "pausing" && atSource && step === "handedOver" && move.handedOverAt === undefined) {
     state.migrations.update(move.id, { handedOverAt: state.now });
   } else if (move.phase === "pausing" && atDestination && (step === "sealed") !== move.sealed) {
@@ -57,7 +75,8 @@ function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): 
   if (tasks.length === 0) {
     const isLive = unit.health?.state === "running" || unit.health?.state === "unreachable";
     if (!unit.deployment) commit(state, move);
-    else enter(state, move, move.copiesData && isLive ? "copying" : "pausing");
+    else if (move.copiesData && isLive) enter(state, move, "copying");
+    else pauseIfShort(state, move);
   } else if (state.now >= (move.history.at(-1)?.at ?? 0) + deadlineMs) {
     const passed = `migration_task_deadline, ${formatDuration(deadlineMs)}, has passed`;
     const running = tasks.filter((task) => !task.stop);
@@ -69,6 +88,13 @@ function awaitTasks(state: RootState, move: MigrationRecord, unit: UnitRecord): 
 
 /** The destination seals its copy before the source hears of success, so one that stays unsealed has been lost since. */
 function awaitHandOver(state: RootState, move: MigrationRecord): void {
+  const [limit, pausedMs] = [pauseLimitFor(state, move), state.now - (move.history.at(-1)?.at ?? state.now)];
+  // Going back is quicker only while there is data still to send.
+  if (limit && pausedMs > limit.ms && move.copiesData && !(move.sealed && move.handedOverAt !== undefined)) {
+    const reason = `its pause ran over ${describeLimit(limit)}, so the service goes on at ${move.from}`;
+    callOffForPause(state, move, pausedMs, reason);
+    return;
+  }
   if (move.handedOverAt === undefined) return;
   const { status, lastHeardAt } = state.presenceOf(move.to);
   if (move.sealed || !move.copiesData) commit(state, move);

@@ -63,7 +63,9 @@ export function hearTrash(state: RootState, server: ServerRecord, trash: readonl
   for (const { id, unitId, tenant, trashedAt, sizeBytes = 0 } of server.trash) {
     const wasDue = trashOrders.doomed.includes(id) || trashedAt + state.settings.trash_retention <= state.now;
     if (listed.has(id) || !spare.has(id) || wasDue) continue;
-    const message = `${id}, a spare copy of unit ${unitId}, has left the trash of ${address} early, which freed ${formatBytes(sizeBytes)}`;
+    const isHeadStart = state.activeMigrationOfUnit.first(unitId)?.to === address;
+    const gain = isHeadStart ? "for the unit's move there" : `which freed ${formatBytes(sizeBytes)}`;
+    const message = `${id}, a spare copy of unit ${unitId}, has left the trash of ${address} early, ${gain}`;
     state.record({ kind: "trash_gave_way", message, tenant, unit: unitId, server: address });
   }
 }

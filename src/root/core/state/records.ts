@@ -2,7 +2,7 @@
 
 import type { Ending, MemoryKill } from "../../../model/ending.js";
 import type { Variables } from "../../../model/env.js";
-import type { MigrationCause, MigrationPhase } from "../../../model/migration.js";
+import type { CopyMethod, MigrationCause, MigrationPhase } from "../../../model/migration.js";
 import type { ParameterName } from "../../../model/parameters.js";
 import type { Move } from "../../../model/plan.js";
 import type { Refusal } from "../../../model/refusal.js";
@@ -10,7 +10,7 @@ import type { Resources } from "../../../model/resources.js";
 import type { StopRule } from "../../../model/tenant.js";
 import type { Revision } from "../../../protocol/agent/memo.js";
 import type { CpuShare, TrashOrders } from "../../../protocol/agent/orders.js";
-import type { NodeReport, ServiceHealth, TrashEntry } from "../../../protocol/agent/reports.js";
+import type { NodeReport, ServiceHealth, Timings, TrashEntry } from "../../../protocol/agent/reports.js";
 import type { ServiceSpec, TenantSettings } from "../../../protocol/files/settings.js";
 import type { TenantSpec } from "../../../protocol/files/tenants-file.js";
 
@@ -179,6 +179,9 @@ export interface UnitRecord extends Dated {
   readonly gatewayPort?: number | undefined;
   /** How its last stop was forced, until it has been ready again. */
   readonly forcedKill?: string | undefined;
+  readonly timings?: Timings | undefined;
+  /** What a move that was called off for its pause has learnt. */
+  readonly slowRound?: { readonly lastRoundMs: number; readonly at: number } | undefined;
   /** As its home last reported. */
   readonly health?: (ServiceHealth & { readonly generation: number }) | undefined;
 }
@@ -226,6 +229,9 @@ export interface MigrationRecord {
   readonly handedOverAt?: number | undefined;
   readonly sealed: boolean;
   readonly sentBytes: number;
+  /** Once the live rounds are over. */
+  readonly method?: CopyMethod | undefined;
+  readonly expectedPauseMs?: number | undefined;
   /** Set when it is cancelled or fails. */
   readonly abort?:
     | { readonly as: "cancelled" | "failed"; readonly reason: string; readonly yielded?: true | undefined }

@@ -1,6 +1,7 @@
 // The units that a zone's planning leaves where they are for now, though nobody has pinned them.
 
-import { homeOf } from "../copies/look-up.js";
+import { homeOf, unitsAtHome } from "../copies/look-up.js";
+import { describeExcess, expectedPauseMs, pauseLimitOf } from "../moves/pause.js";
 import type { UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 
@@ -13,15 +14,16 @@ export function whyLeftAlone(state: RootState, unit: UnitRecord): string | undef
   if (isResting(state, unit)) return unit.rest?.reason;
   const longAgo = state.now - state.settings.migration_task_deadline;
   const task = state.runningTasksOfUnit.get(unit.id).find(({ placement }) => (placement?.at ?? 0) <= longAgo);
-  return task && `it is running task ${task.id}, a long one`;
+  if (task) return `it is running task ${task.id}, a long one`;
+  const limit = pauseLimitOf(state, unit, true);
+  return limit && describeExcess(unit, expectedPauseMs(state, unit), limit);
 }
 
 /** Each with its reason. */
 export function leftAloneByBalancer(state: RootState, zone: string): Map<number, string> {
-  const busy = state.tasksByState.get("running").flatMap(({ placement }) => state.units.find(placement?.unitId) ?? []);
   const left = new Map<number, string>();
-  for (const unit of new Set([...state.restedUnitsInZone.get(zone), ...busy])) {
-    const why = unit.zone === zone ? whyLeftAlone(state, unit) : undefined;
+  for (const unit of state.serversInZone.get(zone).flatMap(({ address }) => unitsAtHome(state, address))) {
+    const why = whyLeftAlone(state, unit);
     if (why !== undefined) left.set(unit.id, why);
   }
   return left;

@@ -32,7 +32,7 @@ export function PlanView({
       <PlanVerdict report={report} action={action} />
       <NoticeList tone="warn" title="This plan does not mend" lines={unmended} />
       <StrandedCard stranded={stranded} units={units} />
-      <MovesCard moves={moves} units={units} />
+      <MovesCard moves={moves} units={units} costs={report.costs} />
       {(goal !== "room" || moves.length > 0) &&
         report.zones.map((zone) => <ZoneLoadsCard key={zone.zone} zone={zone} report={report} />)}
       {refusals && (

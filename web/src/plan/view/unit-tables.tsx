@@ -1,5 +1,7 @@
 // The lists of units in a plan: those that move, those that are stranded, and those that cannot help.
+
 import type { ReactNode } from "react";
+import { costCells, type MoveCost } from "../../../../src/model/move-costs.js";
 import type { Move, StrandedUnit } from "../../../../src/model/plan.js";
 import type { Obstacle } from "../../../../src/model/plan-report.js";
 import type { UnitLabels } from "../../../../src/planner/report/page.js";
@@ -40,8 +42,19 @@ function UnitTable<Row extends AboutUnit>({ title, note, rows, units, columns }:
 
 const ON: Column<{ server: string }> = { title: "On", cell: ({ server }) => <ServerLink address={server} /> };
 
-export function MovesCard({ moves, units }: { moves: readonly Move[]; units: UnitLabels }): ReactNode {
+interface MovesCardProps {
+  readonly moves: readonly Move[];
+  readonly units: UnitLabels;
+  readonly costs: readonly MoveCost[] | undefined;
+}
+
+export function MovesCard({ moves, units, costs }: MovesCardProps): ReactNode {
+  const cells = new Map(costs?.map((cost) => [cost.unit, costCells(cost)]));
+  const costColumns = (costs ? ["Data", "Pause"] : []).map((title, index): Column<Move> => {
+    return { title, cell: ({ unit }) => cells.get(unit)?.[index], numeric: true };
+  });
   const columns: Column<Move>[] = [
+    ...costColumns,
     { title: "Wave", cell: ({ wave }) => wave, numeric: true },
     { title: "Route", cell: (move) => <FromTo {...move} />, className: "route" },
   ];

@@ -1,6 +1,7 @@
 // FIFOs and devices. A chroot holds a few devices whose numbers are the same on every Linux machine, and which open
 // nothing private. Any other number could be a different disk at the destination.
-import { type BigIntStats, constants } from "node:fs";
+import { constants } from "node:fs";
+import type { Stat } from "./stat.js";
 import { mkfifo, mknod } from "./system-calls.js";
 
 export const SPECIALS = ["fifo", "null", "zero", "full", "random", "urandom", "tty", "whiteout"] as const;
@@ -17,12 +18,12 @@ const DEVICE_NUMBERS: Record<Exclude<Special, "fifo">, number> = {
 };
 
 /** Nothing for a device that cannot be carried. */
-export function specialOf(stats: BigIntStats): Special | undefined {
-  if (stats.isFIFO()) return "fifo";
-  if (!stats.isCharacterDevice()) return undefined;
-  return SPECIALS.find((name) => name !== "fifo" && DEVICE_NUMBERS[name] === Number(stats.rdev));
+export function specialOf({ kind, device }: Stat): Special | undefined {
+  if (kind === "fifo") return "fifo";
+  return SPECIALS.find((name) => kind === "characterDevice" && name !== "fifo" && DEVICE_NUMBERS[name] === device);
 }
 
-export async function makeSpecial(place: Buffer, special: Special): Promise<void> {
-  await (special === "fifo" ? mkfifo(place, 0o600) : mknod(place, constants.S_IFCHR | 0o600, DEVICE_NUMBERS[special]));
+export function makeSpecial(place: Buffer, special: Special): void {
+  if (special === "fifo") mkfifo(place, 0o600);
+  else mknod(place, constants.S_IFCHR | 0o600, DEVICE_NUMBERS[special]);
 }

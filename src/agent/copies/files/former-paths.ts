@@ -1,11 +1,20 @@
 // Data that gets a new DATA_DIR may still name its old ones: in symbolic links, which are rewritten, and inside files.
 import { randomUUID } from "node:crypto";
-import { lchown, lutimes, realpath, rename, symlink } from "node:fs/promises";
-import { inParent, placeOf } from "./beneath.js";
-import { orUnlocked } from "./copy.js";
-import { attributesOf, secondsOf } from "./entries.js";
-import { MAX_FORMER_PATHS } from "./limits.js";
-import { type Found, walk } from "./walk.js";
+import {
+  fchmodSync,
+  fsyncSync,
+  futimesSync,
+  lchownSync,
+  lutimesSync,
+  readlinkSync,
+  renameSync,
+  symlinkSync,
+} from "node:fs";
+import { realpath } from "node:fs/promises";
+import { MAX_FORMER_PATHS } from "../transfer/limits.js";
+import { orUnlocked, placeOf } from "./beneath.js";
+import { type Stat, secondsOf, statOf } from "./stat.js";
+import { walk } from "./walk.js";
 
 /** The list for data that is now at `present`. Past the limit the middle goes, since `init` wrote the first. */
 export function formerPathsAt(present: string, earlier: readonly string[]): string[] {
@@ -36,28 +45,30 @@ async function resolveAsFarAsItExists(path: string): Promise<string> {
 }
 
 /** For data that changes its path on one disk. Nothing may be using it. Each link is replaced in one step. */
-export async function relinkInPlace(folder: string, retarget: Retarget): Promise<void> {
-  for await (const batch of walk(folder, { unreadable: () => {} })) {
-    for (const found of batch) {
-      const target = found.target === undefined ? undefined : retarget(found.target);
-      if (target !== undefined && target !== found.target) await replaceLink(folder, found, target);
+export async function relinkInPlace(top: string, retarget: Retarget): Promise<void> {
+  let failure: unknown;
+  const relink = (_: string, stat: Stat, folder: number, name: string): void => {
+    const target = stat.kind === "symlink" ? readlinkSync(placeOf(folder, name), "latin1") : undefined;
+    try {
+      if (target !== undefined && retarget(target) !== target) replaceLink(folder, name, stat, retarget(target));
+    } catch (error) {
+      failure ??= error;
     }
-  }
+  };
+  await walk(top, relink, () => {});
+  if (failure) throw failure;
 }
 
-function replaceLink(folder: string, { path, stats }: Found, target: string): Promise<void> {
-  return inParent(folder, path, async (place, parent) => {
-    const [link, around] = [attributesOf(stats), attributesOf(await parent.stat({ bigint: true }))];
-    const fresh = placeOf(parent, `.ballast-${randomUUID()}`);
-    await orUnlocked(
-      () => symlink(Buffer.from(target, "latin1"), fresh),
-      () => parent.chmod(0o700),
-    );
-    if (process.geteuid?.() === 0) await lchown(fresh, link.uid, link.gid);
-    await lutimes(fresh, new Date(), secondsOf(link));
-    await rename(fresh, place);
-    await parent.chmod(around.mode);
-    await parent.utimes(new Date(), secondsOf(around));
-    await parent.sync();
-  });
+function replaceLink(folder: number, name: string, link: Stat, target: string): void {
+  const [around, fresh] = [statOf(folder), placeOf(folder, `.ballast-${randomUUID()}`)];
+  orUnlocked(
+    () => symlinkSync(Buffer.from(target, "latin1"), fresh),
+    () => fchmodSync(folder, 0o700),
+  );
+  if (process.geteuid?.() === 0) lchownSync(fresh, link.uid, link.gid);
+  lutimesSync(fresh, new Date(), secondsOf(link));
+  renameSync(fresh, placeOf(folder, name));
+  fchmodSync(folder, around.mode);
+  futimesSync(folder, new Date(), secondsOf(around));
+  fsyncSync(folder);
 }

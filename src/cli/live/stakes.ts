@@ -1,13 +1,18 @@
+import { costOf, costWarnings } from "../../model/move-costs.js";
 import type { PlanReport } from "../../model/plan-report.js";
 import { tasksAtStake } from "../../model/tasks-at-stake.js";
 import type { TaskView } from "../../protocol/api/views.js";
 import { connect } from "../connect.js";
 import { printWarning } from "../output.js";
 
-/** Warns of each task of the live cluster that a plan would stop, and adds the same lines to its report. */
-export async function withTasksAtStake(report: PlanReport): Promise<PlanReport & { tasksAtStake?: string[] }> {
+/** Adds what a plan's moves would cost on the live cluster, and warns of each task that they would stop. */
+export async function withStakes(plain: PlanReport): Promise<PlanReport & { tasksAtStake?: string[] }> {
+  if (plain.moves.length === 0) return plain;
+  const [client, moving] = [connect(), new Set(plain.moves.map(({ unit }) => unit))];
+  const costs = (await client.units()).units.filter(({ id }) => moving.has(id)).map(costOf);
+  costWarnings(costs).forEach(printWarning);
+  const report = { ...plain, costs };
   if (report.goal === "balance") return report;
-  const client = connect();
   let running: readonly TaskView[] = [];
   let before: number | undefined;
   do {

@@ -2,8 +2,7 @@
 // time with O_NOFOLLOW never passes through a link, whatever is renamed meanwhile, and has no limit on a path's length.
 //
 // Paths here are relative to the top folder, which is "". They hold one character for each byte of the name (latin1).
-import { constants } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, constants, openSync } from "node:fs";
 import { codeOf } from "../../../model/errors.js";
 import { printable } from "../../../model/text.js";
 
@@ -12,36 +11,59 @@ const FOLDER_FLAGS = constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NO
 /** For opening what should be a file: a link is refused, and a FIFO does not block. */
 export const FILE_FLAGS = constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY;
 
-/** A path for system calls, good only while `handle` is open. */
-export function placeOf(handle: FileHandle, name?: string): Buffer {
-  return Buffer.from(`/proc/self/fd/${handle.fd}${name === undefined ? "" : `/${name}`}`, "latin1");
+/** A path for system calls, good only while the descriptor is open. */
+export function placeOf(opened: number, name?: string): Buffer {
+  return Buffer.from(`/proc/self/fd/${opened}${name === undefined ? "" : `/${name}`}`, "latin1");
 }
 
-export function openFolder(place: string | Buffer): Promise<FileHandle> {
-  return open(place, FOLDER_FLAGS);
+export function openFolder(place: string | Buffer): number {
+  return openSync(place, FOLDER_FLAGS);
 }
 
-export async function inFolder<T>(top: string, path: string, use: (folder: FileHandle) => Promise<T>): Promise<T> {
-  let folder = await openFolder(top);
-  try {
+/** Reaches what lies beneath one folder. What it gives is good until it is next used, since it keeps one folder open. */
+export class Beneath {
+  private last: { readonly path: string; readonly folder: number } | undefined;
+
+  constructor(private readonly top: string) {}
+
+  folderAt(path: string): number {
+    if (this.last?.path === path) return this.last.folder;
+    this.close();
+    let folder = openFolder(this.top);
     for (const name of namesOf(path)) {
       const parent = folder;
-      folder = await openFolder(placeOf(parent, name));
-      await parent.close();
+      try {
+        folder = openFolder(placeOf(parent, name));
+      } finally {
+        closeSync(parent);
+      }
     }
-    return await use(folder);
-  } finally {
-    await folder.close();
+    this.last = { path, folder };
+    return folder;
+  }
+
+  placeOf(path: string): Buffer {
+    return placeOf(this.folderAt(parentOf(path)), lastNameOf(path));
+  }
+
+  close(): void {
+    if (this.last) closeSync(this.last.folder);
+    this.last = undefined;
   }
 }
 
-export function inParent<T>(
-  top: string,
-  path: string,
-  use: (place: Buffer, parent: FileHandle) => Promise<T>,
-): Promise<T> {
-  const name = path.slice(path.lastIndexOf("/") + 1);
-  return inFolder(top, parentOf(path), (parent) => use(placeOf(parent, name), parent));
+export function orUnlocked<Result>(attempt: () => Result, unlock: () => void): Result {
+  try {
+    return attempt();
+  } catch (error) {
+    if (codeOf(error) !== "EACCES") throw error;
+    unlock();
+    return attempt();
+  }
+}
+
+export function lastNameOf(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
 }
 
 export function namesOf(path: string): string[] {

@@ -1,0 +1,22 @@
+import { statfsSync } from "node:fs";
+import { release } from "node:os";
+
+const MAGIC = { ext4: 0xef53, xfs: 0x58465342, btrfs: 0x9123683e };
+/** Before this, Btrfs could clone a file while a store through a mapping was under way. */
+const FIRST_SOUND_LINUX = "5.15";
+
+export interface Abilities {
+  /** The steps in reading/vouch.ts are known to work here. */
+  readonly keepsStamps: boolean;
+  /** Extents are known to tell what has changed here, if it can clone at all. */
+  readonly mayClone: boolean;
+}
+
+export function abilitiesAt(place: string | Buffer): Abilities {
+  const { type } = statfsSync(place);
+  const isRecent = release().localeCompare(FIRST_SOUND_LINUX, "en", { numeric: true }) >= 0;
+  return {
+    keepsStamps: Object.values(MAGIC).includes(type),
+    mayClone: isRecent && (type === MAGIC.xfs || type === MAGIC.btrfs),
+  };
+}

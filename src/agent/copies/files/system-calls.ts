@@ -1,0 +1,122 @@
+// The calls of the C library that Node has no function for. They block, and fail as Node's own do.
+import { getSystemErrorName } from "node:util";
+import koffi from "koffi";
+
+/** An open file or folder, or a place, which is not followed if it is a link. */
+export type Subject = number | Buffer;
+type Argument = Buffer | number | null;
+type Call = (...given: Argument[]) => number;
+
+const AT_SYMLINK_NOFOLLOW = 0x100;
+const AT_NO_AUTOMOUNT = 0x800;
+const AT_EMPTY_PATH = 0x1000;
+const STATX_ALL = 0xfff;
+const SEEK_DATA = 3;
+const FICLONE = 0x40049409;
+const FS_IOC_FIEMAP = 0xc020660b;
+const WRITE_BACK = { start: 2, afterEarlier: 3, andWait: 7 };
+const ADVICE = { inOrder: 2, soon: 3, noMore: 4 };
+
+export const ownProcess = koffi.load(null);
+const nameBytes = Buffer.alloc(4096);
+
+function declare(prototype: string): Call {
+  const call = ownProcess.func(prototype);
+  return (...given) => {
+    const result = call(...given);
+    if (result >= 0) return Number(result);
+    const errno = -koffi.errno();
+    const code = getSystemErrorName(errno);
+    throw Object.assign(new Error(code), { code, errno });
+  };
+}
+
+function cString(bytes: Buffer | string): Buffer {
+  return Buffer.from(`${typeof bytes === "string" ? bytes : bytes.toString("latin1")}\0`, "latin1");
+}
+
+function declareOnSubject(
+  returns: string,
+  name: string,
+  rest: string,
+): (subject: Subject, ...given: Argument[]) => number {
+  const [onPlace, onOpen] = [
+    declare(`${returns} l${name}(void *, ${rest})`),
+    declare(`${returns} f${name}(int, ${rest})`),
+  ];
+  return (subject, ...given) =>
+    typeof subject === "number" ? onOpen(subject, ...given) : onPlace(cString(subject), ...given);
+}
+
+const C = {
+  listxattr: declareOnSubject("intptr_t", "listxattr", "void *, size_t"),
+  getxattr: declareOnSubject("intptr_t", "getxattr", "void *, void *, size_t"),
+  setxattr: declareOnSubject("int", "setxattr", "void *, void *, size_t, int"),
+  removexattr: declareOnSubject("int", "removexattr", "void *"),
+  mkfifo: declare("int mkfifo(void *, unsigned int)"),
+  mknod: declare("int mknod(void *, unsigned int, uint64_t)"),
+  statx: declare("int statx(int, void *, int, unsigned int, void *)"),
+  lseek: declare("int64_t lseek(int, int64_t, int)"),
+  syncfs: declare("int syncfs(int)"),
+  syncFileRange: declare("int sync_file_range(int, int64_t, int64_t, unsigned int)"),
+  fadvise: declare("int posix_fadvise(int, int64_t, int64_t, int)"),
+  ioctlWithNumber: declare("int ioctl(int, unsigned long, long)"),
+  ioctlWithBuffer: declare("int ioctl(int, unsigned long, void *)"),
+};
+
+/** This and `getxattr` give the length of their answer. With no buffer, they only measure it. */
+export function listxattr(subject: Subject, into: Buffer | null): number {
+  return C.listxattr(subject, into, into?.length ?? 0);
+}
+
+export function getxattr(subject: Subject, name: string, into: Buffer): number {
+  return C.getxattr(subject, cString(name), into, into.length);
+}
+
+export function setxattr(subject: Subject, name: string, value: Buffer): void {
+  C.setxattr(subject, cString(name), value, value.length, 0);
+}
+
+export function removexattr(subject: Subject, name: string): void {
+  C.removexattr(subject, cString(name));
+}
+
+export function mkfifo(place: Buffer, mode: number): void {
+  C.mkfifo(cString(place), mode);
+}
+
+export function mknod(place: Buffer, mode: number, device: number): void {
+  C.mknod(cString(place), mode, device);
+}
+
+/** Of a name in an open folder, or with an empty name of the open thing itself. */
+export function statx(opened: number, name: string, into: Buffer): void {
+  nameBytes[nameBytes.write(name, "latin1")] = 0;
+  C.statx(opened, nameBytes, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH, STATX_ALL, into);
+}
+
+export function seekData(file: number): void {
+  C.lseek(file, 0, SEEK_DATA);
+}
+
+export function syncFileSystemOf(opened: number): void {
+  C.syncfs(opened);
+}
+
+/** Sends dirty pages to the disk. That alone does not make them last. */
+export function writeBack(file: number, how: keyof typeof WRITE_BACK): void {
+  C.syncFileRange(file, 0, 0, WRITE_BACK[how]);
+}
+
+/** Says when a part of the file, or all of it, will be read. */
+export function adviseReading(file: number, when: keyof typeof ADVICE, offset: number = 0, length: number = 0): void {
+  C.fadvise(file, offset, length, ADVICE[when]);
+}
+
+export function cloneInto(empty: number, file: number): void {
+  C.ioctlWithNumber(empty, FICLONE, file);
+}
+
+export function fiemap(file: number, request: Buffer): void {
+  C.ioctlWithBuffer(file, FS_IOC_FIEMAP, request);
+}
