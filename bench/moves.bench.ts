@@ -120,8 +120,8 @@ async function measure(rig: Rig, database: Database, fileSystem: string) {
   if (process.env.PHASES)
     for (const { history } of moves)
       console.log(history.map(({ phase, at }, i) => `${phase} ${(history[i + 1]?.at ?? at) - at}`).join(", "));
-  if (fileSystem !== "ext4")
-    return show("the longer pause, beyond the restart, ms", Math.max(...pauses) - restartMs, { atMost: 500 });
+  if (process.env.PHASES) for (const m of moves) console.log(Array.from({length: Math.ceil((m.span.to-m.span.from)/1000)}, (_, i) => Math.round(slowestMs(commits, m.span.from+i*1000, m.span.from+i*1000+1000))).join(" "));
+  if (fileSystem !== "ext4") return show("the longer pause, beyond the restart, ms", Math.max(...pauses) - restartMs, { atMost: 500 });
   await done(client.controlUnit({ unit: unit.id, action: "stop" }));
   const rsyncMs = timeRsync(dataOf(home), emptied(rig.folder, "by-hand"));
   show("rsync -a of the stopped folder and a sync, ms", rsyncMs);

@@ -1,5 +1,6 @@
-// Frames on a socket. File data is never joined into one buffer: that copy and its garbage are costly.
+// Frames on a socket. What arrives is copied to its place at once, because holding on to it makes for costly garbage.
 import type { Socket } from "node:net";
+import { MessageChannel } from "node:worker_threads";
 import { formatDuration } from "../../../model/quantities.js";
 import { ConnectionLost, causeOf } from "../files/failures.js";
 import { BATCH_BYTES, MAX_JSON_BYTES } from "./limits.js";
@@ -9,21 +10,27 @@ const HEADER_BYTES = 8;
 const BEATS_OF_SILENCE = 5;
 const NO_DATA = Buffer.alloc(0);
 
+const { port1: nowhere } = new MessageChannel();
+nowhere.close();
+
+/** Left to the collector, each 64 MB that arrives would cost a full collection. What is sent to a closed port is freed. */
+function free({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) nowhere.postMessage(undefined, [buffer]);
+}
+
 export interface ChannelListener {
-  message(message: Envelope, data: Buffer[]): void;
+  message(message: Envelope, data: Uint8Array): void;
+  /** Where the next message's data is to go, if not to new memory. */
+  roomFor?(bytes: number): Uint8Array;
   /** Called once. */
   lost(reason: ConnectionLost): void;
 }
 
-interface Header {
-  readonly jsonBytes: number;
-  readonly dataBytes: number;
-}
-
 export class Channel {
-  private readonly unread: Buffer[] = [];
-  private unreadBytes = 0;
-  private header: Header | undefined;
+  private readonly header = Buffer.alloc(HEADER_BYTES);
+  private body: [json: Buffer, data: Uint8Array] | undefined;
+  /** What is still to be filled of the header, or of the body. */
+  private unfilled: Uint8Array[] = [this.header];
   private silentBeats = 0;
   private readonly heart: NodeJS.Timeout;
   private isClosed = false;
@@ -50,9 +57,7 @@ export class Channel {
   }
 
   send(frame: Uint8Array[]): void {
-    this.socket.cork();
     for (const part of frame) this.socket.write(part);
-    this.socket.uncork();
   }
 
   close(cause = "the connection was closed"): void {
@@ -65,43 +70,36 @@ export class Channel {
 
   private receive(bytes: Buffer): void {
     this.silentBeats = 0;
-    this.unread.push(bytes);
-    this.unreadBytes += bytes.length;
     try {
-      while (!this.isClosed && this.readPart());
+      for (let read = 0; read < bytes.length && !this.isClosed; ) {
+        const [part = NO_DATA] = this.unfilled;
+        const copied = Math.min(part.length, bytes.length - read);
+        // Into shared memory, `copy` goes a byte at a time, and this does not.
+        Buffer.prototype.fill.call(part, bytes.subarray(read, read + copied), 0, copied);
+        read += copied;
+        if (copied < part.length) this.unfilled[0] = part.subarray(copied);
+        else this.unfilled.shift();
+        while (this.unfilled.length === 0) this.nextPart();
+      }
     } catch {
       this.close("a message could not be understood");
     }
+    free(bytes);
   }
 
-  /** Reads the next header or body. False if it has not all come yet. */
-  private readPart(): boolean {
-    const { header } = this;
-    if (this.unreadBytes < (header ? header.jsonBytes + header.dataBytes : HEADER_BYTES)) return false;
-    this.header = header ? undefined : parseHeader(Buffer.concat(this.take(HEADER_BYTES)));
-    if (!header) return true;
-    const [json, data] = [Buffer.concat(this.take(header.jsonBytes)), this.take(header.dataBytes)];
-    if (json.length > 0) this.listener.message(envelopeSchema.parse(JSON.parse(json.toString())), data);
-    return true;
+  private nextPart(): void {
+    const { body, header, listener } = this;
+    if (body) {
+      [this.body, this.unfilled] = [undefined, [header]];
+      if (body[0].length > 0) listener.message(envelopeSchema.parse(JSON.parse(body[0].toString())), body[1]);
+      return;
+    }
+    const [jsonBytes, dataBytes] = [header.readUInt32BE(0), header.readUInt32BE(4)];
+    if (jsonBytes > MAX_JSON_BYTES || dataBytes > BATCH_BYTES) throw new RangeError("too large");
+    const data = dataBytes === 0 ? NO_DATA : (listener.roomFor?.(dataBytes) ?? Buffer.allocUnsafe(dataBytes));
+    this.body = [Buffer.allocUnsafe(jsonBytes), data];
+    this.unfilled = this.body.filter((part) => part.length > 0);
   }
-
-  private take(bytes: number): Buffer[] {
-    this.unreadBytes -= bytes;
-    return takeBytes(this.unread, bytes);
-  }
-}
-
-/** Removes the first `bytes` from `parts`, and gives them without copying. */
-function takeBytes(parts: Buffer[], bytes: number): Buffer[] {
-  const taken: Buffer[] = [];
-  for (let left = bytes; left > 0; ) {
-    const part = parts.shift();
-    if (!part) break;
-    if (part.length > left) parts.unshift(part.subarray(left));
-    taken.push(part.subarray(0, left));
-    left -= part.length;
-  }
-  return taken;
 }
 
 export function bytesIn(parts: Uint8Array[]): number {
@@ -111,14 +109,8 @@ export function bytesIn(parts: Uint8Array[]): number {
 /** With no message, a heartbeat. */
 export function frameOf(message?: object, data: Uint8Array = NO_DATA): Uint8Array[] {
   const json = message ? Buffer.from(JSON.stringify(message)) : NO_DATA;
-  const header = Buffer.allocUnsafe(HEADER_BYTES);
-  header.writeUInt32BE(json.length, 0);
-  header.writeUInt32BE(data.length, 4);
-  return [header, json, data].filter((part) => part.length > 0);
-}
-
-function parseHeader(header: Buffer): Header {
-  const [jsonBytes, dataBytes] = [header.readUInt32BE(0), header.readUInt32BE(4)];
-  if (jsonBytes > MAX_JSON_BYTES || dataBytes > BATCH_BYTES) throw new RangeError("too large");
-  return { jsonBytes, dataBytes };
+  const head = Buffer.concat([Buffer.alloc(HEADER_BYTES), json]);
+  head.writeUInt32BE(json.length, 0);
+  head.writeUInt32BE(data.length, 4);
+  return [head, data].filter((part) => part.length > 0);
 }

@@ -19,7 +19,7 @@ export interface Seal {
 export class Session {
   private writer: Thread<WritingThread> | undefined;
   /** Memory that the writer shares. */
-  private readonly spareBuffers: Uint8Array[] = [];
+  private readonly spareBuffers: ArrayBufferLike[] = [];
   private readonly channel: Channel;
   private isSynced = false;
   private pendingCount = 0;
@@ -36,6 +36,7 @@ export class Session {
   ) {
     this.channel = new Channel(socket, silenceMs, {
       message: (message, data) => void this.answer(message, data).catch(() => this.end()),
+      roomFor: (bytes) => new Uint8Array(this.spareBuffers.pop() ?? new SharedArrayBuffer(BATCH_BYTES), 0, bytes),
       lost: () => void this.end(),
     });
   }
@@ -47,7 +48,7 @@ export class Session {
     return this.ended;
   }
 
-  private async answer(message: Envelope, data: Buffer[]): Promise<void> {
+  private async answer(message: Envelope, data: Uint8Array): Promise<void> {
     if (++this.pendingCount > MAX_PENDING_REQUESTS || this.channel.backlogBytes > MAX_JSON_BYTES) return this.end();
     await this.earlierEnded;
     if (this.ended) return;
@@ -58,7 +59,7 @@ export class Session {
     this.channel.send(frameOf({ id: message.id, ...reply }));
   }
 
-  private async attempt(message: unknown, data: Buffer[]): Promise<unknown> {
+  private async attempt(message: unknown, data: Uint8Array): Promise<unknown> {
     const { data: request, error } = requestSchema.safeParse(message);
     if (!request) {
       const [issue] = error.issues;
@@ -73,9 +74,10 @@ export class Session {
     }
   }
 
-  private async carryOut(request: Request, data: Buffer[]): Promise<unknown> {
+  private async carryOut(request: Request, data: Uint8Array): Promise<unknown> {
     if (request.type === "begin") {
-      await this.seal.outcome;
+      if (this.seal.outcome) await this.seal.outcome;
+      else this.startedWriter();
       return { sealed: this.seal.outcome !== undefined, folder: this.reception.folder };
     }
     if (request.type === "seal") {
@@ -85,21 +87,19 @@ export class Session {
     }
     if (this.seal.outcome) throw new OperationError("the copy is sealed");
     this.isSynced = request.type === "sync";
-    this.writer ??= startThread("writing/thread", this.reception.folder);
-    const buffer = this.spareBuffers.pop() ?? new Uint8Array(new SharedArrayBuffer(BATCH_BYTES));
-    let filled = 0;
-    for (const part of data) {
-      buffer.set(part, filled);
-      filled += part.length;
-    }
-    const { result, failure } = await this.writer.calls.carryOut(request, buffer.subarray(0, filled));
-    this.spareBuffers.push(buffer);
+    const { result, failure } = await this.startedWriter().calls.carryOut(request, data);
+    if (data.length > 0) this.spareBuffers.push(data.buffer);
     if (!failure) return result;
     this.isSynced = false;
     // The sender answers a lost connection by starting the round again.
     if (failure.isDiskFull && (await this.makeRoom())) void this.end();
     else this.failure ??= failure.message;
     return undefined;
+  }
+
+  private startedWriter(): Thread<WritingThread> {
+    this.writer ??= startThread("writing/thread", this.reception.folder);
+    return this.writer;
   }
 
   private async makeRoom(): Promise<boolean> {

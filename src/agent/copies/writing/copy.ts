@@ -1,4 +1,5 @@
 // The copy at the destination, as one connection changes it. A failure ends the thread, which closes what is open.
+import { syncToDisk } from "../../../platform/durable.js";
 import * as fs from "node:fs";
 import { OperationError } from "../../../model/errors.js";
 import { Beneath, FILE_FLAGS, lastNameOf, openFolder, orUnlocked, parentOf, placeOf } from "../files/beneath.js";
@@ -16,6 +17,8 @@ const O_PATH = 0o10000000;
 const HOLE_BYTES = 4096;
 /** A large file goes to the disk as it comes. That keeps the last sync short, and the neighbours' too. */
 const WRITE_BACK_EVERY_BYTES = 8 * 1024 * 1024;
+/** The disk's own cache is emptied along the way for the same reason. */
+const FLUSH_EVERY_BYTES = 32 * 1024 * 1024;
 /** For more files than this, one sync of the whole file system is quicker than one of each. */
 const MAX_SYNCED_SINGLY = 200;
 
@@ -33,6 +36,8 @@ export class Copy {
   private unsynced: { readonly path: string; readonly opened: number }[] | "many" = [];
   /** Opened before the first write, so that a sync through it tells of every failure. */
   private fileSystem: number | undefined;
+  private unflushedBytes = 0;
+  private isFlushing = false;
 
   constructor(private readonly top: string) {
     this.beneath = new Beneath(top);
@@ -48,6 +53,8 @@ export class Copy {
     }
     this.beneath.close();
     this.pathInHand = "";
+    this.unflushedBytes += data.length;
+    if (this.unflushedBytes >= FLUSH_EVERY_BYTES && !this.isFlushing) void this.flushDisk();
   }
 
   sync(): void {
@@ -62,6 +69,13 @@ export class Copy {
     }
     this.unsynced = [];
     this.pathInHand = "";
+  }
+
+  /** Only a head start for `sync`, which has its own descriptors to hear of failures. */
+  private async flushDisk(): Promise<void> {
+    [this.isFlushing, this.unflushedBytes] = [true, 0];
+    await syncToDisk(this.top).catch(() => {});
+    this.isFlushing = false;
   }
 
   private take(step: Exclude<Step, { type: "write" }>): void {
