@@ -88,7 +88,7 @@ async function measure(rig: Rig, database: Database, fileSystem: string) {
     await sleep(QUIET_MS);
     const moves = [];
     for (const agent of [away, home]) {
-      const dataBytes = Number.parseInt(execFileSync("du", ["-sB1", dataOf(3 - agent)], { encoding: "utf8" }), 10);
+      const dataBytes = Number.parseInt(execFileSync("du", ["-sb", dataOf(3 - agent)], { encoding: "utf8" }), 10);
       const { expectedPauseMs: guessMs } = (await client.units({ unit: unit.id })).units[0];
       const span = await done(client.migrate({ unit: unit.id, to: rig.addressOf(agent) }));
       moves.push({ ...(await client.migrations({ limit: 1 })).migrations[0], span, dataBytes, guessMs });
@@ -120,8 +120,15 @@ async function measure(rig: Rig, database: Database, fileSystem: string) {
   if (process.env.PHASES)
     for (const { history } of moves)
       console.log(history.map(({ phase, at }, i) => `${phase} ${(history[i + 1]?.at ?? at) - at}`).join(", "));
-  if (process.env.PHASES) for (const m of moves) console.log(Array.from({length: Math.ceil((m.span.to-m.span.from)/1000)}, (_, i) => Math.round(slowestMs(commits, m.span.from+i*1000, m.span.from+i*1000+1000))).join(" "));
-  if (fileSystem !== "ext4") return show("the longer pause, beyond the restart, ms", Math.max(...pauses) - restartMs, { atMost: 500 });
+  if (process.env.PHASES)
+    for (const m of moves)
+      console.log(
+        Array.from({ length: Math.ceil((m.span.to - m.span.from) / 1000) }, (_, i) =>
+          Math.round(slowestMs(commits, m.span.from + i * 1000, m.span.from + i * 1000 + 1000)),
+        ).join(" "),
+      );
+  if (fileSystem !== "ext4")
+    return show("the longer pause, beyond the restart, ms", Math.max(...pauses) - restartMs, { atMost: 500 });
   await done(client.controlUnit({ unit: unit.id, action: "stop" }));
   const rsyncMs = timeRsync(dataOf(home), emptied(rig.folder, "by-hand"));
   show("rsync -a of the stopped folder and a sync, ms", rsyncMs);

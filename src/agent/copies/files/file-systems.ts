@@ -10,6 +10,8 @@ export interface Abilities {
   readonly keepsStamps: boolean;
   /** Extents are known to tell what has changed here, if it can clone at all. */
   readonly mayClone: boolean;
+  /** Btrfs does when it is balanced. */
+  readonly movesExtents: boolean;
 }
 
 export function abilitiesAt(place: string | Buffer): Abilities {
@@ -18,5 +20,6 @@ export function abilitiesAt(place: string | Buffer): Abilities {
   return {
     keepsStamps: Object.values(MAGIC).includes(type),
     mayClone: isRecent && (type === MAGIC.xfs || type === MAGIC.btrfs),
+    movesExtents: type !== MAGIC.xfs,
   };
 }

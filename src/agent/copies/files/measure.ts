@@ -1,5 +1,5 @@
 import { totalmem } from "node:os";
-import { MIN_CLONED_BYTES, TAGGING_THREADS } from "../transfer/limits.js";
+import { HELPER_THREADS, MIN_CLONED_BYTES } from "../transfer/limits.js";
 import { abilitiesAt } from "./file-systems.js";
 import { inodeOf, type Stat } from "./stat.js";
 import { walk } from "./walk.js";
@@ -9,7 +9,7 @@ const BUSY_MS = 600_000;
 /** Rough costs on an ordinary server. A move measures its own before it stops anything. */
 const MS_TO_LIST = 0.004;
 const MS_TO_OPEN = 0.05;
-const BYTES_PER_MS = { fromMemory: 1e6 * TAGGING_THREADS, fromDisk: 3e5 };
+const BYTES_PER_MS = { fromMemory: 1e6 * HELPER_THREADS, fromDisk: 3e5 };
 
 export interface FolderMeasure {
   /** Disk blocks in use, with hard links counted once. */

@@ -103,9 +103,9 @@ export function syncFileSystemOf(opened: number): void {
   C.syncfs(opened);
 }
 
-/** Sends dirty pages to the disk. That alone does not make them last. */
-export function writeBack(file: number, how: keyof typeof WRITE_BACK): void {
-  C.syncFileRange(file, 0, 0, WRITE_BACK[how]);
+/** Sends dirty pages to the disk: with no length, all from the offset on. That alone does not make them last. */
+export function writeBack(file: number, how: keyof typeof WRITE_BACK, offset: number = 0, length: number = 0): void {
+  C.syncFileRange(file, offset, length, WRITE_BACK[how]);
 }
 
 /** Says when a part of the file, or all of it, will be read. */

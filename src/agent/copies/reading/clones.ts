@@ -1,11 +1,18 @@
 // Finds what has changed in a large file without reading it. A round reads a clone of the file, and keeps that as the
 // twin's base. The base pins its blocks, so any later write to the file goes to other ones.
+
 import { closeSync, constants, openSync, statfsSync } from "node:fs";
+import { orNothing } from "../../../platform/proc.js";
+import { placeOf } from "../files/beneath.js";
+import { abilitiesAt } from "../files/file-systems.js";
+import { statOf } from "../files/stat.js";
 import { adviseReading, cloneInto } from "../files/system-calls.js";
 import type { Run } from "../files/tags.js";
 import { MAX_CLONES } from "../transfer/limits.js";
-import { areSame, differences, type Extents, extentsOf } from "./extents.js";
+import { areSame, differences, type Extents } from "./extents.js";
 import type { Twin } from "./held.js";
+import type { Helpers } from "./helpers.js";
+import { writeBackGently } from "./vouch.js";
 
 /** A file with no name, which goes when it is closed. Node has no name for this flag. */
 const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;
@@ -29,41 +36,39 @@ function isDiskLow(folder: string): boolean {
   return bavail * bsize < Math.min(LOW_SHARE * blocks * bsize, AMPLE_BYTES);
 }
 
-/** Any failure only means that the file is read instead. */
-function attempt<Result>(work: () => Result): Result | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
 export class Clones {
   private readonly bases = new Map<Twin, Mapped>();
 
   /** While there is a base, overwriting takes new room, and that must not fill the service's disk. */
   constructor(
     private readonly folder: string,
+    private readonly helpers: Helpers,
     diskIsLow: () => void,
   ) {
-    setInterval(() => this.bases.size > 0 && attempt(() => isDiskLow(folder)) && diskIsLow(), CHECK_DISK_EVERY_MS);
+    setInterval(() => this.areInUse && orNothing(() => isDiskLow(folder)) && diskIsLow(), CHECK_DISK_EVERY_MS);
   }
 
   get areInUse(): boolean {
     return this.bases.size > 0;
   }
 
-  /** For a file that nothing writes to any more. */
-  atRest(file: number, twin: Twin): Reading {
+  /** For a file that nothing writes to any more. Here and below, a failure only means that the file is read instead. */
+  async atRest(file: number, twin: Twin): Promise<Reading> {
     const base = this.bases.get(twin);
-    return { file, suspects: base && attempt(() => changedSince(base, extentsOf(file))) };
+    if (!base) return { file };
+    const [present, isInPlace] = await Promise.all([
+      this.helpers.extentsOf(file).catch(() => undefined),
+      this.isInPlace(base),
+    ]);
+    return { file, suspects: present && isInPlace ? differences(base.extents, present) : undefined };
   }
 
   /** For a file in use. The twin must then be made equal to what this gives. */
-  live(file: number, twin: Twin): Reading {
+  async live(file: number, twin: Twin): Promise<Reading> {
     const base = this.bases.get(twin);
-    const clone = base || this.bases.size < MAX_CLONES ? attempt(() => this.cloneOf(file)) : undefined;
-    const suspects = base && clone && attempt(() => changedSince(base, clone.extents));
+    const clone = base || this.bases.size < MAX_CLONES ? await this.cloneOf(file).catch(() => undefined) : undefined;
+    const suspects =
+      base && clone && (await this.isInPlace(base)) ? differences(base.extents, clone.extents) : undefined;
     this.forget(twin);
     if (clone) this.bases.set(twin, clone);
     return { file: clone?.file ?? file, suspects };
@@ -81,17 +86,30 @@ export class Clones {
     if (base) closeSync(base.file);
   }
 
-  private cloneOf(original: number): Mapped | undefined {
+  private async cloneOf(original: number): Promise<Mapped | undefined> {
     if (isDiskLow(this.folder)) return undefined;
     // In the data folder itself, because Btrfs clones only between files that have inherited the same flags.
     const file = openSync(this.folder, O_TMPFILE | constants.O_RDWR | constants.O_NOFOLLOW, 0o600);
-    const extents = attempt(() => {
+    try {
+      // Cloning would do this too, but with the service locked out of the file.
+      writeBackGently(original, statOf(original).sizeBytes);
       cloneInto(file, original);
-      return extentsOf(file);
-    });
-    if (extents && !isMostlyUnknown(extents)) return { file, extents };
-    closeSync(file);
-    return undefined;
+      const extents = await this.helpers.extentsOf(file);
+      if (isMostlyUnknown(extents)) throw new Error("its extents say too little");
+      return { file, extents };
+    } catch (error) {
+      closeSync(file);
+      throw error;
+    }
+  }
+
+  /** A base that is still where it was has held those places all the while. */
+  private async isInPlace({ file, extents }: Mapped): Promise<boolean> {
+    if (!abilitiesAt(placeOf(file)).movesExtents) return true;
+    return this.helpers.extentsOf(file).then(
+      (now) => areSame(extents, now),
+      () => false,
+    );
   }
 }
 
@@ -99,9 +117,4 @@ export class Clones {
 function isMostlyUnknown(extents: Extents): boolean {
   const unknownBytes = differences(extents, extents).reduce((sum, [start, end]) => sum + end - start, 0);
   return unknownBytes > (extents.ends.at(-2) ?? 0) / 2;
-}
-
-/** Btrfs can move extents. If the base is still where it was, it has held those places all the while. */
-function changedSince(base: Mapped, present: Extents): Run[] | undefined {
-  return areSame(base.extents, extentsOf(base.file)) ? differences(base.extents, present) : undefined;
 }

@@ -3,12 +3,12 @@ import pMap from "p-map";
 import type { Stat } from "../files/stat.js";
 import { adviseReading } from "../files/system-calls.js";
 import { addRun, isZeros, type Run, readInto, tagBytesFor, tagsOf } from "../files/tags.js";
-import { BATCH_BYTES, SPAN_BYTES, TAG_BYTES, TAGGING_THREADS } from "../transfer/limits.js";
+import { BATCH_BYTES, HELPER_THREADS, SPAN_BYTES, TAG_BYTES } from "../transfer/limits.js";
 import type { Tagging } from "../transfer/wire.js";
 import type { Reading } from "./clones.js";
 import type { Twin } from "./held.js";
+import type { Helpers } from "./helpers.js";
 import type { Outbox } from "./outbox.js";
-import type { Taggers } from "./taggers.js";
 
 /** Small enough to be still in the processor's cache when it is tagged. */
 const READ_BYTES = 256 * 1024;
@@ -38,7 +38,7 @@ function isSameTag(a: Buffer, inA: number, b: Buffer, inB: number): boolean {
 export class ContentSender {
   constructor(
     private readonly outbox: Outbox,
-    private readonly taggers: Taggers,
+    private readonly helpers: Helpers,
     private readonly tagging: Tagging,
   ) {}
 
@@ -51,7 +51,7 @@ export class ContentSender {
     [twin.tags, twin.sizeBytes] = [tags, sizeBytes];
     if (sizeBytes <= BATCH_BYTES) return this.sendChanged(pair, 0, sizeBytes, true);
     const runs: Run[] = suspects ? this.pagesToRead(pair, suspects) : [[0, knownBytes]];
-    await pMap(spansOf(runs), (span) => this.compare(pair, span), { concurrency: 2 * TAGGING_THREADS });
+    await pMap(spansOf(runs), (span) => this.compare(pair, span), { concurrency: 2 * HELPER_THREADS });
     adviseReading(file, "inOrder");
     await this.sendChanged(pair, knownBytes, sizeBytes, true);
   }
@@ -83,12 +83,12 @@ export class ContentSender {
     return runs;
   }
 
-  /** The taggers only say which pages of a long span are worth reading again. */
+  /** The helpers only say which pages of a long span are worth reading again. */
   private async compare(pair: Pair, [start, end]: Run): Promise<void> {
     if (end - start < BATCH_BYTES) return this.sendChanged(pair, start, end, true);
     const { pageBytes } = this.tagging;
     const [found, first] = [
-      await this.taggers.tag(pair.file, start, end - start, this.tagging),
+      await this.helpers.tag(pair.file, start, end - start, this.tagging),
       tagBytesFor(start, this.tagging),
     ];
     const changed: Run[] = [];

@@ -23,6 +23,7 @@ export interface Link {
 export class Outbox {
   /** A batch goes once it holds this much. */
   pieceBytes = BATCH_BYTES;
+  isUrgent = false;
   private readonly spareBuffers: Buffer[] = [];
   private readonly inFlight = new Set<Promise<void>>();
   private buffer: Buffer | undefined;
@@ -79,10 +80,12 @@ export class Outbox {
     const { buffer, steps, usedBytes } = this;
     if (!buffer || steps.length === 0) return;
     [this.buffer, this.steps, this.usedBytes, this.characters] = [undefined, [], 0, 0];
-    const sending = this.ask({ type: "change", steps }, buffer.subarray(0, usedBytes)).then(() => {
-      this.inFlight.delete(sending);
-      this.spareBuffers.push(buffer);
-    });
+    const sending = this.ask({ type: "change", steps, isUrgent: this.isUrgent }, buffer.subarray(0, usedBytes)).then(
+      () => {
+        this.inFlight.delete(sending);
+        this.spareBuffers.push(buffer);
+      },
+    );
     this.inFlight.add(sending);
   }
 }

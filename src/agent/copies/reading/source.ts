@@ -14,27 +14,27 @@ import type { Tagging } from "../transfer/wire.js";
 import type { Clones, Reading } from "./clones.js";
 import { ContentSender } from "./content.js";
 import { type Held, heldAs, newTwin, type Twin } from "./held.js";
+import type { Helpers } from "./helpers.js";
 import type { Outbox } from "./outbox.js";
 import { type FileWork, type Plan, planRound, type SourceEntry, type SourceFile } from "./plan.js";
 import { scanSource } from "./scan.js";
-import type { Taggers } from "./taggers.js";
 import { armStamp, settlesAtMs } from "./vouch.js";
 
-/** So that the taggers have the next file's work when one file's ends. */
-const LARGE_FILES_AT_ONCE = 2;
+/** So that the helpers have the next file's work when one file's ends. */
+const LARGE_FILES_AT_ONCE = 1 + Limit.HELPER_THREADS;
 const NO_TAGS = Buffer.alloc(0);
 
 export interface SourceParts {
   readonly folder: string;
   readonly retarget: Retarget;
   readonly outbox: Outbox;
-  readonly taggers: Taggers;
+  readonly helpers: Helpers;
   readonly clones: Clones | undefined;
 }
 
 export interface RoundOutcome {
   /** Of its time, what a last round would not spend. */
-  preparingMs: number;
+  sparedMs: number;
   /** When the last of the files that were too fresh to vouch for will be old enough. */
   settlesAtMs: number;
   usesClones: boolean;
@@ -74,10 +74,12 @@ export class Source {
   /** One pass that makes the copy equal to the folder, and syncs it. It is exact if nothing changes meanwhile. */
   async round(isLast: boolean): Promise<RoundOutcome> {
     const { held, owners } = this;
-    const { outbox, taggers, clones } = this.parts;
+    const { outbox, helpers, clones } = this.parts;
+    outbox.isUrgent = isLast;
+    helpers.startRound(isLast);
     const { plan, tagging } = await this.plan();
-    const outcome = { preparingMs: 0, settlesAtMs: 0, usesClones: false };
-    const round = { isLast, outcome, content: new ContentSender(outbox, taggers, tagging) };
+    const outcome = { sparedMs: 0, settlesAtMs: 0, usesClones: false };
+    const round = { isLast, outcome, content: new ContentSender(outbox, helpers, tagging) };
     const unread = plan.files.filter(({ source, twin }) => twin?.stamp !== source.stamp);
     await outbox.startRound({
       bytes: unread.reduce((sum, { source }) => sum + source.sizeBytes, 0),
@@ -104,8 +106,8 @@ export class Source {
     outbox.send();
     await outbox.ask({ type: "sync" });
     // They are to be ready when the pause begins.
-    if (!isLast && !clones?.areInUse && unread.some(isLarge)) taggers.start();
-    return { ...outcome, usesClones: clones?.areInUse ?? false };
+    if (!isLast && unread.some(isLarge)) helpers.start();
+    return { ...outcome, sparedMs: outcome.sparedMs + helpers.heldBackMs, usesClones: clones?.areInUse ?? false };
   }
 
   private async plan(): Promise<{ plan: Plan; tagging: Tagging }> {
@@ -175,9 +177,12 @@ export class Source {
       const began = performance.now();
       const isSettled = settlesAtMs(stat) <= nowMs;
       if (!isSettled) round.outcome.settlesAtMs = Math.max(round.outcome.settlesAtMs, settlesAtMs(stat));
-      const isArmed = !round.isLast && isSettled && this.abilitiesOf(file, stat).keepsStamps && armStamp(file);
-      const reading = this.readingOf(file, stat, twin, round.isLast);
-      round.outcome.preparingMs += performance.now() - began;
+      const isArmed =
+        !round.isLast && isSettled && this.abilitiesOf(file, stat).keepsStamps && armStamp(file, stat.sizeBytes);
+      // Its mapping is left in the round's time, because the last round maps too.
+      const cloning = this.readingOf(file, stat, twin, round.isLast);
+      round.outcome.sparedMs += performance.now() - began;
+      const reading = await cloning;
       const attributes = this.owners.toNames(attributesOf(stat, readExtended(file)));
       await round.content.send(path, stat, reading, twin);
       await this.parts.outbox.add({ type: "settleFile", path, sizeBytes: stat.sizeBytes, attributes });
@@ -191,7 +196,7 @@ export class Source {
     }
   }
 
-  private readingOf(file: number, stat: Stat, twin: Twin, isLast: boolean): Reading {
+  private readingOf(file: number, stat: Stat, twin: Twin, isLast: boolean): Promise<Reading> | Reading {
     const { clones } = this.parts;
     if (clones && stat.sizeBytes >= Limit.MIN_CLONED_BYTES && this.abilitiesOf(file, stat).mayClone)
       return isLast ? clones.atRest(file, twin) : clones.live(file, twin);

@@ -2,9 +2,9 @@ import { workerData } from "node:worker_threads";
 import { retargeting } from "../files/former-paths.js";
 import { serveThread } from "../transfer/threads.js";
 import { Clones } from "./clones.js";
+import { Helpers } from "./helpers.js";
 import { type Link, Outbox } from "./outbox.js";
 import { type RoundOutcome, Source } from "./source.js";
-import { Taggers } from "./taggers.js";
 
 export interface ReadingSetUp {
   readonly folder: string;
@@ -19,8 +19,8 @@ export interface ReadingThread {
 }
 
 const { folder, paths, copyFolder, mayClone }: ReadingSetUp = workerData;
-const [retarget, taggers] = [await retargeting(paths, copyFolder), new Taggers()];
+const [retarget, helpers] = [await retargeting(paths, copyFolder), new Helpers()];
 const own: ReadingThread = { round: (isLast) => source.round(isLast) };
-const link: Link = serveThread<Link>(own, () => taggers.end());
-const clones = mayClone ? new Clones(folder, () => void link.diskIsLow()) : undefined;
-const source = new Source({ folder, retarget, outbox: new Outbox(link), taggers, clones });
+const link: Link = serveThread<Link>(own, () => helpers.end());
+const clones = mayClone ? new Clones(folder, helpers, () => void link.diskIsLow()) : undefined;
+const source = new Source({ folder, retarget, outbox: new Outbox(link), helpers, clones });

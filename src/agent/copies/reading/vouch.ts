@@ -3,7 +3,7 @@
 import { codeOf } from "../../../model/errors.js";
 import type { Stat } from "../files/stat.js";
 import { seekData, writeBack } from "../files/system-calls.js";
-import { SETTLING_MS } from "../transfer/limits.js";
+import { SETTLING_MS, SPAN_BYTES } from "../transfer/limits.js";
 
 /** The time from which a further change is sure to get a different ctime. */
 export function settlesAtMs({ ctimeMs }: Stat): number {
@@ -15,16 +15,21 @@ export function settlesAtMs({ ctimeMs }: Stat): number {
  * Call between taking a settled file's stamp and reading it. True if any write that the reading misses will now
  * change the stamp.
  */
-export function armStamp(file: number): boolean {
+export function armStamp(file: number, sizeBytes: number): boolean {
   try {
     awaitWriteInProgress(file);
     // A dirty page of a shared mapping takes stores unnoticed. Writing it back makes the next store fault.
-    writeBack(file, "andWait");
+    writeBackGently(file, sizeBytes);
     return true;
   } catch {
     // The file is then compared again in the last round.
     return false;
   }
+}
+
+/** A part at a time, so that the service's commits do not queue behind all of it. */
+export function writeBackGently(file: number, sizeBytes: number): void {
+  for (let offset = 0; offset < sizeBytes; offset += SPAN_BYTES) writeBack(file, "andWait", offset, SPAN_BYTES);
 }
 
 /**

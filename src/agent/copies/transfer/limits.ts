@@ -16,7 +16,7 @@ export const TAG_MEMORY_BYTES = 64 * 1024 * 1024;
 /** The most of a file that one call tags. */
 export const SPAN_BYTES = 8 * BATCH_BYTES;
 /** More would only wait for the memory. */
-export const TAGGING_THREADS = Math.min(8, availableParallelism());
+export const HELPER_THREADS = Math.min(8, availableParallelism());
 
 /** A smaller file is read as quickly as it is cloned. */
 export const MIN_CLONED_BYTES = 1024 * 1024;

@@ -135,7 +135,7 @@ class RoundSender implements Sender {
       throw new OperationError(messageOf(error));
     });
     this.meter.endRound();
-    const lastRoundMs = Math.round(performance.now() - began - outcome.preparingMs);
+    const lastRoundMs = Math.round(Math.max(0, performance.now() - began - outcome.sparedMs));
     if (isLast) await connection.ask({ type: "seal", paths });
     return { lastRoundMs, settlesAtMs: outcome.settlesAtMs, method: outcome.usesClones ? "clones" : "reading" };
   }

@@ -63,7 +63,8 @@ export const requestSchema = z.compile(
     z.object({ type: z.literal("count") }),
     z.object({ type: z.literal("list"), tagging }),
     z.object({ type: z.literal("tag"), tagging, path, offset: count, length: count.max(SPAN_BYTES) }),
-    z.object({ type: z.literal("change"), steps: z.array(step) }),
+    /** It is urgent while the service is paused. */
+    z.object({ type: z.literal("change"), steps: z.array(step), isUrgent: z.boolean().optional() }),
     z.object({ type: z.literal("sync") }),
     z.object({
       type: z.literal("seal"),

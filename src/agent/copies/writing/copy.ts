@@ -1,5 +1,5 @@
 // The copy at the destination, as one connection changes it. A failure ends the thread, which closes what is open.
-import { syncToDisk } from "../../../platform/durable.js";
+
 import * as fs from "node:fs";
 import { OperationError } from "../../../model/errors.js";
 import { Beneath, FILE_FLAGS, lastNameOf, openFolder, orUnlocked, parentOf, placeOf } from "../files/beneath.js";
@@ -10,15 +10,15 @@ import { secondsOf, statOf } from "../files/stat.js";
 import { syncFileSystemOf, writeBack } from "../files/system-calls.js";
 import { addRun, isZeros, type Run, readInto } from "../files/tags.js";
 import { MAX_OPEN_FILES } from "../transfer/limits.js";
-import type { Attributes, Step, StepOf } from "../transfer/wire.js";
+import type { Attributes, RequestOf, Step, StepOf } from "../transfer/wire.js";
+import { Pace } from "./pace.js";
 
 /** Takes hold of a FIFO or a device without opening it. Node has no name for this flag. */
 const O_PATH = 0o10000000;
 const HOLE_BYTES = 4096;
 /** A large file goes to the disk as it comes. That keeps the last sync short, and the neighbours' too. */
 const WRITE_BACK_EVERY_BYTES = 8 * 1024 * 1024;
-/** The disk's own cache is emptied along the way for the same reason. */
-const FLUSH_EVERY_BYTES = 32 * 1024 * 1024;
+const WORTH_WRITING_BACK_BYTES = 256 * 1024;
 /** For more files than this, one sync of the whole file system is quicker than one of each. */
 const MAX_SYNCED_SINGLY = 200;
 
@@ -36,14 +36,14 @@ export class Copy {
   private unsynced: { readonly path: string; readonly opened: number }[] | "many" = [];
   /** Opened before the first write, so that a sync through it tells of every failure. */
   private fileSystem: number | undefined;
-  private unflushedBytes = 0;
-  private isFlushing = false;
+  private readonly pace: Pace;
 
   constructor(private readonly top: string) {
     this.beneath = new Beneath(top);
+    this.pace = new Pace(top);
   }
 
-  change(steps: readonly Step[], data: Uint8Array): void {
+  async change({ steps, isUrgent }: RequestOf<"change">, data: Uint8Array): Promise<void> {
     this.fileSystem ??= openFolder(this.top);
     let unread = Buffer.from(data.buffer, data.byteOffset, data.length);
     for (const step of steps) {
@@ -53,8 +53,7 @@ export class Copy {
     }
     this.beneath.close();
     this.pathInHand = "";
-    this.unflushedBytes += data.length;
-    if (this.unflushedBytes >= FLUSH_EVERY_BYTES && !this.isFlushing) void this.flushDisk();
+    if (!isUrgent) await this.pace.after(data.length, () => this.drain());
   }
 
   sync(): void {
@@ -71,11 +70,9 @@ export class Copy {
     this.pathInHand = "";
   }
 
-  /** Only a head start for `sync`, which has its own descriptors to hear of failures. */
-  private async flushDisk(): Promise<void> {
-    [this.isFlushing, this.unflushedBytes] = [true, 0];
-    await syncToDisk(this.top).catch(() => {});
-    this.isFlushing = false;
+  private drain(): void {
+    for (const { file } of this.writing.values()) fs.fdatasyncSync(file);
+    if (this.writing.size === 0 && this.fileSystem !== undefined) fs.fsyncSync(this.fileSystem);
   }
 
   private take(step: Exclude<Step, { type: "write" }>): void {
@@ -145,7 +142,8 @@ export class Copy {
     const { file, dirtyBytes } = this.opened(path);
     this.writing.delete(path);
     if (statOf(file).sizeBytes !== sizeBytes) fs.ftruncateSync(file, sizeBytes);
-    if (this.unsynced !== "many" || dirtyBytes > HOLE_BYTES * 64) writeBack(file, "start");
+    if (this.unsynced !== "many" || this.pace.isGentle || dirtyBytes >= WORTH_WRITING_BACK_BYTES)
+      writeBack(file, "start");
     this.settle(path, file, attributes);
   }
 

@@ -23,7 +23,7 @@ function resultOf(request: FileRequest, data: Uint8Array): unknown {
   if (request.type === "count") return { entries: countEntries(top) };
   if (request.type === "list") return listing.nextPage(request.tagging);
   if (request.type === "tag") return listing.tag(request);
-  return request.type === "sync" ? copy.sync() : copy.change(request.steps, data);
+  return request.type === "sync" ? copy.sync() : copy.change(request, data);
 }
 
 /** After the first that fails, it carries out no other. */

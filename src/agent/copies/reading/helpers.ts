@@ -1,0 +1,54 @@
+import { HELPER_THREADS } from "../transfer/limits.js";
+import { startThread, type Thread } from "../transfer/threads.js";
+import type { Tagging } from "../transfer/wire.js";
+import type { Extents } from "./extents.js";
+import type { HelperThread } from "./helper-thread.js";
+
+/** Tags and maps large files: on all cores in the pause, and on half of them before. The threads start when needed. */
+export class Helpers {
+  private threads: { readonly thread: Thread<HelperThread>; calls: number }[] | undefined;
+  private inUse = HELPER_THREADS;
+  private busyMs = 0;
+
+  /** How much sooner all of them would have done this round's tagging. */
+  get heldBackMs(): number {
+    return this.busyMs / this.inUse - this.busyMs / HELPER_THREADS;
+  }
+
+  startRound(isLast: boolean): void {
+    [this.inUse, this.busyMs] = [Math.ceil(HELPER_THREADS / (isLast ? 1 : 2)), 0];
+  }
+
+  start(): void {
+    this.threads ??= Array.from({ length: HELPER_THREADS }, () => ({
+      thread: startThread("reading/helper-thread"),
+      calls: 0,
+    }));
+  }
+
+  async tag(file: number, offset: number, length: number, tagging: Tagging): Promise<Buffer> {
+    const { tags, tookMs } = await this.onIdlest((calls) => calls.tag(file, offset, length, tagging));
+    this.busyMs += tookMs;
+    return Buffer.from(tags, "latin1");
+  }
+
+  extentsOf(file: number): Promise<Extents> {
+    return this.onIdlest((calls) => calls.extentsOf(file));
+  }
+
+  async end(): Promise<void> {
+    const threads = this.threads ?? [];
+    this.threads = [];
+    await Promise.all(threads.map(({ thread }) => thread.end()));
+  }
+
+  private onIdlest<Result>(call: (calls: Thread<HelperThread>["calls"]) => Promise<Result>): Promise<Result> {
+    this.start();
+    const [idlest] = this.threads?.slice(0, this.inUse).sort((a, b) => a.calls - b.calls) ?? [];
+    if (!idlest) throw new Error("the copy was stopped");
+    idlest.calls += 1;
+    return call(idlest.thread.calls).finally(() => {
+      idlest.calls -= 1;
+    });
+  }
+}
