@@ -117,16 +117,6 @@ async function measure(rig: Rig, database: Database, fileSystem: string) {
   show("99% of commits before the move, ms", slowestMs(commits, restart.to, first.span.from));
   show("99% of commits during the live rounds, ms", slowestMs(commits, at("copying"), at("pausing")));
   show("peak memory of either agent, MB", Math.max(peakMb(1), peakMb(2)), { under: 250 });
-  if (process.env.PHASES)
-    for (const { history } of moves)
-      console.log(history.map(({ phase, at }, i) => `${phase} ${(history[i + 1]?.at ?? at) - at}`).join(", "));
-  if (process.env.PHASES)
-    for (const m of moves)
-      console.log(
-        Array.from({ length: Math.ceil((m.span.to - m.span.from) / 1000) }, (_, i) =>
-          Math.round(slowestMs(commits, m.span.from + i * 1000, m.span.from + i * 1000 + 1000)),
-        ).join(" "),
-      );
   if (fileSystem !== "ext4")
     return show("the longer pause, beyond the restart, ms", Math.max(...pauses) - restartMs, { atMost: 500 });
   await done(client.controlUnit({ unit: unit.id, action: "stop" }));
