@@ -58,5 +58,5 @@ test("a move's progress leaves out figures that say nothing", () => {
   expect(progress({ doneBytes: 200, totalBytes: 200, secondsLeft: 0 })).toBe(
     "copying, round 1: 200B of 200B at 100B/s",
   );
-  expect(progress({ doneBytes: 0, totalBytes: 200, secondsLeft: 2 })).toMatch(/, 2s left$/);
+  expect(progress({ doneBytes: 0, totalBytes: 200, secondsLeft: 2 })).toMatch(/, at least 2s left$/);
 });

@@ -52,7 +52,8 @@ test("an old backup takes over what was moved, changed, made and dropped since, 
   replaceStore(scene, backup);
   expect(recoveryOf(scene.state)).toBeUndefined();
   expect(processes(scene)).toEqual(running);
-  expect(scene.status.units).toEqual(units);
+  // How long a service took to stop is known only to the server where it did.
+  expect(scene.status.units).toEqual(units.map((unit) => ({ ...unit, expectedPauseMs: expect.any(Number) })));
   expect(scene.status.tenants.map(({ name }) => name)).toEqual(["db1", "db2", "db3"]);
   expect(scene.state.settings.trash_retention).toBe(30 * 86_400_000);
   expect(currentReign(scene.state).epoch).toBeGreaterThan(epoch);

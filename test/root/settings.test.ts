@@ -34,6 +34,8 @@ const FULL = {
     user: "daemon",
     init: ["set-up"],
     ready: ["probe"],
+    flush: ["checkpoint"],
+    maxPause: "5s",
     readyTimeout: "7s",
     stop: { signal: "SIGINT", timeout: "9s" },
     ports: ["admin"],

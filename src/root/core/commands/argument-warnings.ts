@@ -88,7 +88,7 @@ function backgrounding(command: readonly string[]): string[] {
 export function argumentWarnings(service: ServiceSpec): string[] {
   const { env } = service;
   const filled = variableNamesOf(service);
-  const ofCommands = (["command", "init", "ready"] as const).flatMap((key) => {
+  const ofCommands = (["command", "init", "ready", "flush"] as const).flatMap((key) => {
     const words = service[key] ?? [];
     const problems = words.flatMap((word, position) => {
       const problem = problemWith(word, env, filled) ?? problemWithin(word, env, filled);
