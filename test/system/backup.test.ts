@@ -51,6 +51,31 @@ test("promise 8: an old backup, and then an empty store, stop and start nothing"
   expect(newest.id).toBeGreaterThan(Math.max(...before.map(({ id }) => id)));
 });
 
+test("a token that was revoked since the backup works neither during the recovery nor after it", async () => {
+  const cluster = await TestCluster.forTest({ servers: 1 });
+  const file = join(cluster.folder, "state.backup");
+  const secrets = {};
+  for (const [name, scope] of Object.entries({ kept: "read", reader: "read", former: "admin" }))
+    secrets[name] = (await cluster.client.createToken({ name, scope })).token;
+  const statuses = () =>
+    Promise.all(
+      Object.values(secrets).map(async (secret) => {
+        const headers = { authorization: `Bearer ${secret}` };
+        return (await fetch(`${cluster.read("root.url")}/v1/status`, { headers })).status;
+      }),
+    );
+  await cluster.ballast(["backup", file]);
+  for (const name of ["reader", "former"]) await cluster.client.revokeToken({ name });
+  await expect.poll(() => JSON.parse(cluster.read("agent-1/orders.json")).settings.memo.revoked?.length).toBe(2);
+  await Promise.all([cluster.kill("root"), cluster.kill(1)]);
+  await cluster.ballast(["restore", file, "--force"]);
+  await cluster.startRoot();
+  expect(await statuses()).toEqual([503, 503, 503]);
+  await cluster.startAgent(1);
+  await expect.poll(() => isRecovering(cluster)).toBe(false);
+  expect(await statuses()).toEqual([200, 401, 401]);
+});
+
 test("a file that is not a whole backup is refused by its cause, and no file but a backup is overwritten", async () => {
   const cluster = await TestCluster.forTest({ servers: 0 });
   const [file, target] = [join(cluster.folder, "state.backup"), join(cluster.folder, "target")];

@@ -51,6 +51,8 @@ export const memoSchema = provenanceSchema.extend({
   /** The last id that was given, by kind. */
   counters: z.record(z.string(), count),
   parameters: texts,
+  /** The fingerprints of tokens. */
+  revoked: list(z.string()).optional(),
   server: z.object({ id: count, drained: z.boolean(), maintenance: z.boolean() }),
   units: list(unitMemo),
   /** The room that each copy which is to be discarded still takes. */

@@ -1,3 +1,5 @@
+import { Unreachable } from "../../client/errors.js";
+import { isSuspended } from "../core/tokens/revocations.js";
 import type { TokenRecord } from "../core/tokens/token-record.js";
 import { lapseOf } from "../core/tokens/validity.js";
 import type { RootService } from "../root-service.js";
@@ -15,6 +17,8 @@ interface Watcher {
 /** Checks tokens against the state, for every door. Where the root does not lead, a check throws `Unreachable`. */
 class Gatekeeper {
   readonly failedLogins = new FailedLogins();
+  /** That of this root service's admin.token, which is never suspended. */
+  ownDigest: string | undefined;
   private readonly watchers = new Set<Watcher>();
   private expiryTimer: NodeJS.Timeout | undefined;
 
@@ -43,10 +47,13 @@ class Gatekeeper {
     return token;
   }
 
-  /** Throws `Denied` if a token that was let in has lapsed since. */
+  /** Throws `Denied` if a token that was let in has lapsed since, and `Unreachable` while it is suspended. */
   recheck(caller: TokenRecord): void {
     const lapse = this.lapseOf(caller);
     if (lapse) throw new Denied("unauthorized", `the token ${caller.name} ${lapse}`);
+    if (caller.digest === this.ownDigest || !this.service.peek((state) => isSuspended(state, caller))) return;
+    const suspended = `the root service is recovering, and the token ${caller.name} is suspended until that ends`;
+    throw new Unreachable(`${suspended}; the admin.token in the leading root service's data folder works meanwhile`);
   }
 
   /** Calls `end` as soon as the token lapses. Gives a function that stops the watching. */

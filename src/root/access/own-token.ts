@@ -3,11 +3,13 @@ import { messageOf } from "../../model/errors.js";
 import { registerOwnToken } from "../core/tokens/tokens.js";
 import { lapseOf } from "../core/tokens/validity.js";
 import type { RootService } from "../root-service.js";
+import { gatekeeperOf } from "./gatekeeper.js";
 import { verifiersOf } from "./secrets.js";
 
 /** Registers admin.token whenever this root comes to lead, so that whoever has its folder can get in, on any store. */
 export async function keepOwnTokenRegistered(service: RootService, secret: string, log: Logger): Promise<void> {
   const verifiers = verifiersOf(secret);
+  gatekeeperOf(service).ownDigest = verifiers.digest;
   const register = async (): Promise<void> => {
     const { name, others, lapse } = await service.execute(
       (state) => {

@@ -9,7 +9,7 @@ const BUSY_MS = 600_000;
 /** Rough costs on an ordinary server. A move measures its own before it stops anything. */
 const MS_TO_LIST = 0.004;
 const MS_TO_OPEN = 0.05;
-const BYTES_PER_MS = { fromMemory: 1e6 * HELPER_THREADS, fromDisk: 3e5 };
+const BYTES_PER_MS = { fromMemory: 1.5e6 * HELPER_THREADS, fromDisk: 3e5 };
 
 export interface FolderMeasure {
   /** Disk blocks in use, with hard links counted once. */

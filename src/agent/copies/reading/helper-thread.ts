@@ -1,17 +1,24 @@
 import { tagsOfFile } from "../files/tags.js";
 import { serveThread } from "../transfer/threads.js";
-import type { Tagging } from "../transfer/wire.js";
 import { extentsOf } from "./extents.js";
 
-/** As text, because a buffer would take the whole of its pool along. */
-function tag(file: number, offset: number, length: number, tagging: Tagging): { tags: string; tookMs: number } {
-  const began = performance.now();
-  return { tags: tagsOfFile(file, offset, length, tagging).toString("latin1"), tookMs: performance.now() - began };
+export interface Timed<Result> {
+  readonly result: Result;
+  readonly tookMs: number;
 }
 
-export interface HelperThread {
-  tag: typeof tag;
-  extentsOf: typeof extentsOf;
+function timed<Given extends unknown[], Result>(work: (...given: Given) => Result): (...given: Given) => Timed<Result> {
+  return (...given) => {
+    const began = performance.now();
+    return { result: work(...given), tookMs: performance.now() - began };
+  };
 }
 
-serveThread({ tag, extentsOf });
+const own = {
+  // As text, because a buffer would take the whole of its pool along.
+  tag: timed((...given: Parameters<typeof tagsOfFile>) => tagsOfFile(...given).toString("latin1")),
+  extentsOf: timed(extentsOf),
+};
+export type HelperThread = typeof own;
+
+serveThread(own);

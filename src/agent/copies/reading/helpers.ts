@@ -2,7 +2,7 @@ import { HELPER_THREADS } from "../transfer/limits.js";
 import { startThread, type Thread } from "../transfer/threads.js";
 import type { Tagging } from "../transfer/wire.js";
 import type { Extents } from "./extents.js";
-import type { HelperThread } from "./helper-thread.js";
+import type { HelperThread, Timed } from "./helper-thread.js";
 
 /** Tags and maps large files: on all cores in the pause, and on half of them before. The threads start when needed. */
 export class Helpers {
@@ -10,9 +10,9 @@ export class Helpers {
   private inUse = HELPER_THREADS;
   private busyMs = 0;
 
-  /** How much sooner all of them would have done this round's tagging. */
-  get heldBackMs(): number {
-    return this.busyMs / this.inUse - this.busyMs / HELPER_THREADS;
+  /** How long their work in this round has taken, and would have on all threads. */
+  get workMs(): { readonly taken: number; readonly atFullSpeed: number } {
+    return { taken: this.busyMs / this.inUse, atFullSpeed: this.busyMs / HELPER_THREADS };
   }
 
   startRound(isLast: boolean): void {
@@ -27,9 +27,7 @@ export class Helpers {
   }
 
   async tag(file: number, offset: number, length: number, tagging: Tagging): Promise<Buffer> {
-    const { tags, tookMs } = await this.onIdlest((calls) => calls.tag(file, offset, length, tagging));
-    this.busyMs += tookMs;
-    return Buffer.from(tags, "latin1");
+    return Buffer.from(await this.onIdlest((calls) => calls.tag(file, offset, length, tagging)), "latin1");
   }
 
   extentsOf(file: number): Promise<Extents> {
@@ -42,13 +40,17 @@ export class Helpers {
     await Promise.all(threads.map(({ thread }) => thread.end()));
   }
 
-  private onIdlest<Result>(call: (calls: Thread<HelperThread>["calls"]) => Promise<Result>): Promise<Result> {
+  private async onIdlest<Result>(
+    call: (calls: Thread<HelperThread>["calls"]) => Promise<Timed<Result>>,
+  ): Promise<Result> {
     this.start();
     const [idlest] = this.threads?.slice(0, this.inUse).sort((a, b) => a.calls - b.calls) ?? [];
     if (!idlest) throw new Error("the copy was stopped");
     idlest.calls += 1;
-    return call(idlest.thread.calls).finally(() => {
+    const { result, tookMs } = await call(idlest.thread.calls).finally(() => {
       idlest.calls -= 1;
     });
+    this.busyMs += tookMs;
+    return result;
   }
 }

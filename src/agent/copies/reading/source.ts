@@ -22,6 +22,8 @@ import { armStamp, settlesAtMs } from "./vouch.js";
 
 /** So that the helpers have the next file's work when one file's ends. */
 const LARGE_FILES_AT_ONCE = 1 + Limit.HELPER_THREADS;
+/** A database writes its files in bursts, and again as it stops, so the last round has the work of the worst of these. */
+const ROUNDS_REMEMBERED = 3;
 const NO_TAGS = Buffer.alloc(0);
 
 export interface SourceParts {
@@ -33,7 +35,7 @@ export interface SourceParts {
 }
 
 export interface RoundOutcome {
-  /** Of its time, what a last round would not spend. */
+  /** How much less time than this one a last round would take. */
   sparedMs: number;
   /** When the last of the files that were too fresh to vouch for will be old enough. */
   settlesAtMs: number;
@@ -66,6 +68,7 @@ export class Source {
   private readonly beneath: Beneath;
   private tagging: Tagging | undefined;
   private rounds = 0;
+  private recentWorkMs: number[] = [];
 
   constructor(private readonly parts: SourceParts) {
     this.beneath = new Beneath(parts.folder);
@@ -107,7 +110,13 @@ export class Source {
     await outbox.ask({ type: "sync" });
     // They are to be ready when the pause begins.
     if (!isLast && unread.some(isLarge)) helpers.start();
-    return { ...outcome, sparedMs: outcome.sparedMs + helpers.heldBackMs, usesClones: clones?.areInUse ?? false };
+    const { taken, atFullSpeed } = helpers.workMs;
+    if (this.rounds > 1) this.recentWorkMs = [atFullSpeed, ...this.recentWorkMs].slice(0, ROUNDS_REMEMBERED);
+    return {
+      ...outcome,
+      sparedMs: outcome.sparedMs + taken - Math.max(atFullSpeed, ...this.recentWorkMs),
+      usesClones: clones?.areInUse ?? false,
+    };
   }
 
   private async plan(): Promise<{ plan: Plan; tagging: Tagging }> {

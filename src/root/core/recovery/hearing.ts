@@ -82,7 +82,7 @@ function mayBeOurs(state: RootState, { address, clusterId }: AgentStatus): boole
 
 function beginRecovery(state: RootState, { address, clusterId }: AgentStatus): void {
   const cause = clusterId === state.cluster.get("cluster").id ? "behind" : "empty";
-  state.cluster.update("cluster", { recovery: { cause } });
+  state.cluster.update("cluster", { recovery: { cause, lastDoubtfulToken: state.counters.find("token")?.last } });
   const message = `no more orders are given until \`ballast recover\`: ${WHY[cause]} (first seen at ${address})`;
   state.record({ kind: "begin_recovery", severity: "alert", message, server: address });
 }

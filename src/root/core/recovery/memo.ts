@@ -40,6 +40,7 @@ export function memoFor(state: RootState, address: string, units: readonly UnitR
     saves,
     counters: Object.fromEntries(state.counters.all().map(({ name, last }) => [name, last])),
     parameters: Object.fromEntries(state.parameters.all().map(({ name, text }) => [name, text])),
+    revoked: state.cluster.get("cluster").revoked,
     server: { id, drained, maintenance },
     units: units.map((unit) => unitMemo(state, unit)),
     leftovers: leftoversOn(state, address).map(({ unitId, tenant, size }) => ({ unitId, tenant, size })),

@@ -10,6 +10,7 @@ import { setParameters } from "../commands/parameters.js";
 import { abandonOperations } from "../operations/review.js";
 import { bookAt } from "../state/ledger.js";
 import { EVENTS_KEPT, type RootState } from "../state/state.js";
+import { takeRevocations } from "../tokens/revocations.js";
 import { stopPlan } from "../zones/plans.js";
 import type { Finding, Note } from "./findings.js";
 import { describeUnheard, recoveryOf, unheardServers, type Witness, witnessesOf } from "./hearing.js";
@@ -70,6 +71,11 @@ function noteOverfull(state: RootState, note: Note): void {
 function takeOver(state: RootState, witnesses: readonly Witness[], isWhole: boolean, note: Note): void {
   const ahead = witnesses.filter(({ isAhead }) => isAhead);
   const clusterId = ahead[0]?.status.clusterId ?? state.cluster.get("cluster").id;
+  takeRevocations(
+    state,
+    witnesses.map(({ held }) => held?.memo.revoked ?? []),
+    note,
+  );
   state.cluster.update("cluster", { id: clusterId, recovery: undefined });
   beginReign(state, 1 + witnesses.reduce((most, { status }) => Math.max(most, status.seen?.epoch ?? 0), 0));
   raiseCounters(state, witnesses);

@@ -5,6 +5,8 @@ import { Tables } from "../state/tables.js";
 export function markRestored(records: readonly Change[]): Change[] {
   const tables = new Tables();
   tables.load(records);
-  tables.cluster.update("cluster", { recovery: { cause: "restored" } });
+  tables.cluster.update("cluster", {
+    recovery: { cause: "restored", lastDoubtfulToken: tables.counters.find("token")?.last },
+  });
   return tables.dump();
 }

@@ -113,6 +113,10 @@ function watchParameters(state: RootState): void {
 }
 
 function watchOrders(state: RootState): void {
+  state.cluster.onCommit((before, after) => {
+    if (before?.revoked !== after?.revoked)
+      for (const { address } of state.servers.values()) reissueOrders(state, address);
+  });
   state.servers.onCommit((before, after) => {
     if (after && before?.trashOrders !== after.trashOrders) reissueOrders(state, after.address);
   });

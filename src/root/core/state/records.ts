@@ -29,11 +29,15 @@ export interface ClusterRecord {
   /** That of the current reign. */
   readonly epoch?: number;
   readonly recovery?: Recovery | undefined;
+  /** The fingerprints of the latest tokens that were revoked, oldest first. Agents keep them for a recovery. */
+  readonly revoked?: readonly string[];
 }
 
 /** While there is one, the records may be older than what the agents were told. */
 export interface Recovery {
   readonly cause: "restored" | "behind" | "empty";
+  /** Tokens up to this id may have been revoked in the time that the store has lost. */
+  readonly lastDoubtfulToken?: number | undefined;
 }
 
 /** One epoch's run of saves. */

@@ -1,10 +1,12 @@
 // Making and revoking tokens. The caller makes each secret, and only its verifiers come here.
+
 import { InputError } from "../../../model/errors.js";
 import { formatDuration } from "../../../model/quantities.js";
 import { Refused } from "../../../model/refused.js";
 import type { CREATABLE_SCOPES } from "../../../model/scopes.js";
 import { tenantNamed } from "../state/look-up.js";
 import type { RootState } from "../state/state.js";
+import { withdraw } from "./revocations.js";
 import type { TokenRecord, Verifiers } from "./token-record.js";
 import { isValid, validTokenNamed } from "./validity.js";
 
@@ -87,11 +89,9 @@ export function revokeToken(state: RootState, name: string): void {
   const token = validTokenNamed(state, name);
   // A refusal is stored, and the name that was given may be the secret, by mistake.
   if (!token) throw new Refused("unknown_token", "there is no token of that name; `ballast token list` has the names");
-  if (isAdminToken(token)) {
-    if (lastingAdminTokens(state).every((other) => other === token))
-      throw new Refused("not_allowed", `${name} is the last admin token that does not expire; create another first`);
-    state.tokens.update(token.id, { revokedAt: state.now });
-  } else state.tokens.delete(token.id);
+  if (isAdminToken(token) && lastingAdminTokens(state).every((other) => other === token))
+    throw new Refused("not_allowed", `${name} is the last admin token that does not expire; create another first`);
+  withdraw(state, token);
   const about = { tenant: state.tenants.find(token.tenantId)?.name, server: token.server };
   state.record({ kind: "revoke_token", message: `revoked token ${name}`, ...about });
 }
