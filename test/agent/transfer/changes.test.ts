@@ -148,3 +148,11 @@ test("what flush writes is sent before the pause", async () => {
   move.expectIdentical();
   expect(fs.readdirSync(move.copy)).toEqual(["checkpoint"]);
 });
+
+test("a folder that is too large is refused at once, also if it grows so between rounds", async () => {
+  const move = await startMove({ parent: "/dev/shm" });
+  const sender = move.newSender();
+  await sender.catchUp(running());
+  execFileSync("truncate", ["--size=65T", join(move.source, "holes")]);
+  await expect(sender.catchUp(running())).rejects.toThrow("more than 64 TB");
+});

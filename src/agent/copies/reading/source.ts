@@ -48,12 +48,14 @@ interface Round {
   readonly outcome: RoundOutcome;
 }
 
-function taggingFor(entries: Iterable<SourceEntry>): Tagging {
+function pageBytesFor(entries: Iterable<SourceEntry>): number {
   let [bytes, pageBytes] = [0, Limit.MIN_PAGE_BYTES];
   for (const entry of entries) if (entry.kind === "file") bytes += entry.sizeBytes;
+  if (bytes > Limit.MAX_FOLDER_TB * 2 ** 40)
+    throw new OperationError(`the data folder's files take more than ${Limit.MAX_FOLDER_TB} TB, with their holes`);
   while (pageBytes < Limit.MAX_PAGE_BYTES && (bytes / pageBytes) * Limit.TAG_BYTES > Limit.TAG_MEMORY_BYTES)
     pageBytes *= 2;
-  return { key: randomBytes(16).toString("hex"), pageBytes };
+  return pageBytes;
 }
 
 function changedTooLate(path: string): OperationError {
@@ -124,13 +126,16 @@ export class Source {
     const round = ++this.rounds;
     const counting = held.size > 0 ? parts.outbox.ask({ type: "count" }) : undefined;
     const entries = await scanSource({ ...parts, held, round });
-    // Somebody has been at the copy, so nothing that is remembered of it counts.
-    if (counting && (await counting).entries !== held.size) {
+    const pageBytes = pageBytesFor(entries.values());
+    const hasOutgrownPages = this.tagging !== undefined && pageBytes > 2 * this.tagging.pageBytes;
+    // With another count, somebody has been at the copy, and nothing that is remembered of it holds.
+    if (counting && ((await counting).entries !== held.size || hasOutgrownPages)) {
+      this.tagging = undefined;
       for (const each of held.values()) if (each.kind === "file") parts.clones?.forget(each);
       held.clear();
       return this.plan();
     }
-    this.tagging ??= taggingFor(entries.values());
+    this.tagging ??= { key: randomBytes(16).toString("hex"), pageBytes };
     if (!counting) await this.listCopy(this.tagging);
     const doubtful = new Map<string, Held>();
     held.forEach((each, path) => {

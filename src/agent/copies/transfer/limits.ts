@@ -26,6 +26,7 @@ export const MAX_CLONES = 1500;
 /** A file's stamp is trusted from this age: far longer than the kernel's clock tick, and than a direct write takes to land. */
 export const SETTLING_MS = 1000;
 
+export const MAX_FOLDER_TB = 64;
 export const MAX_ENTRIES = 1_000_000;
 export const MAX_DEPTH = 256;
 export const MAX_NAME_BYTES = 255;
