@@ -115,9 +115,9 @@ describe.concurrent("apply --wait", () => {
     const service = { command: node(listen("env.PORT", '"127.0.0.1"')), readyTimeout: "8s" };
     await apply("local", service, { servers: [home] });
     await apply("local", service);
-    const { code, stderr } = await cluster.ballast(["migrate", String((await unitOf("local")).id), away]);
+    const { code, stdout } = await cluster.ballast(["migrate", String((await unitOf("local")).id), away]);
     expect(code).toBe(1);
-    expect(stderr).toContain(`the service is unreachable on ${away}: it listens on 127.0.0.1:`);
+    expect(stdout).toContain(`the service is unreachable on ${away}: it listens on 127.0.0.1:`);
     expect(await unitOf("local")).toMatchObject({ server: home, state: "running" });
   });
 });

@@ -81,7 +81,7 @@ test("a move back to a server that has the old copy sends only the differences",
   expect((await cluster.client.migrations({ limit: 1 })).migrations[0].sentBytes).toBeLessThan(100_000);
   expect(read(home, "large").equals(expected)).toBe(true);
   const entries = (await cluster.client.trash()).entries.filter(({ unitId }) => unitId === unit.id);
-  expect(entries).toMatchObject([{ server: cluster.address(away) }]);
+  expect(entries).toMatchObject([{ server: cluster.address(home) }, { server: cluster.address(away) }]);
 });
 
 test("a unit that is sent back builds on its old copy, which stays in the trash", async () => {

@@ -136,7 +136,7 @@ export class Mover {
     }
   }
 
-  /** An old copy of the same data is a head start. One that is not spare stays in the trash, and is copied from there. */
+  /** An old copy of the same data is a head start. It stays in the trash, unless it is spare and its room is needed. */
   private async prepareFolder(unitId: number, stamp: Stamp, dataMb: number, signal: AbortSignal): Promise<void> {
     const { folders, trashKeeper } = this.parts;
     await this.requireRoom(dataMb);
@@ -144,12 +144,15 @@ export class Mover {
     const old = folders.trash.entries.findLast(
       (entry) => entry.unitId === unitId && entry.dataId === stamp.dataId && !entry.deleting,
     );
-    const isSpare = old !== undefined && trashKeeper.isSpare(old.id);
-    const reusedMb = isSpare ? (old.sizeBytes ?? 0) / BYTES_PER_MB : 0;
+    const [wantedBytes, data] = [dataMb * DISK_HEADROOM * BYTES_PER_MB, folders.dataOf(unitId)];
+    await trashKeeper.makeRoom(wantedBytes, old?.id);
+    if (!old) return;
+    const givesWay = trashKeeper.isSpare(old.id) && (await trashKeeper.isLow(wantedBytes));
     // Without it the copy is only slower.
-    if (isSpare) await folders.trash.giveData(old.id, folders.dataOf(unitId)).catch(() => {});
-    await trashKeeper.makeRoom(Math.max(0, dataMb * DISK_HEADROOM - reusedMb) * BYTES_PER_MB);
-    if (old && !isSpare) await folders.trash.copyData(old.id, folders.dataOf(unitId), signal).catch(() => {});
+    await (givesWay ? folders.trash.giveData(old.id, data) : folders.trash.copyData(old.id, data, signal)).catch(
+      () => {},
+    );
+    await trashKeeper.makeRoom(Math.max(0, wantedBytes - (old.sizeBytes ?? 0)));
   }
 
   /** No old copy gives way to a move that would not fit even so. */

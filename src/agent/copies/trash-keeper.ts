@@ -44,11 +44,11 @@ export class TrashKeeper {
    * Deletes spare copies, oldest first, until `wantedBytes` can be written and the disk is still not low. True if any
    * went meanwhile, at this call or at another.
    */
-  async makeRoom(wantedBytes: number = 0): Promise<boolean> {
+  async makeRoom(wantedBytes: number = 0, stopAtId?: string): Promise<boolean> {
     const before = this.sparesDeleted;
     await this.oneAtATime(async () => {
       for (const { id } of this.spares()) {
-        if (!(await this.isLow(wantedBytes))) return;
+        if (id === stopAtId || !(await this.isLow(wantedBytes))) return;
         if (!this.isSpare(id)) continue;
         await this.trash.delete(id);
         this.sparesDeleted += 1;
@@ -62,7 +62,7 @@ export class TrashKeeper {
     return ids.size === 0 ? [] : this.trash.entries.filter(({ id, failure }) => ids.has(id) && failure === undefined);
   }
 
-  private async isLow(wantedBytes: number): Promise<boolean> {
+  async isLow(wantedBytes: number): Promise<boolean> {
     const { bavail, blocks, bsize, ffree, files } = await statfs(this.folder);
     const lacksBytes = bavail * bsize - wantedBytes < Math.min(LOW_SHARE * blocks * bsize, AMPLE_BYTES);
     return lacksBytes || ffree < Math.min(LOW_SHARE * files, AMPLE_INODES);

@@ -54,9 +54,9 @@ export function MovesCard({ moves, units, costs }: MovesCardProps): ReactNode {
     return { title, cell: ({ unit }) => cells.get(unit)?.[index], numeric: true };
   });
   const columns: Column<Move>[] = [
-    ...costColumns,
     { title: "Wave", cell: ({ wave }) => wave, numeric: true },
     { title: "Route", cell: (move) => <FromTo {...move} />, className: "route" },
+    ...costColumns,
   ];
   return (
     <UnitTable
