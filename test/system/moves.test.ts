@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isRunning, NOTES_COMMAND, TestCluster } from "../support/cluster.js";
@@ -46,6 +46,25 @@ test("a copy shows its progress under a bandwidth cap, and cancelling it costs t
   expect(await moving).toMatchObject({ code: 1, stdout: expect.stringContaining("was cancelled") });
   expect((await cluster.units("notes"))[0]).toMatchObject({ server: unit.server, pid: unit.pid, state: "running" });
   expect((await cluster.client.status()).servers[1].reservedMb).toBe(0);
+});
+
+test("a copy goes on, whole, after the agent at either end is stopped and started", async () => {
+  const cluster = await TestCluster.forTest({ parameters: { migration_bandwidth: "1M" } });
+  const [unit] = await cluster.apply({ notes: notesTenant() });
+  const large = (agent: number) => join(cluster.agentFolder(agent), "units", String(unit.id), "data", "large");
+  const bytes = randomBytes(200e6);
+  writeFileSync(large(1), bytes);
+  const moving = cluster.ballast(["migrate", String(unit.id), cluster.address(2)]);
+  for (const agent of [2, 1]) {
+    await expect
+      .poll(async () => (await cluster.client.status()).migrations[0]?.copy)
+      .toMatchObject({ round: 1, secondsLeft: expect.any(Number) });
+    await cluster.kill(agent, "SIGTERM");
+    await cluster.startAgent(agent);
+  }
+  await cluster.set({ migration_bandwidth: "0" });
+  expect((await moving).code).toBe(0);
+  expect(readFileSync(large(2)).equals(bytes)).toBe(true);
 });
 
 test("a move that is doomed, or whose service will not stop or start, ends with the unit running at the source", async () => {
