@@ -130,3 +130,7 @@ export function parseSwitch(input: string): boolean {
   if (["false", "no", "off", "0"].includes(word)) return false;
   throw new InputError(`"${input}" is neither true nor false`);
 }
+
+export function percent(fraction: number): string {
+  return `${(100 * fraction).toFixed(1)}%`;
+}

@@ -3,11 +3,11 @@ import { someOf } from "../../advisors/oceanbase/queries.js";
 import { scriptText } from "../../advisors/oceanbase/script.js";
 import { type Cluster, ownerOf } from "../../model/cluster.js";
 import { describeProvisos, type PlanReport } from "../../model/plan-report.js";
+import { percent } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { describeYes, renderLength, renderVerdict } from "../render/plan.js";
-import { percent } from "../render/table.js";
 import { surveyLines } from "./render-survey.js";
 
 function describeRound({ zone, by, limit, over, moves, pausedBecause, movesWithoutLogDisk }: ZoneRound): string {

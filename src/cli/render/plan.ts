@@ -1,14 +1,14 @@
 import type { Cluster, ClusterUnit } from "../../model/cluster.js";
 import { costCells } from "../../model/move-costs.js";
 import type { PlanReport, ServerLoads, ZoneLoads } from "../../model/plan-report.js";
-import { BYTES_PER_MB, formatBytes } from "../../model/quantities.js";
+import { BYTES_PER_MB, formatBytes, percent } from "../../model/quantities.js";
 import { describeFailedRules } from "../../model/refusal.js";
 import { formatResources } from "../../model/resources.js";
 import { counted } from "../../model/text.js";
 import { EDGE_POINTS } from "../../planner/rules/load.js";
 import { printWarning } from "../output.js";
 import { renderLargest } from "./refusal.js";
-import { bar, type Cell, percent, table } from "./table.js";
+import { bar, type Cell, table } from "./table.js";
 
 /** Longer lists of servers are cut. `--json` has them whole. */
 const ROWS_SHOWN = 40;

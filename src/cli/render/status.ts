@@ -1,9 +1,9 @@
-import { BYTES_PER_MB, formatBytes, formatSize } from "../../model/quantities.js";
+import { BYTES_PER_MB, formatBytes, formatSize, percent } from "../../model/quantities.js";
 import { counted } from "../../model/text.js";
 import type { ServerView, StatusView, UnitView, ZoneView } from "../../protocol/api/views.js";
 import { renderBudget } from "./budget.js";
 import { renderMigrations } from "./moves.js";
-import { bar, indent, percent, table } from "./table.js";
+import { bar, indent, table } from "./table.js";
 
 export function measured(sizeMb: number | undefined): string | undefined {
   return sizeMb === undefined ? undefined : formatBytes(sizeMb * BYTES_PER_MB);

@@ -24,10 +24,6 @@ export function bar(fraction: number, width: number = 20): string {
   return "█".repeat(filled) + "░".repeat(width - filled);
 }
 
-export function percent(fraction: number): string {
-  return `${(100 * fraction).toFixed(1)}%`;
-}
-
 export function indent(text: string): string {
   return text.replace(/^(?=.)/gm, "  ");
 }

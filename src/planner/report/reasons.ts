@@ -1,4 +1,5 @@
 import type { Move, PlanRequest } from "../../model/plan.js";
+import { percent } from "../../model/quantities.js";
 import type { MoveCode, Reason } from "../../model/reasons.js";
 import { groupsOfUnit } from "../rules/books.js";
 import { overdrafts } from "../rules/faults.js";
@@ -11,10 +12,6 @@ type Why = Reason<MoveCode>;
 
 function because(code: MoveCode, reason: string): Why {
   return { code, reason };
-}
-
-function percent(fraction: number): string {
-  return `${(100 * fraction).toFixed(1)}%`;
 }
 
 /** Plays a zone's moves in their final order, which checks each of them, and says what each is for. */

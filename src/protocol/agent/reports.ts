@@ -56,7 +56,6 @@ export type ServiceState = ServiceHealth["state"];
 
 /** `handedOver`: the tree is dead and all is sent. `sealed`: the copy is verified and synced. */
 const moveStep = z.enum(["working", "prepared", "caughtUp", "handedOver", "sealed", "failed"]);
-export type MoveStep = z.infer<typeof moveStep>;
 
 /** What the live rounds of a copy have shown. */
 const forecast = z.object({ lastRoundMs: count, method: z.enum(COPY_METHODS) });

@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
 import { addressSortKey } from "../../../src/model/address.js";
+import { percent } from "../../../src/model/quantities.js";
 import { counted } from "../../../src/model/text.js";
 import type { ServerView, ZoneView } from "../../../src/protocol/api/views.js";
 import { type Band, LoadProfile, LoadTrack, PROFILE_FROM_SERVERS, scaleTop, sideOf } from "../ui/band.js";
-import { capitalised, grouped, percent, roughSize } from "../ui/format.js";
+import { capitalised, grouped, roughSize } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink } from "../ui/links.js";
 import { Meter, ReservedAndUsedKey } from "../ui/meter.js";

@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import { addressSortKey } from "../../../src/model/address.js";
 import { costOf, describeCost } from "../../../src/model/move-costs.js";
+import { percent } from "../../../src/model/quantities.js";
 import { counted } from "../../../src/model/text.js";
 import { call } from "../api/call.js";
 import { useRights } from "../api/caller.js";
@@ -8,7 +9,7 @@ import { useLive } from "../api/hooks.js";
 import { type Band, LoadTrack, scaleTop, sideOf } from "../ui/band.js";
 import { CommandButton } from "../ui/command-button.js";
 import { SearchBox } from "../ui/fields.js";
-import { matches, NOTHING, percent } from "../ui/format.js";
+import { matches, NOTHING } from "../ui/format.js";
 import { Card } from "../ui/layout.js";
 import { ServerLink, UnitLink } from "../ui/links.js";
 import { Empty, Notice } from "../ui/notice.js";

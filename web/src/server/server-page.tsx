@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { percent } from "../../../src/model/quantities.js";
 import { counted } from "../../../src/model/text.js";
 import type { ServerView, StatusView } from "../../../src/protocol/api/views.js";
 import { call } from "../api/call.js";
@@ -7,7 +8,7 @@ import { useLive } from "../api/hooks.js";
 import { MovesInFlight } from "../moves/moves.js";
 import { RecentEvents } from "../timeline/event-list.js";
 import { CommandButton } from "../ui/command-button.js";
-import { elapsed, grouped, percent, roughSize } from "../ui/format.js";
+import { elapsed, grouped, roughSize } from "../ui/format.js";
 import { Card, Figure, Figures, Page } from "../ui/layout.js";
 import { Loaded, Missing } from "../ui/loaded.js";
 import { ReservedAndUsedKey } from "../ui/meter.js";

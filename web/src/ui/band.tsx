@@ -1,7 +1,9 @@
 // Loads against a zone's tolerance band.
+
 import type { ReactNode } from "react";
+import { percent } from "../../../src/model/quantities.js";
 import { EDGE_POINTS } from "../../../src/planner/rules/load.js";
-import { grouped, percent, share } from "./format.js";
+import { grouped, share } from "./format.js";
 
 /** Loads are fractions of 1. */
 export interface Band {

@@ -11,10 +11,6 @@ export function grouped(count: number): string {
   return GROUPED.format(count).replace("-", "−");
 }
 
-export function percent(fraction: number): string {
-  return `${(100 * fraction).toFixed(1)}%`;
-}
-
 /** A CSS length: how much of `whole` this is, at most all of it. */
 export function share(part: number, whole: number): string {
   return `${whole > 0 ? 100 * Math.min(1, Math.max(0, part / whole)) : 0}%`;

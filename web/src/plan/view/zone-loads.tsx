@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
 import { addressSortKey } from "../../../../src/model/address.js";
 import type { PlanReport, ServerLoads, ZoneLoads } from "../../../../src/model/plan-report.js";
+import { percent } from "../../../../src/model/quantities.js";
 import { counted } from "../../../../src/model/text.js";
 import { type Band, LoadProfile, LoadTrack, PROFILE_FROM_SERVERS, scaleTop, sideOf } from "../../ui/band.js";
-import { capitalised, percent } from "../../ui/format.js";
+import { capitalised } from "../../ui/format.js";
 import { Key } from "../../ui/key.js";
 import { Card } from "../../ui/layout.js";
 import { ServerLink } from "../../ui/links.js";
