@@ -8,6 +8,8 @@ const SENDER_PATIENCE_MS = 15_000;
 
 export interface RunningChore {
   readonly kind: Chore["kind"];
+  /** The unit whose data it has on the way to a standby. */
+  sends?: number;
   abort(): void;
 }
 
@@ -15,7 +17,7 @@ export interface Context {
   readonly machine: Machine;
   readonly agent: AgentRun;
   readonly unitId: number;
-  readonly kind: Chore["kind"];
+  readonly chore: RunningChore;
   after(minMs: number, maxMs: number, step: () => void): void;
   end(outcome: ChoreResult["outcome"], more?: Partial<ChoreResult>): void;
 }
@@ -145,6 +147,7 @@ export function runChore(machine: Machine, agent: AgentRun, unitId: number, chor
     };
     machine.tell({ type: "choreEnded", unitId, slot, result });
   };
-  agent.chores.set(`${slot} ${unitId}`, { kind: chore.kind, abort: () => after(1, 50, () => end("aborted")) });
-  after(1, 40, () => perform({ machine, agent, unitId, kind: chore.kind, after, end }, chore));
+  const running = { kind: chore.kind, abort: () => after(1, 50, () => end("aborted")) };
+  agent.chores.set(`${slot} ${unitId}`, running);
+  after(1, 40, () => perform({ machine, agent, unitId, chore: running, after, end }, chore));
 }

@@ -49,11 +49,15 @@ export function refresh(
   const opened = reception();
   if (!machine.folders.has(unitId) || world.faulty() || world.clock.now > deadline) return end("failed");
   // A sender does one thing at a time.
-  const other = context.agent.chores.get(`refresh ${unitId}`);
-  if (!opened || (other?.kind === "refresh" && context.kind !== "refresh")) return again();
+  const { chores } = context.agent;
+  const isSending = [...chores.values()].some((chore) => chore.sends === unitId);
+  const isRefreshDue = chores.get(`refresh ${unitId}`)?.kind === "refresh" && context.chore.kind !== "refresh";
+  if (!opened || isSending || isRefreshDue) return again();
+  context.chore.sends = unitId;
   if (machine.running.some(({ id }) => id.startsWith(`unit-${unitId}-`))) world.referee.write(machine, unitId);
   const [takenAt, { data, isEmptied }] = [world.clock.now, machine.folders.get(unitId)!];
   after(5, 1500, () => {
+    context.chore.sends = undefined;
     const to = destination.folders.get(unitId);
     if (reception() !== opened || !to) return again();
     if (order.isProtected && (isEmptied || !isSound(context, order))) return end("failed");

@@ -29,12 +29,12 @@ test(`promises 1 to 6 and 13 hold over ${SEEDS} seeds of faults and commands`, (
   expect([...phases]).toEqual(expect.arrayContaining(["copying", "undoing", "turning", "done", "cancelled", "failed"]));
 }, 600_000);
 
-test.each([2084, 2370, 3424, 4340, 4747, 4862, 5875, 6949, 11_126, 14_350, 15_093, 20_740, 80_347])(
-  "they hold on seed %i, whose faults are rare",
-  (seed) => {
-    expect(() => simulate(seed)).not.toThrow();
-  },
-);
+test.each([
+  2084, 2370, 3424, 4340, 4747, 4862, 5875, 6949, 11_126, 14_350, 15_093, 20_740, 35_350, 72_461, 79_107, 80_347,
+  91_075,
+])("they hold on seed %i, whose faults are rare", (seed) => {
+  expect(() => simulate(seed)).not.toThrow();
+});
 
 test(`promise 8 holds over ${SEEDS / 2} seeds of stores that go back in time`, () => {
   for (const seed of [...Array(SEEDS / 2).keys(), 972, 1700, 1779, 2170, 3750])

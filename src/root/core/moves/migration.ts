@@ -130,11 +130,12 @@ export function finish(state: RootState, move: MigrationRecord): void {
   forgetCopy(state, incomingOf(state, move.unitId));
   const unit = state.units.get(move.unitId);
   const route = `${unitLabel(state, unit)} from ${move.from} to ${move.to}`;
-  const took = formatElapsed(state.now - (move.history[0]?.at ?? state.now));
+  const tookMs = state.now - (move.history[0]?.at ?? state.now);
+  const took = tookMs > 0 ? ` in ${formatElapsed(tookMs)}` : "";
   const paused = pauseMs(move);
   const message = move.abort
     ? `the move of ${route} ${outcome === "failed" ? "failed" : "was cancelled"}: ${move.abort.reason}`
-    : `moved ${route} in ${took}${paused === undefined ? "" : `, paused for ${formatElapsed(paused)}`}${describeMethod(move.method)}`;
+    : `moved ${route}${took}${paused === undefined ? "" : `, paused for ${formatElapsed(paused)}`}${describeMethod(move.method)}`;
   const severity = outcome === "failed" ? "warning" : "info";
   state.record({
     kind: "finish_migrate_unit",

@@ -13,14 +13,20 @@ import { noteFailedArrival } from "./blame.js";
 import { abort, beginMigration, commit, downSince, enter, finish, leaveQueue, release } from "./migration.js";
 import { describeExcess, describeLimit, pauseLimitFor, restartMs } from "./pause.js";
 
-/** The cap that keeps one more move from starting, if any. A move to a silent server holds up no other. */
+/** Its unit has arrived and lost its data there, so it may never end: an operator has to say what the unit starts from. */
+export function lacksData(state: RootState, { phase, unitId }: MigrationRecord): boolean {
+  const hasArrived = phase === "starting" || phase === "turning";
+  return hasArrived && currentHealth(state.units.get(unitId))?.state === "dataMissing";
+}
+
+/** The cap that keeps one more move from starting, if any. A move to a silent server, or without data, holds up no other. */
 export function capReached(
   state: RootState,
   move: Pick<MigrationRecord, "zone" | "from" | "to" | "tenantId">,
 ): string | undefined {
   const flying = state.migrationsByProgress
     .get("active")
-    .filter((other) => other.phase !== "queued" && isAlive(state, other.to));
+    .filter((other) => other.phase !== "queued" && isAlive(state, other.to) && !lacksData(state, other));
   const count = (matches: (other: MigrationRecord) => boolean): number => flying.filter(matches).length;
   const onServer = (address: string): number => count((other) => other.from === address || other.to === address);
   const { max_migrations, max_migrations_per_server, max_migrations_per_tenant } = state.settings;

@@ -8,11 +8,11 @@ import { failedRules } from "../../../planner/rules/fit.js";
 import { homeOf, homeServerOf } from "../copies/look-up.js";
 import { departureBlocker } from "../moves/manual.js";
 import { beginMigration, leaveQueue } from "../moves/migration.js";
-import { capReached } from "../moves/progress.js";
+import { capReached, lacksData } from "../moves/progress.js";
 import { replaceUnit } from "../moves/replace.js";
 import { markZoneChanged } from "../state/consequences.js";
 import { bookForPlan, clusterUnitOf, demandAt, statusOf } from "../state/ledger.js";
-import { currentHealth, holdsData, tenantOf } from "../state/look-up.js";
+import { holdsData, tenantOf } from "../state/look-up.js";
 import type { PlanRecord, ServerRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
 import { whyLeftAlone } from "./left-alone.js";
@@ -123,14 +123,11 @@ function tryMove(state: RootState, plan: PlanRecord, move: Move): { obstacle: st
 function advancePlan(state: RootState, plan: PlanRecord): void {
   const flying = state.migrationsByProgress.get("active").filter((move) => move.zone === plan.zone);
   // A move that is stuck on a lost server or on missing data may never end, and must not keep the zone from its next plan.
-  const lacksData = flying.filter(
-    ({ phase, unitId }) => phase === "starting" && currentHealth(state.units.get(unitId))?.state === "dataMissing",
-  );
-  const awaited = flying.filter((move) => state.servers.get(move.to).liveness !== "lost" && !lacksData.includes(move));
+  const awaited = flying.filter((move) => state.servers.get(move.to).liveness !== "lost" && !lacksData(state, move));
   const move = state.planMoves.get(plan.id).moves[plan.started];
   if (move === undefined || plan.stopReason !== undefined) {
     if (awaited.some(({ planId }) => planId === plan.id)) return;
-    const [missing] = lacksData.filter(({ planId }) => planId === plan.id);
+    const missing = flying.find((move) => move.planId === plan.id && lacksData(state, move));
     const stuck = missing ? `the data of unit ${missing.unitId} is missing` : "the destination of a move is lost";
     endPlan(state, { ...plan, stopReason: plan.stopReason ?? stuck });
     return;
