@@ -20,7 +20,7 @@ import { rootTls } from "../tls/read.js";
 import { MANIFEST } from "../version.js";
 import { createLog, lockFolder, untilStopSignal } from "./daemon.js";
 
-const LARGE_HEAP_BYTES = 150_000_000;
+const HEAP_GROWTH = { bytes: 200_000_000, leastPercent: 40, mostPercent: 300 };
 
 export interface RootFlags extends SqlFlags, TlsFlags, StoreFlags {
   readonly data?: string;
@@ -72,10 +72,11 @@ function onceClusterExists(service: RootService, then: () => void): void {
 
 /** Left alone, the heap grows to four times what it holds between two collections. That saves time while it is small. */
 function holdHeapOnceLarge(): void {
+  const { bytes, leastPercent, mostPercent } = HEAP_GROWTH;
   const timer = setInterval(() => {
-    if (getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
-    setFlagsFromString("--heap-growing-percent=40");
-    clearInterval(timer);
+    const percent = Math.max(leastPercent, Math.round((100 * bytes) / getHeapStatistics().used_heap_size));
+    if (percent < mostPercent) setFlagsFromString(`--heap-growing-percent=${percent}`);
+    if (percent === leastPercent) clearInterval(timer);
   }, 500).unref();
 }
 

@@ -44,7 +44,10 @@ export function shortages(book: Pick<ServerBook, "server" | "used">, size: Resou
   return short;
 }
 
-export function mayRunOn(server: ClusterServer, runsOn: readonly string[] | undefined): boolean {
+export function mayRunOn(
+  server: Pick<ClusterServer, "address" | "labels">,
+  runsOn: readonly string[] | undefined,
+): boolean {
   return runsOn?.some((name) => name === server.address || server.labels?.includes(name)) ?? true;
 }
 

@@ -1,5 +1,5 @@
 // Lets a request in or turns it away, before its body is read.
-import { createHmac } from "node:crypto";
+import { hash } from "node:crypto";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { InputError } from "../../model/errors.js";
 import type { Scope } from "../../model/scopes.js";
@@ -35,11 +35,9 @@ export function optionsOf(request: FastifyRequest): CommandOptions {
   if (!caller || typeof key !== "string") return { actor: caller?.name };
   if (key.length > MAX_IDEMPOTENCY_KEY_LENGTH)
     throw new InputError(`Idempotency-Key is longer than ${MAX_IDEMPOTENCY_KEY_LENGTH} characters`);
-  const sent = JSON.stringify([request.method, request.url, request.body]);
-  // Keyed, because it is stored, and the body may hold a secret that could be guessed.
-  const fingerprint = createHmac("sha256", request.headers.authorization ?? "")
-    .update(sent)
-    .digest("hex");
+  // With the token, because it is stored, and the body may hold a secret that could be guessed.
+  const sent = JSON.stringify([request.headers.authorization, request.method, request.url, request.body]);
+  const fingerprint = hash("sha256", sent);
   return { actor: caller.name, idempotency: { key: `${caller.id}/${key}`, fingerprint } };
 }
 

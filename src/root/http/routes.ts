@@ -12,7 +12,7 @@ import type { AgentLinks } from "../agent-links.js";
 import { allKeptFiles } from "../core/shipping/keepers.js";
 import type { RootService } from "../root-service.js";
 import type { ShippedFiles } from "../shipped-files.js";
-import { jsonStreamOf } from "../slices.js";
+import { jsonStreamOf, withOthersOfThisTurn } from "../slices.js";
 import { callerOf, hasTenantToken, optionsOf } from "./guard.js";
 import { createHandlers } from "./handlers.js";
 import { BODY_BYTES } from "./limits.js";
@@ -56,6 +56,7 @@ function addJsonRoute(app: FastifyInstance, name: RouteName, handlersFor: (reque
     },
     preValidation: async (request) => {
       request.body ??= {};
+      await withOthersOfThisTurn();
     },
     // The handler gets the parts as they arrived, so that an idempotency key is tied to what was really sent.
     handler: async (request, reply) => {
@@ -65,11 +66,10 @@ function addJsonRoute(app: FastifyInstance, name: RouteName, handlersFor: (reque
       };
       const checked = parseRequest(given, compiled) as never;
       const origin = { address: request.ip, caller: () => callerOf(request) };
-      const answer = await handlersFor(request)[name](
-        checked,
-        { ...optionsOf(request), subjects: subjectsOf(checked) },
-        origin,
-      );
+      const options = { subjects: subjectsOf(checked), ...optionsOf(request) };
+      // The other requests of this turn are checked before any is carried out.
+      await Promise.resolve();
+      const answer = await handlersFor(request)[name](checked, options, origin);
       const stream = jsonStreamOf(answer);
       if (!stream) return answer;
       reply.type("application/json; charset=utf-8");

@@ -1,4 +1,5 @@
 import Database from "libsql";
+import { chunk } from "remeda";
 import { codeOf, messageOf } from "../../model/errors.js";
 import { checkFormat, FORMAT_VERSION } from "../../model/format.js";
 
@@ -17,13 +18,17 @@ const PAGE = `
     '[' || group_concat('{"table":' || json_quote(kind) || ',"key":' || json_quote(key) || ',"value":' || value || '}') || ']'
   FROM (SELECT rowid AS position, * FROM records WHERE rowid > ? ORDER BY rowid LIMIT ${ROWS_A_PAGE})`;
 
-/** A record's table, key and JSON. Without the last, it is deleted. */
-export type Row = readonly [string, string, string | undefined];
+/** Each record's JSON, by table and key. One without any is deleted. */
+export type Batch = Map<string, Map<string, string | undefined>>;
 
 export interface FileOptions {
   readonly path: string;
   /** How long a call waits for another program's lock. */
   readonly lockWaitMs: number;
+}
+
+function repeated(term: string, times: number): string {
+  return `${term},`.repeat(times).slice(0, -1);
 }
 
 function firstValue(database: Database.Database, query: string): number {
@@ -99,20 +104,11 @@ export class SqliteFile {
     return last === null ? undefined : { last, json };
   }
 
-  commit(epoch: number, rows: readonly Row[]): void {
+  commit(epoch: number, batch: Batch): void {
     this.write(() => {
       if (this.epoch() !== epoch) throw new Error(`epoch ${epoch} has been overtaken`);
       if (this.format() !== FORMAT_VERSION) this.database.exec(`PRAGMA user_version = ${FORMAT_VERSION}`);
-      const puts: Row[] = [];
-      // Only the last change to a record counts, so the order of the rest does not matter.
-      for (const row of new Map(rows.map((row) => [`${row[0]}/${row[1]}`, row])).values()) {
-        if (row[2] !== undefined) puts.push(row);
-        else this.prepared("DELETE FROM records WHERE kind = ? AND key = ?").run(row[0], row[1]);
-      }
-      for (let first = 0; first < puts.length; first += ROWS_A_STATEMENT) {
-        const some = puts.slice(first, first + ROWS_A_STATEMENT);
-        this.prepared(`INSERT OR REPLACE INTO records VALUES ${some.map(() => "(?, ?, ?)").join()}`).run(some.flat());
-      }
+      for (const [table, records] of batch) this.change(table, records);
     });
   }
 
@@ -120,6 +116,21 @@ export class SqliteFile {
     // What another program keeps from being checkpointed is safe in the log, and not worth waiting for.
     this.database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
     this.database.close();
+  }
+
+  private change(table: string, records: ReadonlyMap<string, string | undefined>): void {
+    const [puts, deleted]: [string[], string[]] = [[], []];
+    records.forEach((json, key) => void (json === undefined ? deleted.push(key) : puts.push(key, json)));
+    for (const some of chunk(puts, 2 * ROWS_A_STATEMENT))
+      this.prepared(`INSERT OR REPLACE INTO records VALUES ${repeated("(?1, ?, ?)", some.length / 2)}`).run([
+        table,
+        ...some,
+      ]);
+    for (const some of chunk(deleted, ROWS_A_STATEMENT))
+      this.prepared(`DELETE FROM records WHERE kind = ? AND key IN (${repeated("?", some.length)})`).run([
+        table,
+        ...some,
+      ]);
   }
 
   private write<Result>(work: () => Result): Result {

@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import type { Change } from "../../model/change.js";
 import { OperationError } from "../../model/errors.js";
 import type { Claim, Store, Survey } from "../store.js";
-import type { FileOptions, Row, SqliteFile } from "./file.js";
+import type { Batch, FileOptions, SqliteFile } from "./file.js";
 import type { Answer, Order } from "./worker.js";
 
 const WORKER_FILE = new URL("../../../dist/store/sqlite/worker.js", import.meta.url);
@@ -69,11 +69,10 @@ export function openSqliteStore(path: string, lockWaitMs: number = LOCK_WAIT_MS)
       return { epoch, records: await readRecords(file), format: await file.call("format"), lost: over.signal };
     },
     async commit(epoch: number, changes: readonly Change[]): Promise<void> {
-      await file.call(
-        "commit",
-        epoch,
-        changes.map(({ table, key, value }): Row => [table, key, JSON.stringify(value)]),
-      );
+      const batch: Batch = new Map();
+      for (const { table, key, value } of changes)
+        batch.set(table, (batch.get(table) ?? new Map()).set(key, JSON.stringify(value)));
+      await file.call("commit", epoch, batch);
     },
     async confirm(epoch: number): Promise<void> {
       if (epoch !== held?.epoch) throw new Error(`epoch ${epoch} has been overtaken`);

@@ -9,7 +9,7 @@ import { didYouMean } from "../../../model/text.js";
 import { mayRunOn } from "../../../planner/rules/fit.js";
 import { silenceWarnings } from "../agents/silence.js";
 import { homeOf } from "../copies/look-up.js";
-import { declaredBookAt } from "../state/ledger.js";
+
 import { configSizeOf, partnersOf, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -30,14 +30,12 @@ export function checkUnits(state: RootState, tenant: TenantRecord, warn: (messag
   const env = spec ? previewServiceEnv(spec) : {};
   const smallestMb = smallestGrantMb(requestRulesOf(state.parametersOf(tenant)));
   const uninformed = units.filter((unit) => lacksLiveKeys(state, tenant, unit));
-  silenceWarnings(
-    state,
-    uninformed.map((unit) => homeOf(state, unit)),
-  ).forEach(warn);
+  const homes = uninformed.map((unit) => homeOf(state, unit));
+  if (homes.length > 0) silenceWarnings(state, homes).forEach(warn);
   for (const unit of units) {
     requireRoomInside(state, unit, configSizeOf(state, unit).memoryMb);
     const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? homeOf(state, unit);
-    if (!mayRunOn(declaredBookAt(state, server).server, tenant.settings.servers)) {
+    if (!mayRunOn({ address: server, labels: state.servers.get(server).node.labels }, tenant.settings.servers)) {
       const where = `${unitLabel(state, unit)} is on ${server}, which is not among its servers`;
       throw new Refused("not_allowed", `${where}; migrate it first, or list that server too`);
     }
