@@ -20,7 +20,7 @@ import { rootTls } from "../tls/read.js";
 import { MANIFEST } from "../version.js";
 import { createLog, lockFolder, untilStopSignal } from "./daemon.js";
 
-const HEAP_GROWTH = { bytes: 200_000_000, leastPercent: 40, mostPercent: 300 };
+const HEAP_GROWTH = { bytes: 150_000_000, leastPercent: 40, mostPercent: 300 };
 
 export interface RootFlags extends SqlFlags, TlsFlags, StoreFlags {
   readonly data?: string;
