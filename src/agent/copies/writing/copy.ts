@@ -39,9 +39,12 @@ export class Copy {
   private fileSystem: number | undefined;
   private readonly pace: Pace;
 
-  constructor(private readonly top: string) {
+  constructor(
+    private readonly top: string,
+    isScratch: boolean = false,
+  ) {
     this.beneath = new Beneath(top);
-    this.pace = new Pace(top);
+    this.pace = new Pace(top, isScratch);
   }
 
   async change({ steps, isUrgent }: RequestOf<"change">, data: Uint8Array): Promise<void> {
@@ -149,7 +152,7 @@ export class Copy {
       used += end - start;
     }
     target.dirtyBytes += used;
-    if (target.dirtyBytes >= WRITE_BACK_EVERY_BYTES) {
+    if (this.pace.writesBack && target.dirtyBytes >= WRITE_BACK_EVERY_BYTES) {
       target.dirtyBytes = 0;
       writeBack(file, "afterEarlier");
     }
@@ -160,8 +163,8 @@ export class Copy {
     const { file, dirtyBytes } = this.opened(path);
     this.writing.delete(path);
     if (statOf(file).sizeBytes !== sizeBytes) fs.ftruncateSync(file, sizeBytes);
-    if (this.unsynced !== "many" || this.pace.isGentle || dirtyBytes >= WORTH_WRITING_BACK_BYTES)
-      writeBack(file, "start");
+    const isWorthIt = this.unsynced !== "many" || this.pace.isGentle || dirtyBytes >= WORTH_WRITING_BACK_BYTES;
+    if (this.pace.writesBack && isWorthIt) writeBack(file, "start");
     this.settle(path, file, attributes);
   }
 
