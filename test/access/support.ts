@@ -4,6 +4,7 @@ import WebSocket from "ws";
 import { createClient } from "../../src/client/client.js";
 import { LINK_HEADER, LINK_VERSION } from "../../src/protocol/agent/link.js";
 import { startSql, TOKEN } from "../sql/support.js";
+import { emptyReport } from "../support/fleet.js";
 
 export const SERVICE = { command: ["serve"], memory: "256M", env: { PASSWORD: "a-service-secret" } };
 export const SMALL = { unit: { cpu: 1, memory: "2G" }, zones: ["z1"] };
@@ -56,20 +57,9 @@ export async function openLink(url: string, token: string) {
   const closed = once(socket, "close");
   const say = (message: object) => socket.send(JSON.stringify(message));
   const report = (address: string, folderId: string) => {
-    const enforcement = { mode: "cgroup", apart: "tenants", caveats: [] };
-    const node = {
-      zone: "z1",
-      labels: [],
-      milliCpu: 8000,
-      memoryMb: 16_384,
-      systemServices: [],
-      enforcement,
-      version: "0",
-    };
-    const whole = { node, units: [], tasks: [], notices: [], trash: [] };
     say({
       type: "status",
-      status: { address, folderId, incarnation: 1, sequence: received.length + 1, report: whole },
+      status: { address, folderId, incarnation: 1, sequence: received.length + 1, report: emptyReport() },
     });
   };
   return { received, closed, say, report };

@@ -72,6 +72,16 @@ test("a command that could wait ten minutes leaves a frozen leader for the next,
   expect(roots.calls.slice(1)).toMatchObject([0, 2].map((root) => ({ root, key: roots.calls[1].key })));
 });
 
+test("a leader that was replaced is found again when it takes over from its successor", async () => {
+  const roots = await startRoots(2);
+  const client = createClient(roots.told(roots.urls[0]));
+  await client.parameters();
+  for (const leader of [1, 0]) {
+    Object.assign(roots, { leader, frozen: new Set([1 - leader]) });
+    expect(await client.apply({ tenants: {} })).toEqual({ root: leader });
+  }
+});
+
 test("a read waits out an election", async () => {
   const roots = await startRoots(2);
   roots.leader = undefined;

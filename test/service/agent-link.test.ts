@@ -8,18 +8,9 @@ import { Root } from "../../src/root/core/root.js";
 import { startRoot } from "../../src/root/start.js";
 import { scratchFolder } from "../support/cli.js";
 import { freePort } from "../support/cluster.js";
+import { emptyReport } from "../support/fleet.js";
 
-const enforcement = { mode: "cgroup", apart: "tenants", caveats: [] };
-const node = {
-  zone: "z1",
-  labels: [],
-  milliCpu: 8000,
-  memoryMb: 16_384,
-  systemServices: [],
-  enforcement,
-  version: "0",
-};
-const report = { node, units: [], tasks: [], notices: [], trash: [] };
+const report = emptyReport();
 const statusOf = (address: string, sequence = 1) => ({ address, folderId: "disk", incarnation: 1, sequence, report });
 
 test("a new root service renews an assignment that has not changed, and sends one that has", async () => {

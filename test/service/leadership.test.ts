@@ -6,6 +6,7 @@ import { unitNumbered } from "../../src/root/core/state/look-up.js";
 import { RootService } from "../../src/root/root-service.js";
 import { openSqliteStore } from "../../src/store/sqlite/sqlite-store.js";
 import { scratchFolder } from "../support/cli.js";
+import { emptyReport } from "../support/fleet.js";
 
 test("a leader in doubt holds answers and orders back, and drops them if it has been deposed", async () => {
   const real = openSqliteStore(join(scratchFolder(), "ballast.db"));
@@ -30,8 +31,7 @@ test("a leader in doubt holds answers and orders back, and drops them if it has 
 
   let depose = (_: Error) => {};
   doubt = new Promise((_, reject) => (depose = reject));
-  const node = { zone: "z1", labels: [], milliCpu: 1000, memoryMb: 1024, systemServices: [] };
-  const report = { node, units: [], tasks: [], notices: [], trash: [] };
+  const report = emptyReport();
   service.hear({ address: "127.0.0.1:2882", folderId: "f", incarnation: 1, sequence: 1, report });
   const reads = [service.read(() => 1), service.read((state) => unitNumbered(state, 7))];
   const answers = reads.map((read) => read.catch((error) => error).finally(() => seen.push("answer")));

@@ -8,6 +8,7 @@ import { addServer } from "../../src/root/core/agents/join.js";
 import { startRoot } from "../../src/root/start.js";
 import { startSqlPort } from "../../src/sql/port.js";
 import { addSqlRoute } from "../../src/sql/route.js";
+import { emptyReport } from "../support/fleet.js";
 
 export const TOKEN = "token-for-tests";
 
@@ -35,15 +36,7 @@ export async function startSql({ zones = ["z1", "z2"], serversPerZone = 3, cpu =
   await client.query("ALTER SYSTEM SET enable_rebalance = false, lease_time = '5m'");
   await root.service.execute((state) => {
     for (const [position, zone] of zones.entries()) {
-      const node = {
-        zone,
-        labels: [],
-        milliCpu: cpu * 1000,
-        memoryMb,
-        systemServices: [],
-        enforcement: { mode: "cgroup", apart: "tenants", caveats: [] },
-        version: "0.0.0",
-      };
+      const { node } = emptyReport({ zone, milliCpu: cpu * 1000, memoryMb, version: "0.0.0" });
       for (let server = 1; server <= serversPerZone; server += 1)
         addServer(state, { address: `127.0.${position}.${server}:2882`, folderId: "folder" }, node);
     }

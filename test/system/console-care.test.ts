@@ -204,6 +204,24 @@ test("a token's secret shows once, and works until it is revoked", async () => {
   expect([await confirm(page, "Revoke"), await ask()]).toEqual(["DoneRevoke grafana", 401]);
 });
 
+test("a unit whose data has gone starts from the copy that a move left in the trash", async () => {
+  const [first] = await cluster.apply({ moved: small() });
+  await writeNote(first, "note", "before the move");
+  const to = cluster.address(3 - cluster.agentAt(first.server));
+  await cluster.ballast(["migrate", String(first.id), to]);
+  await cluster.ballast(["stop", "moved"]);
+  rmSync(dataOf(cluster, await unitOf("moved")), { recursive: true });
+  await cluster.client.controlUnit({ unit: first.id, action: "start" });
+  await expect.poll(async () => (await unitOf("moved")).state).toBe("dataMissing");
+
+  const page = await signedIn(`/units/${first.id}`);
+  const dialog = await dialogOf(page, page, "Give up…");
+  await dialog.getByRole("radio", { name: "The copy put in the trash" }).check();
+  expect(await confirm(page, "Give up its data")).toMatch(/^Done/);
+  expect(await readNote((await cluster.ready("moved"))[0], "note")).toBe("before the move");
+  await cluster.client.dropTenant({ tenant: "moved" });
+});
+
 test("after maintenance, a unit whose data has gone gives it up; one whose server dies fails over", async () => {
   const [ledger] = await cluster.apply({ ledger: small({}, { standby: { every: "1s" } }) });
   const [bare] = await cluster.apply({ bare: small({}, { servers: [ledger.server] }) });

@@ -203,6 +203,21 @@ test("a move by hand shows where the unit fits and why not elsewhere, and can be
   expect(await cluster.units("notes")).toMatchObject([{ server: unit.server, pid: unit.pid }]);
 });
 
+test("a plan that was started elsewhere has a card for as long as it runs", async () => {
+  const [unit] = await placeOn({ notes: [1, notesTenant()] });
+  writeFileSync(join(cluster.agentFolder(1), "units", String(unit.id), "data", "large"), randomBytes(150e6));
+  await cluster.set({ migration_bandwidth: "1M" });
+  await cluster.client.drain({ servers: [unit.server] });
+  const page = await signedIn("/plan/drain");
+  const card = page.getByRole("heading", { name: /^Plan \d+ \(drain\) in zone z1/ });
+  await card.waitFor();
+  await page.getByText("0 of 1 move done").waitFor();
+  await cluster.set({ migration_bandwidth: "0" });
+  await card.waitFor({ state: "detached" });
+  await cluster.client.undrain({ servers: [unit.server] });
+  expect((await cluster.units("notes"))[0].server).not.toBe(unit.server);
+});
+
 test("a tenant is created by keyboard, and a resize makes room, keeps its other settings and outlasts its file", async () => {
   const file = { ...room(0.5, "1G"), parameters: { heap_percent: "50" } };
   await placeOn({ grows: [1, file], a: [1, room(1, "1G")], b: [2, room(1, "1G")], c: [3, room(1, "1G")] });

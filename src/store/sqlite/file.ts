@@ -1,5 +1,5 @@
 import Database from "libsql";
-import { chunk } from "remeda";
+
 import { codeOf, messageOf } from "../../model/errors.js";
 import { checkFormat, FORMAT_VERSION } from "../../model/format.js";
 
@@ -25,10 +25,6 @@ export interface FileOptions {
   readonly path: string;
   /** How long a call waits for another program's lock. */
   readonly lockWaitMs: number;
-}
-
-function repeated(term: string, times: number): string {
-  return `${term},`.repeat(times).slice(0, -1);
 }
 
 function firstValue(database: Database.Database, query: string): number {
@@ -121,16 +117,26 @@ export class SqliteFile {
   private change(table: string, records: ReadonlyMap<string, string | undefined>): void {
     const [puts, deleted]: [string[], string[]] = [[], []];
     records.forEach((json, key) => void (json === undefined ? deleted.push(key) : puts.push(key, json)));
-    for (const some of chunk(puts, 2 * ROWS_A_STATEMENT))
-      this.prepared(`INSERT OR REPLACE INTO records VALUES ${repeated("(?1, ?, ?)", some.length / 2)}`).run([
-        table,
-        ...some,
-      ]);
-    for (const some of chunk(deleted, ROWS_A_STATEMENT))
-      this.prepared(`DELETE FROM records WHERE kind = ? AND key IN (${repeated("?", some.length)})`).run([
-        table,
-        ...some,
-      ]);
+    this.runOnRows(
+      table,
+      puts,
+      2,
+      (count) => `INSERT OR REPLACE INTO records VALUES ${Array(count).fill("(?1, ?, ?)")}`,
+    );
+    this.runOnRows(
+      table,
+      deleted,
+      1,
+      (count) => `DELETE FROM records WHERE kind = ? AND key IN (${Array(count).fill("?")})`,
+    );
+  }
+
+  /** `values` has `width` for each row. The table is the statement's first parameter. */
+  private runOnRows(table: string, values: readonly string[], width: number, queryFor: (rows: number) => string): void {
+    for (let first = 0; first < values.length; first += width * ROWS_A_STATEMENT) {
+      const some = values.slice(first, first + width * ROWS_A_STATEMENT);
+      this.prepared(queryFor(some.length / width)).run([table, ...some]);
+    }
   }
 
   private write<Result>(work: () => Result): Result {
