@@ -15,11 +15,7 @@ export class LocalLine implements Line {
   private readonly writer: Thread<WritingThread>;
 
   constructor(private readonly folders: Pick<SenderOptions, "folder" | "to">) {
-    this.writer = startThread("writing/thread", {
-      top: folders.to,
-      leavesRoom: true,
-      isScratch: true,
-    } satisfies WritingSetUp);
+    this.writer = startThread("writing/thread", { top: folders.to, leavesRoom: true } satisfies WritingSetUp);
     this.ended = new Promise((resolve) => this.signal.addEventListener("abort", () => resolve(this.writer.end())));
   }
 

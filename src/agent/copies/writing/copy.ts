@@ -39,12 +39,9 @@ export class Copy {
   private fileSystem: number | undefined;
   private readonly pace: Pace;
 
-  constructor(
-    private readonly top: string,
-    isScratch: boolean = false,
-  ) {
+  constructor(private readonly top: string) {
     this.beneath = new Beneath(top);
-    this.pace = new Pace(top, isScratch);
+    this.pace = new Pace(top);
   }
 
   async change({ steps, isUrgent }: RequestOf<"change">, data: Uint8Array): Promise<void> {
@@ -152,7 +149,7 @@ export class Copy {
       used += end - start;
     }
     target.dirtyBytes += used;
-    if (this.pace.writesBack && target.dirtyBytes >= WRITE_BACK_EVERY_BYTES) {
+    if (target.dirtyBytes >= WRITE_BACK_EVERY_BYTES) {
       target.dirtyBytes = 0;
       writeBack(file, "afterEarlier");
     }
@@ -163,8 +160,8 @@ export class Copy {
     const { file, dirtyBytes } = this.opened(path);
     this.writing.delete(path);
     if (statOf(file).sizeBytes !== sizeBytes) fs.ftruncateSync(file, sizeBytes);
-    const isWorthIt = this.unsynced !== "many" || this.pace.isGentle || dirtyBytes >= WORTH_WRITING_BACK_BYTES;
-    if (this.pace.writesBack && isWorthIt) writeBack(file, "start");
+    if (this.unsynced !== "many" || this.pace.isGentle || dirtyBytes >= WORTH_WRITING_BACK_BYTES)
+      writeBack(file, "start");
     this.settle(path, file, attributes);
   }
 

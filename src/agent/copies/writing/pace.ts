@@ -28,15 +28,7 @@ export class Pace {
   private unflushedBytes = 0;
   private flushing: Promise<void> | undefined;
 
-  constructor(
-    private readonly top: string,
-    private readonly isScratch: boolean = false,
-  ) {}
-
-  /** A scratch copy is soon deleted. While that holds nobody up, it stays in memory for as long as Linux lets it. */
-  get writesBack(): boolean {
-    return !this.isScratch || this.isGentle;
-  }
+  constructor(private readonly top: string) {}
 
   get isGentle(): boolean {
     return this.silencesWanted > 0;
@@ -47,12 +39,12 @@ export class Pace {
     this.burstBytes += writtenBytes;
     this.unflushedBytes += writtenBytes;
     if (this.burstBytes < BURST_BYTES[this.isGentle ? "gentle" : "quick"]) {
-      if (this.writesBack && this.unflushedBytes >= FLUSH_EVERY_BYTES) this.flushing ??= this.flush();
+      if (this.unflushedBytes >= FLUSH_EVERY_BYTES) this.flushing ??= this.flush();
       return;
     }
     const began = performance.now();
     await this.flushing;
-    if (this.writesBack) drain();
+    drain();
     const [before, busyMs] = [writesCompleted(), this.isGentle ? performance.now() - began : 0];
     await sleep(Math.min(LISTEN_MS.most, Math.max(LISTEN_MS.least, busyMs)));
     const isHeard = writesCompleted() > before;

@@ -21,12 +21,10 @@ export interface WritingSetUp {
   readonly top: string;
   /** It fails while the disk still has room for its services. */
   readonly leavesRoom: boolean;
-  /** It need not outlast a crash. */
-  readonly isScratch?: boolean;
 }
 
-const { top, leavesRoom, isScratch }: WritingSetUp = workerData;
-const [copy, listing, inTurn] = [new Copy(top, isScratch), new Listing(top), pLimit(1)];
+const { top, leavesRoom }: WritingSetUp = workerData;
+const [copy, listing, inTurn] = [new Copy(top), new Listing(top), pLimit(1)];
 let failure: Outcome["failure"];
 let knownDraft: Draft | undefined;
 
