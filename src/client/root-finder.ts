@@ -61,7 +61,7 @@ export class RootFinder {
   private readonly watchers = new Set<Watcher>();
   private readonly asked = new Set<string>();
   private readonly awaited = new Set<string>();
-  /** Leaders that another has just taken over from. They are probably down, unless that one lists them. */
+  /** Leaders that another has just taken over from. They are probably down. */
   private readonly replaced = new Set<string>();
 
   /** The likeliest leader first. */
@@ -96,7 +96,6 @@ export class RootFinder {
     this.ownNames.set(url, roots[0] ?? url);
     if (leads) this.leader = url;
     else if (leader && mayFollow(url, leader)) this.leader = leader;
-    if (leader && !mayBeOld) this.replaced.clear();
     // A root that knows of no leader may be cut off, and know of no other root either.
     this.learn(url, leader && !mayBeOld ? roots : [...this.learned, ...roots]);
   }
@@ -132,8 +131,7 @@ export class RootFinder {
 
   private async keepAsking(url: string): Promise<void> {
     this.asked.add(url);
-    if (this.replaced.has(url)) await this.rest(url, "failed");
-    this.replaced.delete(url);
+    if (this.replaced.delete(url)) await this.rest(url, "failed");
     while (this.urls.includes(url) && this.watchersBeside(url).length > 0) {
       this.awaited.add(url);
       const response = await awaitHealth(url, this.access.ca).catch(() => undefined);
@@ -157,8 +155,7 @@ export class RootFinder {
   /** One that has failed, and that the leader does not list, is hardly about to take over. */
   private async rest(url: string, outcome: "answered" | "failed"): Promise<void> {
     const until = performance.now() + ASK_AGAIN_MS.unlisted;
-    const isUnlisted = (): boolean =>
-      this.replaced.has(url) || (this.learned.length > 0 && !this.learned.includes(this.nameOf(url)));
+    const isUnlisted = (): boolean => this.learned.length > 0 && !this.learned.includes(this.nameOf(url));
     do await sleep(ASK_AGAIN_MS[outcome], undefined, { ref: false });
     while (outcome === "failed" && isUnlisted() && performance.now() < until);
   }

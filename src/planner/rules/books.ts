@@ -13,11 +13,6 @@ export function groupsOfUnit(unit: ClusterUnit): Group[] {
   return groupsOf(ownerOf(unit), unit);
 }
 
-/** The first test spares making a name for nearly every unit. */
-function isOwner(group: Group, unit: ClusterUnit): boolean {
-  return group.endsWith(unit.tenant ?? "") && ownerOf(unit) === group;
-}
-
 /** `units` are those on the server, or on their way to or from it. */
 export function bookOf(server: ClusterServer, units: readonly ClusterUnit[]): ServerBook {
   const reserved = server.reserved ?? NO_RESOURCES;
@@ -28,7 +23,7 @@ export function bookOf(server: ClusterServer, units: readonly ClusterUnit[]): Se
   // Most books are never asked, and a set of names for each would cost more than all the rest of it.
   const has = (group: Group): boolean =>
     server.reservedFor?.some((owner) => owner === group) ||
-    units.some((unit) => (unit.groups ? groupsOfUnit(unit).includes(group) : isOwner(group, unit)));
+    units.some((unit) => (unit.groups ? groupsOfUnit(unit).includes(group) : ownerOf(unit) === group));
   return { server, used: totalSize(units, reserved), settled, groups: { has } };
 }
 

@@ -1,13 +1,11 @@
 // A batch or a snapshot is text with one change a line, cut into gzipped pieces that each fit a request to etcd.
 import { StringDecoder } from "node:string_decoder";
 import { promisify } from "node:util";
-import { constants, gunzip, gzip, gzipSync } from "node:zlib";
+import { constants, gunzip, gzip } from "node:zlib";
 import type { Change } from "../../model/change.js";
 
 /** A third of etcd's limit on a request, and a few milliseconds of encoding. */
 const PIECE_BYTES = 512 * 1024;
-/** Less than this is packed sooner than another thread could hand it back to a busy leader. */
-const SMALL_BYTES = 64 * 1024;
 
 const [compress, expand] = [promisify(gzip), promisify(gunzip)];
 
@@ -18,8 +16,7 @@ export interface Piece {
 }
 
 async function pieceOf(text: Buffer, isLast: boolean): Promise<Piece> {
-  const pack = text.length < SMALL_BYTES ? gzipSync : compress;
-  return { value: await pack(text, { level: constants.Z_BEST_SPEED }), textBytes: text.length, isLast };
+  return { value: await compress(text, { level: constants.Z_BEST_SPEED }), textBytes: text.length, isLast };
 }
 
 /** Each piece is made when it is asked for, so that other work runs in between. A long line spans several. */

@@ -1,5 +1,4 @@
 import Database from "libsql";
-
 import { codeOf, messageOf } from "../../model/errors.js";
 import { checkFormat, FORMAT_VERSION } from "../../model/format.js";
 

@@ -9,7 +9,6 @@ import { didYouMean } from "../../../model/text.js";
 import { mayRunOn } from "../../../planner/rules/fit.js";
 import { silenceWarnings } from "../agents/silence.js";
 import { homeOf } from "../copies/look-up.js";
-
 import { configSizeOf, partnersOf, unitLabel, unitsOfTenant } from "../state/look-up.js";
 import type { TenantRecord, UnitRecord } from "../state/records.js";
 import type { RootState } from "../state/state.js";
@@ -31,7 +30,7 @@ export function checkUnits(state: RootState, tenant: TenantRecord, warn: (messag
   const smallestMb = smallestGrantMb(requestRulesOf(state.parametersOf(tenant)));
   const uninformed = units.filter((unit) => lacksLiveKeys(state, tenant, unit));
   const homes = uninformed.map((unit) => homeOf(state, unit));
-  if (homes.length > 0) silenceWarnings(state, homes).forEach(warn);
+  silenceWarnings(state, homes).forEach(warn);
   for (const unit of units) {
     requireRoomInside(state, unit, configSizeOf(state, unit).memoryMb);
     const server = state.activeMigrationOfUnit.first(unit.id)?.to ?? homeOf(state, unit);

@@ -101,10 +101,9 @@ export function unitsTouching(state: RootState, address: string): UnitRecord[] {
 function describeServer(state: RootState, address: string, forPlan?: number): DeclaredBook {
   const record = state.servers.get(address);
   const { zone, labels } = record.node;
-  const copies = state.copiesOnServer.get(address);
-  const units = copies.filter((copy) => reservedBy(copy) === "unit").map(({ unitId }) => declaredUnit(state, unitId));
+  const units = unitsTouching(state, address).map((unit) => declaredUnit(state, unit.id));
   const claims: Claim[] = state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan);
-  for (const copy of copies.length > units.length ? copies : []) {
+  for (const copy of state.copiesOnServer.get(address)) {
     const room = reservedBy(copy);
     if (typeof room === "object" && !units.some((unit) => unit.id === copy.unitId)) claims.push(room);
   }
