@@ -85,8 +85,9 @@ describe.concurrent("on one cluster", () => {
   });
 
   test("a unit is warned near its maxDisk, stopped beyond it, and runs again when that is raised", async () => {
+    // In one call, so that no measurement sees the file half written.
     const sized = (maxDisk: string) => ({
-      ...scriptTenant(`[ -e a ] || head -c 17M /dev/urandom >a; ${SERVES}`),
+      ...scriptTenant(`fallocate -l 17500K a; ${SERVES}`),
       unit: { cpu: 0.1, memory: "64M", maxDisk },
     });
     const [unit] = await cluster.apply({ hoarder: sized("20M") });
