@@ -15,6 +15,7 @@ export class SimulatedAgent {
   private readonly node;
   private readonly link: RootLink;
   private readonly units = new Map();
+  private readonly unansweredUnits = new Set();
   private tasks = [];
   private clusterId: string | undefined;
   private version = -1;
@@ -31,7 +32,7 @@ export class SimulatedAgent {
   ) {
     this.node = { zone, labels: [], ...CAPACITY, systemServices: [], enforcement: ENFORCEMENT, version: "simulated" };
     this.link = new RootLink(() => access, {
-      connected: () => this.sendNews(),
+      connected: () => this.sendNews(this.units.values()),
       message: (message) => {
         if (message.type === "orders") this.hear(message.orders);
         else if (message.type === "refused") this.refusal = message.message;
@@ -53,18 +54,20 @@ export class SimulatedAgent {
   }
 
   private hear({ clusterId, epoch, version, answers, assignment }) {
-    if (answers.sequence >= this.unansweredSince) this.unansweredSince = undefined;
+    if (answers.sequence >= this.unansweredSince) {
+      this.unansweredSince = undefined;
+      this.unansweredUnits.clear();
+    }
     if (assignment && (epoch > this.epoch || (epoch === this.epoch && version > this.version))) {
       const isNewRoot = epoch !== this.epoch;
       Object.assign(this, { clusterId, epoch, version, leaseMs: assignment.leaseMs });
       this.seen = { epoch, version, reign: assignment.memo.reign, saves: assignment.memo.saves };
       if (isNewRoot) this.settledAt = undefined;
-      if (this.obey(assignment)) this.sendNews();
+      this.obey(assignment);
     }
     if (this.unansweredSince === undefined && epoch === this.epoch) this.settledAt ??= Date.now();
   }
 
-  /** True if there is news. */
   private obey({ units, tasks }) {
     const changed = units.filter(({ unitId, generation }) => this.units.get(unitId)?.generation !== generation);
     const starting = changed.flatMap((order) => this.obeyUnit(order));
@@ -72,7 +75,8 @@ export class SimulatedAgent {
     const hadTasks = this.tasks.length > 0;
     const ending = { cause: "exit", exitStatus: 0, at: Date.now(), reason: "it exited with status 0", peakMb: 40 };
     this.tasks = tasks.map(({ taskId }) => ({ taskId, pid: 3000, ending }));
-    return changed.length > 0 || hadTasks || tasks.length > 0;
+    if (changed.length > 0 || hadTasks || tasks.length > 0)
+      this.sendNews(changed.map(({ unitId }) => this.units.get(unitId)));
   }
 
   /** Gives the unit if it is now starting. It takes no part in moves, which therefore stay in their first phase. */
@@ -86,10 +90,11 @@ export class SimulatedAgent {
 
   private becomeReady(units) {
     for (const { health } of units) health.state = "running";
-    this.sendNews();
+    this.sendNews(units);
   }
 
-  private sendNews() {
+  private sendNews(units) {
+    for (const unit of units) this.unansweredUnits.add(unit);
     this.unansweredSince = this.sequence + 1;
     this.send();
   }
@@ -105,12 +110,11 @@ export class SimulatedAgent {
   private send() {
     const { address, folderId } = this.identity;
     const { clusterId, seen, node, tasks } = this;
+    const [units, isPartial] = [[...this.unansweredUnits], this.unansweredUnits.size < this.units.size || undefined];
     const report =
-      this.unansweredSince === undefined
-        ? undefined
-        : { node, units: [...this.units.values()], tasks, notices: [], trash: [] };
+      this.unansweredSince === undefined ? undefined : { node, units, isPartial, tasks, notices: [], trash: [] };
     const sequence = ++this.sequence;
-    const usage = this.link.wantsUsage({ report }) ? this.usage() : undefined;
+    const usage = this.link.wantsUsage() ? this.usage() : undefined;
     const status = { address, folderId, clusterId, incarnation: 1, sequence, seen, report, usage };
     this.link.send({ type: "status", status }, this.leaseMs);
     clearTimeout(this.heartbeat);

@@ -6,7 +6,6 @@ import { splitAddress } from "../model/address.js";
 import type { SystemService } from "../model/budget.js";
 import type { Ending } from "../model/ending.js";
 import { messageOf, OperationError } from "../model/errors.js";
-import type { RootMessage } from "../protocol/agent/link.js";
 import type { AgentStatus, NodeReport } from "../protocol/agent/reports.js";
 import { Actuator } from "./actuator.js";
 import { Arrivals } from "./copies/arrivals.js";
@@ -24,7 +23,7 @@ import { DiskGauge } from "./disk-gauge.js";
 import { runErrand } from "./errands.js";
 import { Gauges } from "./gauges.js";
 import { GATEWAY_PREFIX, OwnGateway } from "./own-gateway.js";
-import { RootLink } from "./root-link.js";
+import { type LinkMessage, RootLink } from "./root-link.js";
 import { hasRestic } from "./snapshots/restic.js";
 import { Snapshots } from "./snapshots/snapshots.js";
 import { killAll } from "./stop-all.js";
@@ -78,7 +77,7 @@ export class Agent {
   private standing: string | undefined;
   private accepted = false;
   private hasRestic = hasRestic();
-  /** Each status is whole, so of those that come in a burst, only the first and the last are sent. */
+  /** Each status repeats all that is unanswered, so of those that come in a burst, only the first and the last are sent. */
   private readonly sender = funnel((status: AgentStatus) => this.send(status), {
     reducer: (_, latest: AgentStatus) => latest,
     triggerAt: "both",
@@ -263,11 +262,11 @@ export class Agent {
   private send(status: AgentStatus): void {
     if (!this.running) return;
     const { core, gauges, system } = this.running;
-    const usage = this.link?.wantsUsage(status) ? gauges.read(system.measuredMb()) : undefined;
+    const usage = this.link?.wantsUsage() ? gauges.read(system.measuredMb()) : undefined;
     this.link?.send({ type: "status", status: { usage, ...status } }, core.leaseMs);
   }
 
-  private async hear(message: Exclude<RootMessage, { type: "roots" }>): Promise<void> {
+  private async hear(message: LinkMessage): Promise<void> {
     if (message.type === "refused") this.complain(message.message, message.code !== "server_closed");
     else if (message.type === "orders") {
       if (this.standing !== "connected") this.options.log.info("connected to the root service");

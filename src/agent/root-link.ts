@@ -12,9 +12,9 @@ import {
   MAX_LINK_MESSAGE_BYTES,
   type RootMessage,
   rootMessageSchema,
+  type UnitsPart,
 } from "../protocol/agent/link.js";
-import type { Assignment } from "../protocol/agent/orders.js";
-import type { AgentStatus } from "../protocol/agent/reports.js";
+import type { Orders } from "../protocol/agent/orders.js";
 import { AGENT_LINK_PATH } from "../protocol/api/paths.js";
 
 const FIRST_RETRY_MS = 100;
@@ -23,9 +23,12 @@ const LONGEST_RETRY_WHILE_TOLD_MS = 5000;
 /** A new leader is dialled by the whole fleet at once, and a frozen one is noticed without a timeout. */
 const HANDSHAKE_TIMEOUT_MS = { alone: 3000, withStandbys: 10_000 };
 
+/** An assignment comes whole, in its orders. */
+export type LinkMessage = Exclude<RootMessage, { type: "roots" | "assignment" }>;
+
 export interface LinkListener {
   connected(): void;
-  message(message: Exclude<RootMessage, { type: "roots" }>): void;
+  message(message: LinkMessage): void;
   /** `unauthorized`: the root service is there, and does not accept the token. */
   trouble(cause: string, unauthorized: boolean): void;
 }
@@ -43,8 +46,8 @@ export class RootLink {
   private attempts = 0;
   private unansweredSince: number | undefined;
   private closed = false;
-  /** The last assignment that came, which a root service may renew in place of sending it again. */
-  private held: { readonly assignment: Assignment; readonly digest: string } | undefined;
+  /** The last units that came, which a root service leaves out until they change. */
+  private held: { readonly units: UnitsPart; readonly digest: string } | undefined;
   private measureEveryMs = 0;
   private measuredAt = 0;
   private patienceMs = 3 * LONGEST_RETRY_MS;
@@ -66,7 +69,7 @@ export class RootLink {
     }
   }
 
-  /** Messages are dropped while there is no connection: each status is whole, and another follows. */
+  /** Messages are dropped while there is no connection: the next status repeats what they said. */
   send(message: AgentMessage, patienceMs: number): void {
     this.patienceMs = patienceMs;
     if (this.socket?.readyState !== WebSocket.OPEN) return;
@@ -77,9 +80,9 @@ export class RootLink {
   }
 
   /** Whether the status that is about to be sent should carry measurements. */
-  wantsUsage({ report }: Pick<AgentStatus, "report">): boolean {
+  wantsUsage(): boolean {
     const now = performance.now();
-    if (!report && now - this.measuredAt < this.measureEveryMs) return false;
+    if (now - this.measuredAt < this.measureEveryMs) return false;
     this.measuredAt = now;
     return true;
   }
@@ -121,6 +124,7 @@ export class RootLink {
     });
     this.socket = socket;
     this.unansweredSince = undefined;
+    this.measureEveryMs = 0;
     this.stopWatching = finder.watch(url, () => {
       this.hangUp();
       this.failed.clear();
@@ -170,16 +174,27 @@ export class RootLink {
       return;
     }
     this.unansweredSince = undefined;
-    if (message.type === "orders") {
-      this.attempts = 0;
-      this.measureEveryMs = message.orders.measureEveryMs ?? 0;
-      this.failed.clear();
-      this.told.clear();
-      const [{ orders, digest, renewal }, kept] = [message, this.held?.assignment];
-      if (orders.assignment && digest) this.held = { assignment: orders.assignment, digest };
-      else if (renewal && kept) orders.assignment = { ...kept, memo: { ...kept.memo, ...renewal } };
+    if (message.type === "assignment") this.hearAssignment(message);
+    else if (message.type === "orders") this.hearOrders(message.orders);
+    else this.listener.message(message);
+  }
+
+  private hearAssignment({ head, rest, digest, units }: Extract<RootMessage, { type: "assignment" }>): void {
+    if (units) this.held = { units, digest };
+    if (this.held?.digest === digest) {
+      const { orders, memos } = this.held.units;
+      this.hearOrders({ ...head, assignment: { ...rest, units: orders, memo: { ...rest.memo, units: memos } } });
     }
-    this.listener.message(message);
+    // They were in a message that could not be read. The next handshake says what is held.
+    else this.socket?.terminate();
+  }
+
+  private hearOrders(orders: Orders): void {
+    this.attempts = 0;
+    this.measureEveryMs = orders.measureEveryMs ?? 0;
+    this.failed.clear();
+    this.told.clear();
+    this.listener.message({ type: "orders", orders });
   }
 
   private parsed(url: string, text: string): RootMessage | undefined {

@@ -28,8 +28,8 @@ function send(socket: WebSocket | undefined, message: RootMessage): void {
 export class AgentLinks {
   private readonly sockets = new Map<string, WebSocket>();
   private readonly awaited = new Map<number, { readonly from: WebSocket; take(answer: Answer): void }>();
-  /** What each has said that it holds, until its first assignment. */
-  private readonly held = new WeakMap<WebSocket, string>();
+  /** The digest of the units that each was last sent, or else has said that it holds. */
+  private readonly held = new WeakMap<WebSocket, string | undefined>();
   private readonly inbox = new Inbox();
   private knowRoutes = new WeakSet<WebSocket>();
   private lastErrandId = 0;
@@ -45,8 +45,9 @@ export class AgentLinks {
         send(socket, service.routes);
       }
       if (!socket) return;
-      socket.send(ordersMessage(orders, this.held.get(socket)));
-      if (orders.assignment) this.held.delete(socket);
+      const { text, held } = ordersMessage(orders, this.held.get(socket));
+      socket.send(text);
+      this.held.set(socket, held);
     });
     service.events.on("routes", (news) => {
       const text = JSON.stringify(news);

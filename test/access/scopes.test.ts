@@ -136,7 +136,7 @@ test("an agent speaks and answers only for its own address", async () => {
   await expect.poll(errand).toBeDefined();
   stranger.say({ type: "answer", id: errand().id, offset: 0, base64: btoa("wrong") });
   stranger.report("127.0.9.1:2882", "disk");
-  await expect.poll(() => stranger.received.map(({ type }) => type)).toContain("orders");
+  await expect.poll(() => stranger.received.map(({ type }) => type)).toContain("assignment");
   home.say({ type: "answer", id: errand().id, offset: 0, base64: btoa("right") });
   expect(atob((await reading).base64)).toBe("right");
 

@@ -11,11 +11,17 @@ interface Pending {
   readonly since: number;
 }
 
-/** Numbers the agent's statuses, and repeats the report in each until the root service has answered one of them. */
+/**
+ * Numbers the agent's statuses, and repeats the report in each until the root service has answered one of them. A unit
+ * is left out once that root service has answered for it as it is now.
+ */
 export class Outbox {
   private sequence = 0;
   private pending: Pending[] = [];
   private lastReport = "";
+  private lastUnits = new Set<string>();
+  private readonly unansweredUnits = new Set<number>();
+  private wasPartial = false;
   private unansweredSince: number | undefined;
   /** The epoch of the root service that has the latest report. */
   private reportedTo: number | undefined;
@@ -41,15 +47,19 @@ export class Outbox {
   }
 
   answered(sequence: number, epoch: number): void {
-    if (sequence >= (this.unansweredSince ?? Number.POSITIVE_INFINITY))
-      [this.unansweredSince, this.reportedTo] = [undefined, epoch];
+    if (sequence >= (this.unansweredSince ?? Number.POSITIVE_INFINITY)) {
+      this.unansweredSince = undefined;
+      this.unansweredUnits.clear();
+      if (!this.wasPartial) this.reportedTo = epoch;
+    }
     // A new root service may have been waiting for what the last one was told.
-    else if (this.unansweredSince === undefined && epoch > (this.reportedTo ?? 0)) this.repeatReport();
+    if (this.unansweredSince === undefined && epoch > (this.reportedTo ?? 0)) this.repeatReport();
     this.drop(({ since }) => since <= sequence);
   }
 
   repeatReport(): void {
     this.lastReport = "";
+    this.lastUnits.clear();
   }
 
   /** The next status's part, or nothing if there is no news and no heartbeat is due. */
@@ -57,9 +67,21 @@ export class Outbox {
     const text = JSON.stringify(report);
     if (text === this.lastReport && !heartbeatDue) return undefined;
     this.sequence += 1;
-    if (text !== this.lastReport) this.unansweredSince = this.sequence;
-    this.lastReport = text;
-    return { sequence: this.sequence, report: this.unansweredSince === undefined ? undefined : report };
+    if (text !== this.lastReport) this.noteNews(report, text);
+    if (this.unansweredSince === undefined) return { sequence: this.sequence, report: undefined };
+    const units = report.units.filter(({ unitId }) => this.unansweredUnits.has(unitId));
+    return { sequence: this.sequence, report: this.wasPartial ? { ...report, units, isPartial: true } : report };
+  }
+
+  private noteNews({ units }: AgentReport, text: string): void {
+    const before = this.lastUnits;
+    [this.unansweredSince, this.lastReport, this.lastUnits] = [this.sequence, text, new Set()];
+    for (const unit of units) {
+      const unitText = JSON.stringify(unit);
+      this.lastUnits.add(unitText);
+      if (!before.has(unitText)) this.unansweredUnits.add(unit.unitId);
+    }
+    this.wasPartial = units.some(({ unitId }) => !this.unansweredUnits.has(unitId));
   }
 
   private drop(isDone: (pending: Pending) => boolean): void {

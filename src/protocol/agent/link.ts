@@ -5,13 +5,13 @@ import { gatewayRouteView } from "../api/views.js";
 import { repositorySchema } from "../files/protection-keys.js";
 import { count, list } from "../model-schemas.js";
 import { memoSchema } from "./memo.js";
-import { ordersSchema } from "./orders.js";
+import { assignmentSchema, ordersSchema } from "./orders.js";
 import { senderSchema, statusSchema } from "./reports.js";
 
 /** Each end gives its version in the handshake. It rises with any change to these messages. */
 export const LINK_HEADER = "ballast-link";
 export const LINK_VERSION = "2";
-/** An agent gives the digest of the assignment that it was last sent, so that a new leader need not send a whole fleet theirs again. */
+/** An agent gives the digest of the units that it was last sent, so that a new leader need not send a whole fleet theirs again. */
 export const HELD_HEADER = "ballast-held";
 export const MAX_LINK_MESSAGE_BYTES = 64 * 1024 * 1024;
 export const MAX_LOG_CHUNK_BYTES = 1024 * 1024;
@@ -36,17 +36,21 @@ export const LISTING_TIMEOUT_MS = 25_000;
 /** What the root service passes on from a client. The agent's answer has the same `id`. */
 export type Errand = z.infer<typeof readLog | typeof writeInput | typeof listSnapshots>;
 
-const renewalSchema = memoSchema.pick({ reign: true, saves: true, counters: true });
+/** Most of an assignment's size. Tasks, parameters and leaders come and go without changing it. */
+const unitsPart = z.object({ orders: assignmentSchema.shape.units, memos: memoSchema.shape.units });
+export type UnitsPart = z.infer<typeof unitsPart>;
+const restOfAssignment = assignmentSchema.omit({ units: true }).extend({ memo: memoSchema.omit({ units: true }) });
 
 export const rootMessageSchema = z.compile(
   z.discriminatedUnion("type", [
+    z.object({ type: z.literal("orders"), orders: ordersSchema }),
     z.object({
-      type: z.literal("orders"),
-      orders: ordersSchema,
-      /** Of the assignment, without the part that a renewal has. */
-      digest: z.string().optional(),
-      /** The assignment is left out: it is the one that the agent named, with this in its memo. */
-      renewal: renewalSchema.optional(),
+      type: z.literal("assignment"),
+      head: ordersSchema,
+      rest: restOfAssignment,
+      digest: z.string(),
+      /** Left out when the agent holds the units of this digest. */
+      units: unitsPart.optional(),
     }),
     z.object({ type: z.literal("refused"), code: z.string(), message: z.string() }),
     z.object({ type: z.literal("roots"), urls: list(z.string()) }),

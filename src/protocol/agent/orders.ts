@@ -182,7 +182,7 @@ export const ordersSchema = z.object({
   version: count,
   /** The agent's latest status, all of which is now durable. */
   answers: statusIdSchema,
-  /** In a large fleet, a heartbeat with no news need carry measurements only this often. */
+  /** In a large fleet, a status need carry measurements only this often. */
   measureEveryMs: count.optional(),
   /** Left out when the agent already has this version. */
   assignment: assignmentSchema.optional(),

@@ -171,6 +171,8 @@ export type TrashEntry = z.infer<typeof trashEntrySchema>;
 const agentReport = z.object({
   node: nodeReport,
   units: list(unitReport),
+  /** It leaves out units that are as this root service last heard. */
+  isPartial: z.boolean().optional(),
   tasks: list(taskReport),
   notices: list(notice),
   trash: list(trashEntrySchema),

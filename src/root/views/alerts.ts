@@ -128,11 +128,16 @@ function diskTrouble(state: RootState, unit: UnitRecord): string | undefined {
 
 export function unitAlerts(state: RootState, unit: UnitRecord, condition: Condition): Alert[] {
   const ailment = ailmentOf(state, unit, condition);
+  const data = dataTrouble(state, unit, condition);
+  const disk = diskTrouble(state, unit);
+  const ofProtection = protectionAlerts(state, unit);
+  // Every status asks this of every unit, and nearly all are well.
+  if (!(ailment || data || disk || ofProtection.length > 0)) return [];
   const found: Found[] = [
     ["unit_failing", ailment && `${unitLabel(state, unit)} ${ailment}`],
-    ["data_missing", dataTrouble(state, unit, condition)],
-    ["max_disk", diskTrouble(state, unit)],
-    ...protectionAlerts(state, unit),
+    ["data_missing", data],
+    ["max_disk", disk],
+    ...ofProtection,
   ];
   return keyed(unit.id, found, () => aboutUnit(state, unit));
 }

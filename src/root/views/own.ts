@@ -3,7 +3,7 @@
 import { countBy } from "remeda";
 import type { RouteInput, RouteOutput } from "../../protocol/api/routes.js";
 import type { MigrationView, OperationView, StatusView } from "../../protocol/api/views.js";
-
+import { homeOf } from "../core/copies/look-up.js";
 import { unitsOfTenant } from "../core/state/look-up.js";
 import type { TenantRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
@@ -11,8 +11,8 @@ import type { RootService } from "../root-service.js";
 import { tenantAlerts, unitAlerts } from "./alerts.js";
 import { routesOfTenant } from "./gateway-routes.js";
 import { migrationView } from "./moves.js";
-import { tenantView } from "./status.js";
-import { unitView } from "./units.js";
+import { addUse, tenantView } from "./tenants.js";
+import { freshUsage, unitView } from "./units.js";
 
 /** The planner's reason for a move may speak of whose room it makes. */
 export function ownMigrationView(view: MigrationView): MigrationView {
@@ -24,8 +24,10 @@ export function ownOperationView(view: OperationView): OperationView {
 }
 
 export function ownStatusView(state: RootState, tenant: TenantRecord, { limit }: RouteInput<"status">): StatusView {
-  const units = unitsOfTenant(state, tenant.id).map((unit) => unitView(state, unit));
-  const own = tenantView(state, tenant);
+  const [records, uses] = [unitsOfTenant(state, tenant.id), new Map()];
+  for (const unit of records) addUse(state, uses, unit, freshUsage(state, homeOf(state, unit)));
+  const units = records.map((unit) => unitView(state, unit));
+  const own = tenantView(state, tenant, uses);
   const moves = state.migrationsByProgress.get("active").filter(({ tenantId }) => tenantId === tenant.id);
   return {
     clusterId: state.cluster.get("cluster").id,

@@ -10,11 +10,9 @@ import type { ServerView, StatusView, TenantView, UnitView, ZoneView } from "../
 import { silenceOf } from "../core/agents/silence.js";
 import { leftoversOn, unitsAtHome } from "../core/copies/look-up.js";
 import { declaredBookAt, declaredBooksIn, openSomeBooks, statusOf } from "../core/state/ledger.js";
-import { unitsOfTenant } from "../core/state/look-up.js";
-import type { ServerRecord, TenantRecord, UnitRecord } from "../core/state/records.js";
+import type { ServerRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
 import { conditionOf } from "../core/units/condition.js";
-import { isBehind, rolloutBlocker, rolloutHalt } from "../core/units/rollout.js";
 import { drainOf } from "../core/zones/drain.js";
 import { balancerIdleReason } from "../core/zones/planning.js";
 import type { RootService } from "../root-service.js";
@@ -22,7 +20,8 @@ import { readInSlices, visitInSteps } from "../slices.js";
 import { isThisMachine } from "../this-machine.js";
 import { type Alert, clusterAlerts, serverAlerts, tenantAlerts, unitAlerts } from "./alerts.js";
 import { migrationView, planView } from "./moves.js";
-import { freshUsage, unitView, usageOfUnits } from "./units.js";
+import { addUse, type TenantUses, tenantView } from "./tenants.js";
+import { freshUsage, unitView } from "./units.js";
 
 export type Survey = Omit<StatusView, "alerts"> & { readonly alerts: Alert[] };
 type Query = RouteInput<"status">;
@@ -49,12 +48,13 @@ function hostsThisRoot({ address, node }: ServerRecord): boolean {
   return isBudgeted && isThisMachine(splitAddress(address).host);
 }
 
-function serverView(state: RootState, server: ServerRecord, weights: Weights): ServerView {
+function serverView(state: RootState, server: ServerRecord, weights: Weights, units: number): ServerView {
   const { address, node, silentSince } = server;
   const book = declaredBookAt(state, address);
   const { usage: lastUsage, status: heard, lastHeardAt } = state.presenceOf(address);
   const usage = freshUsage(state, address);
-  const uses = [...Object.values(usage?.units ?? {}).map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
+  const ofUnits = Object.values(usage?.units ?? {});
+  const uses = [...ofUnits.map((unit) => unit.memory), ...Object.values(usage?.tasks ?? {})];
   const { drain, detail } = drainOf(state, server);
   return {
     address,
@@ -73,10 +73,10 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
     memoryMb: node.memoryMb,
     reservedMb: book.used.memoryMb,
     usedMb: usage && Math.round(uses.reduce((total, use) => total + (use?.usedMb ?? 0), 0)),
-    usedCpu: usage && sumBy(Object.values(usage.units), ({ milliCpu = 0 }) => milliCpu) / 1000,
+    usedCpu: usage && sumBy(ofUnits, ({ milliCpu = 0 }) => milliCpu) / 1000,
     freeDiskMb: lastUsage?.freeDiskMb,
     diskMb: lastUsage?.diskMb,
-    units: unitsAtHome(state, address).length,
+    units,
     standbys: state.standbysOnServer.count(address) || undefined,
     hasRestic: node.hasRestic,
     clearing: leftoversOn(state, address).map((leftover) => leftover.unitId),
@@ -90,25 +90,6 @@ function serverView(state: RootState, server: ServerRecord, weights: Weights): S
       ...(hostsThisRoot(server) && { root: Math.round(process.memoryUsage.rss() / BYTES_PER_MB) }),
       ...usage?.systemMb,
     },
-  };
-}
-
-function rolloutOf(state: RootState, tenant: TenantRecord, units: readonly UnitRecord[]): TenantView["rollout"] {
-  const outdatedUnits = units.filter((unit) => isBehind(state, tenant, unit)).length;
-  if (outdatedUnits === 0) return undefined;
-  return { outdatedUnits, waitingOn: rolloutBlocker(state, tenant)?.id, halted: rolloutHalt(state, tenant) };
-}
-
-export function tenantView(state: RootState, tenant: TenantRecord): TenantView {
-  const units = unitsOfTenant(state, tenant.id);
-  return {
-    id: tenant.id,
-    name: tenant.name,
-    units: units.length,
-    runningTasks: units.reduce((total, unit) => total + state.runningTasksOfUnit.count(unit.id), 0),
-    queuedTasks: state.queuedTasksOfTenant.count(tenant.id),
-    ...usageOfUnits(state, units),
-    rollout: rolloutOf(state, tenant, units),
   };
 }
 
@@ -137,13 +118,16 @@ export function* surveySteps(state: RootState, query: Query): Steps<Survey> {
   for (const { name } of state.zones.all()) while (!openSomeBooks(state, name)) yield;
   const zones = sortBy(state.zones.all(), (zone) => zone.name).map((zone) => zoneView(state, zone.name));
   const servers: ServerView[] = [];
+  const uses: TenantUses = new Map();
   for (const { zone, weights } of zones) {
     yield* visitInSteps(
       sortByAddress(state.serversInZone.get(zone), ({ address }) => address),
       ({ address }) => {
         const server = state.servers.find(address);
         if (server?.node.zone !== zone) return;
-        const view = serverView(state, server, weights);
+        const [atHome, usage] = [unitsAtHome(state, address), freshUsage(state, address)];
+        for (const unit of atHome) addUse(state, uses, unit, usage);
+        const view = serverView(state, server, weights, atHome.length);
         servers.push(view);
         ofServers.push(...serverAlerts(state, view));
       },
@@ -154,7 +138,7 @@ export function* surveySteps(state: RootState, query: Query): Steps<Survey> {
     state.tenants.keys().sort((a, b) => a - b),
     (id) => {
       const tenant = state.tenants.find(id);
-      if (tenant) tenants.push(tenantView(state, tenant));
+      if (tenant) tenants.push(tenantView(state, tenant, uses));
     },
   );
   const { units, unitCounts, alerts: ofUnits } = yield* surveyUnits(state, query);

@@ -1,6 +1,6 @@
 import { joinAddress, splitAddress } from "../../model/address.js";
 import type { AgentUsage } from "../../protocol/agent/reports.js";
-import type { TenantView, TrashView, UnitView } from "../../protocol/api/views.js";
+import type { TrashView, UnitView } from "../../protocol/api/views.js";
 import { freshestStandby, homeOf } from "../core/copies/look-up.js";
 import { expectedPauseMs } from "../core/moves/pause.js";
 import { isDoomed } from "../core/moves/trash.js";
@@ -12,7 +12,7 @@ import type { UnitRecord } from "../core/state/records.js";
 import type { RootState } from "../core/state/state.js";
 import { grantedMbIn } from "../core/tasks/room.js";
 import { conditionOf, holderOf } from "../core/units/condition.js";
-import { diskMbOf, usedMbOf } from "../core/usage/timeline.js";
+import { usedMbOf } from "../core/usage/timeline.js";
 
 export function endpointOf(state: RootState, unit: UnitRecord, portName: string = "main"): string | undefined {
   const ports = unit.health?.ports ?? {};
@@ -23,22 +23,6 @@ export function endpointOf(state: RootState, unit: UnitRecord, portName: string 
 /** What a silent server last measured says nothing of what runs there now. */
 export function freshUsage(state: RootState, address: string): AgentUsage | undefined {
   return isAlive(state, address) ? state.presenceOf(address).usage : undefined;
-}
-
-/** On the servers that answer. */
-export function usageOfUnits(
-  state: RootState,
-  units: readonly UnitRecord[],
-): Pick<TenantView, "usedCpu" | "usedMb" | "diskMb"> {
-  let [milliCpu, usedMb, diskMb] = [0, 0, 0];
-  for (const unit of units) {
-    const usage = freshUsage(state, homeOf(state, unit));
-    if (!usage) continue;
-    milliCpu += usage.units[unit.id]?.milliCpu ?? 0;
-    usedMb += usedMbOf(state, unit, usage);
-    diskMb += diskMbOf(usage, unit.id);
-  }
-  return { usedCpu: milliCpu / 1000, usedMb, diskMb };
 }
 
 export function inCores(milliCpu: number | undefined): number | undefined {

@@ -1,4 +1,4 @@
-// Takes in an agent's status. Messages may be lost, late or repeated, so each report is whole and names its generations.
+// Takes in an agent's status. Messages may be lost, late or repeated, so a unit's report is whole and names its generation.
 import { isDeepEqual } from "remeda";
 import { isLater } from "../../../protocol/agent/orders.js";
 import type { AgentReport, AgentStatus, AgentUsage, TaskReport, UnitReport } from "../../../protocol/agent/reports.js";

@@ -94,7 +94,8 @@ export function hearIfRecovering(state: RootState, status: AgentStatus): boolean
   if (!recovering) beginRecovery(state, status);
   const earlier = state.hearings.get(status.address);
   const stillTrue = earlier && provenanceOf(earlier.status) === provenanceOf(status) ? earlier : undefined;
-  const { report = stillTrue?.report, held = stillTrue?.held } = status;
+  const report = status.report?.isPartial ? undefined : (status.report ?? stillTrue?.report);
+  const { held = stillTrue?.held } = status;
   state.hearings.set(status.address, { status: { ...status, usage: undefined }, report, held });
   state.serversToTell.add(status.address);
   return true;
