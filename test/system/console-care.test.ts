@@ -139,6 +139,42 @@ test("a proposed size is taken", async () => {
   await cluster.client.dropTenant({ tenant: "full" });
 });
 
+test("a proposed CPU reservation is taken, and its ceiling stays", async () => {
+  const command = ["sh", "-c", "while :; do head -c 1M /dev/zero | md5sum >/dev/null; sleep 0.2; done"];
+  const entry = { unit: { cpu: 0.001, maxCpu: 2, memory: "64M" }, service: { command, ready: ["true"] } };
+  await cluster.apply({ busy: entry });
+  await expect.poll(async () => (await cluster.client.advise({ tenant: "busy" })).advice[0].cpu.proposed).toBeDefined();
+  const page = await signedIn("/tenants/busy");
+  await page
+    .getByRole("row", { name: /Short of CPU/ })
+    .getByRole("button")
+    .click();
+  const [, taken] = /^Done.*CPU of busy: set to (\d\.\d+)/.exec(await confirm(page, "Resize"));
+  expect(await unitOf("busy")).toMatchObject({ cpu: Number(taken), maxCpu: 2 });
+  await cluster.client.dropTenant({ tenant: "busy" });
+});
+
+test("a plan by measured use parts two units that reservations would leave together", async () => {
+  const command = ["sh", "-c", "dd if=/dev/zero bs=140M count=1 | sleep 600"];
+  const entry = { unit: { cpu: 0.05, memory: "160M" }, service: { command, ready: ["true"] } };
+  const held = { ...entry, servers: [cluster.address(1)] };
+  await cluster.apply({ one: held, two: held });
+  await cluster.apply({ one: entry, two: entry });
+  const byUse = ["plan", "balance", "--by", "used", "--memory-ceiling", "10"];
+  await expect.poll(async () => (await cluster.json(byUse)).moves).toHaveLength(1);
+  const page = await signedIn("/plan/balance");
+  await page.getByText("Measured use", { exact: true }).click();
+  await page.getByLabel(/^Memory ceiling/).fill("10");
+  await page.keyboard.press("Enter");
+  await page.getByText("No server keeps passing a ceiling after 1 move").waitFor();
+  expect((await rowsOf(page, "Measured use"))[0][2]).toMatch(/^1\d(\.\d)?% → \d(\.\d)?%$/);
+  await expectUsable(page);
+  await button(page, "Apply 1 move").click();
+  await page.getByRole("region", { name: "Your actions" }).getByText("1 of 1 move done").waitFor();
+  expect((await unitOf("one")).server).not.toBe((await unitOf("two")).server);
+  for (const tenant of ["one", "two"]) await cluster.client.dropTenant({ tenant });
+});
+
 test("a job is started by hand, shows its attempts, runs its failed index again, and is stopped", async () => {
   const script = '[ "$TASK_INDEX" = 0 ] && exit; [ -e "$0" ] && exec sleep 600; echo no luck >&2; exit 3';
   const mended = join(cluster.folder, "mended");
