@@ -2,7 +2,6 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createSecureContext } from "node:tls";
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { isLoopback } from "../../model/address.js";
 import { InputError } from "../../model/errors.js";
 import { READABLE_BY_ALL, writeDurablySync } from "../../platform/durable.js";
@@ -18,9 +17,8 @@ import { etcdNoteFile, noteEtcd, type StoreFlags, storePlace } from "../store-fl
 import type { TlsFlags } from "../tls/flags.js";
 import { rootTls } from "../tls/read.js";
 import { MANIFEST } from "../version.js";
+import { tuneCollector } from "./collector.js";
 import { createLog, lockFolder, untilStopSignal } from "./daemon.js";
-
-const HEAP_GROWTH = { bytes: 150_000_000, leastPercent: 40, mostPercent: 300 };
 
 export interface RootFlags extends SqlFlags, TlsFlags, StoreFlags {
   readonly data?: string;
@@ -70,18 +68,8 @@ function onceClusterExists(service: RootService, then: () => void): void {
   service.events.on("saved", done).on("rootsChanged", check);
 }
 
-/** Left alone, the heap grows to four times what it holds between two collections. That saves time while it is small. */
-function holdHeapOnceLarge(): void {
-  const { bytes, leastPercent, mostPercent } = HEAP_GROWTH;
-  const timer = setInterval(() => {
-    const percent = Math.max(leastPercent, Math.round((100 * bytes) / getHeapStatistics().used_heap_size));
-    if (percent < mostPercent) setFlagsFromString(`--heap-growing-percent=${percent}`);
-    if (percent === leastPercent) clearInterval(timer);
-  }, 500).unref();
-}
-
 export async function runRoot(flags: RootFlags): Promise<void> {
-  holdHeapOnceLarge();
+  tuneCollector();
   const { host, port } = flags;
   const folder = dataFolder(flags.data);
   const stopSignal = untilStopSignal();
