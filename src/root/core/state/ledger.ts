@@ -101,9 +101,10 @@ export function unitsTouching(state: RootState, address: string): UnitRecord[] {
 function describeServer(state: RootState, address: string, forPlan?: number): DeclaredBook {
   const record = state.servers.get(address);
   const { zone, labels } = record.node;
-  const units = unitsTouching(state, address).map((unit) => declaredUnit(state, unit.id));
+  const copies = state.copiesOnServer.get(address);
+  const units = copies.filter((copy) => reservedBy(copy) === "unit").map(({ unitId }) => declaredUnit(state, unitId));
   const claims: Claim[] = state.holdsOnServer.get(address).filter((hold) => hold.planId !== forPlan);
-  for (const copy of state.copiesOnServer.get(address)) {
+  for (const copy of copies) {
     const room = reservedBy(copy);
     if (typeof room === "object" && !units.some((unit) => unit.id === copy.unitId)) claims.push(room);
   }
