@@ -1,4 +1,4 @@
-// Work that grows with the cluster is done a few milliseconds at a time, so that heartbeats and small calls get between.
+// Work that grows with the cluster is done a little at a time, so that heartbeats and small calls get between.
 import { Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { chunk } from "remeda";
@@ -6,7 +6,8 @@ import { Unreachable } from "../client/client.js";
 import type { Steps } from "../model/steps.js";
 import type { RootState } from "./core/state/state.js";
 
-const SLICE_MS = 2;
+/** A call that waits for a save to etcd takes about ten turns of the event loop, and a slice runs in each. */
+const SLICE_MS = 0.5;
 /** A list of up to this many items is never split. */
 const ITEMS_PER_STEP = 250;
 const ITEMS_PER_SHORT_STEP = 25;
