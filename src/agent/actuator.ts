@@ -1,6 +1,7 @@
 import type { Ending } from "../model/ending.js";
 import { messageOf } from "../model/errors.js";
 import type { AgentStatus } from "../protocol/agent/reports.js";
+import { Forgetting } from "./core/forgetting.js";
 import { type AgentAction, type AgentMemory, type Finding, type Slot, slotOf } from "./core/vocabulary.js";
 import { roleOf } from "./core/workload-ids.js";
 import { writeMemory } from "./disk/agent-folder.js";
@@ -22,6 +23,7 @@ export class Actuator {
   private readonly flushes = new Map<string, AbortController>();
   /** For each service whose health is checked, until it ends. */
   private readonly checks = new Map<string, { controller: AbortController; isBusy(): boolean }>();
+  private readonly forgetting = new Forgetting((id) => void this.parts.workloads.forget(id).catch(this.parts.fault));
   private closed = false;
 
   constructor(private readonly parts: ActuatorParts) {}
@@ -78,9 +80,13 @@ export class Actuator {
     this.newestMemory = undefined;
     if (!memory) return;
     const { folder } = this.parts;
-    await writeMemory(folder, memory).catch((error) =>
-      this.parts.fault(`cannot save the orders in ${folder}: ${messageOf(error)}`),
-    );
+    try {
+      await writeMemory(folder, memory);
+      this.forgetting.saved();
+    } catch (error) {
+      this.forgetting.saveFailed();
+      this.parts.fault(`cannot save the orders in ${folder}: ${messageOf(error)}`);
+    }
   }
 
   private async startChore({ unitId, chore }: Extract<AgentAction, { type: "startChore" }>): Promise<void> {
@@ -144,7 +150,7 @@ export class Actuator {
   }
 
   private async forget(workloadId: string): Promise<void> {
-    await this.parts.workloads.forget(workloadId);
+    this.forgetting.forget(workloadId);
     const role = roleOf(workloadId);
     if (role?.kind === "task") await this.parts.launcher.cleanUpTask(role.taskId);
   }

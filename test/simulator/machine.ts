@@ -1,4 +1,5 @@
 import { AgentCore } from "../../src/agent/core/agent-core.js";
+import { Forgetting } from "../../src/agent/core/forgetting.js";
 import type { AgentAction, AgentEvent, AgentMemory, Finding, Stamp } from "../../src/agent/core/vocabulary.js";
 import type { Ending } from "../../src/model/ending.js";
 import type { HostOrder, TaskOrder } from "../../src/protocol/agent/orders.js";
@@ -37,6 +38,7 @@ export interface AgentRun {
   readonly chores: Map<string, RunningChore>;
   readonly receptions: Map<string, () => void>;
   saving: boolean;
+  readonly forgetting: Forgetting;
   /** What it will do once it is thawed. */
   frozen?: (() => void)[];
 }
@@ -114,7 +116,8 @@ export class Machine {
       workloads: [...this.processes.values()],
     };
     const core = new AgentCore(found, this.world.clock.now);
-    this.agent = { core, actions: [], chores: new Map(), receptions: new Map(), saving: false };
+    const forgetting = new Forgetting((id) => this.processes.get(id)?.ending && this.processes.delete(id));
+    this.agent = { core, forgetting, actions: [], chores: new Map(), receptions: new Map(), saving: false };
     this.world.referee.returned(this);
     this.tell({ type: "connected" });
   }
@@ -224,7 +227,11 @@ export class Machine {
     if (action.type === "save") {
       agent.saving = true;
       this.later(agent, 3, () => {
-        if (!world.faulty(0.3)) this.memory = action.memory;
+        if (world.faulty(0.3)) agent.forgetting.saveFailed();
+        else {
+          this.memory = action.memory;
+          agent.forgetting.saved();
+        }
         agent.saving = false;
         this.work(agent);
       });
@@ -246,9 +253,8 @@ export class Machine {
     } else if (action.type === "launchTask") {
       this.spawn(action.workloadId, action.order);
       this.later(agent, 5, () => this.tell({ type: "launched", workloadId: action.workloadId }));
-    } else if (action.type === "forget") {
-      if (process?.ending) this.processes.delete(process.id);
-    } else if (process && action.type === "kill") {
+    } else if (action.type === "forget") agent.forgetting.forget(action.workloadId);
+    else if (process && action.type === "kill") {
       process.wasForced = !process.ending;
       clock.after(5, () => this.end(process, "signal", KILLED));
     } else if (process && !world.faulty(2) && !ignoresSignals(process)) {

@@ -37,7 +37,7 @@ test.each([
 });
 
 test(`promise 8 holds over ${SEEDS / 2} seeds of stores that go back in time`, () => {
-  for (const seed of [...Array(SEEDS / 2).keys(), 972, 1700, 1779, 2170, 3750])
+  for (const seed of [...Array(SEEDS / 2).keys(), 972, 1700, 1779, 2170, 3635, 3750])
     expect(() => simulateRestore(seed), `npm run simulate -- --restore --seed ${seed}`).not.toThrow();
 }, 600_000);
 
