@@ -28,10 +28,15 @@ describe.concurrent("on one cluster", () => {
     await eventually(async () =>
       expect(Math.max(...(await cluster.json(["usage", "busy"])).cpu)).toBeGreaterThan(0.03),
     );
-    const exported = (await cluster.json(["export"])).units.find(({ id }) => id === busy.id);
-    expect([exported.usedCpu > 0, exported.usedMemory]).toEqual([true, expect.stringMatching(/M$/)]);
+    // An export has only whole samples, and the first may be from before the service began.
+    await eventually(async () => {
+      const exported = (await cluster.json(["export"])).units.find(({ id }) => id === busy.id);
+      expect([exported.usedCpu > 0, exported.usedMemory]).toEqual([true, expect.stringMatching(/M$/)]);
+    });
     const sql = "SELECT TENANT_NAME FROM BALLAST_UNIT_USAGE WHERE CPU_USED > 0 AND TENANT_NAME IN ('busy', 'calm')";
-    expect((await cluster.ballast(["sql", "-e", sql])).stdout).toMatch(/^(?!.*calm).*busy/s);
+    await eventually(async () =>
+      expect((await cluster.ballast(["sql", "-e", sql])).stdout).toMatch(/^(?!.*calm).*busy/s),
+    );
     await cluster.client.dropTenant({ tenant: "busy" });
   });
 
